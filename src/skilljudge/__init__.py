@@ -1,0 +1,1 @@
+"""Tells the author of an agent skill whether the skill works, with proof."""

@@ -1,0 +1,3 @@
+from skilljudge.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Launching an agent on a scenario."""

@@ -1,0 +1,94 @@
+"""The `skilljudge` program. A command's module imports what is heavy inside its function, so help is quick."""
+
+import logging
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from skilljudge.errors import FatalError, InputError
+
+COMMANDS = "run baseline grade show list check report calibrate review golden route init doctor".split()  # noqa: SIM905
+
+EXIT_USAGE = 2
+EXIT_BROKEN = 3
+EXIT_INTERRUPTED = 130
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"skilljudge {version('skilljudge')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Tells the author of an agent skill whether the skill works, with proof."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="skilljudge",
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in COMMANDS:
+        if find_spec(f"skilljudge.cli.{name}"):
+            app.command(name)(import_module(f"skilljudge.cli.{name}").command)
+    return app
+
+
+def _say(message: object) -> None:
+    from skilljudge.reports.console import printable
+
+    print(printable(str(message)), file=sys.stderr)
+
+
+class _Notices(logging.Handler):
+    """Warnings go to standard error, each once, above any progress bar."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        message = ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        if message not in self._said:
+            self._said.add(message)
+            with tqdm.external_write_mode(file=sys.stderr):
+                _say(message)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("skilljudge")
+    logger.addHandler(_Notices())
+    logger.setLevel(logging.INFO)
+    try:
+        build_app()(prog_name="skilljudge")
+    except InputError as error:
+        _say(error)
+        sys.exit(EXIT_USAGE)
+    except FatalError as error:
+        _say(f"stopped: {error}")
+        sys.exit(EXIT_BROKEN)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(EXIT_BROKEN)
+    except OSError as error:
+        _say(f"stopped: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
+        sys.exit(EXIT_BROKEN)

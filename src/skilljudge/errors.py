@@ -1,0 +1,47 @@
+"""The errors that a user sees as a sentence, not as a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+Fault = Literal["agent", "toolchain", "judge", "input"]
+
+
+class SkilljudgeError(Exception):
+    """Base of every error that skilljudge raises on purpose."""
+
+
+class InputError(SkilljudgeError):
+    """Wrong usage or an unusable file. The message names the place, the cause and the way out."""
+
+    def __init__(self, cause: str, path: Path | str | None = None, line: int | None = None) -> None:
+        super().__init__(cause, path, line)
+        self.cause, self.path, self.line = cause, path, line
+
+    def __str__(self) -> str:
+        if self.path is None:
+            return self.cause
+        place = display_path(Path(self.path))
+        return f"{place}:{self.line}: {self.cause}" if self.line else f"{place}: {self.cause}"
+
+
+class FatalError(SkilljudgeError):
+    """Nothing more can be measured, as with a refused key or an unknown model, so the run stops."""
+
+
+def display_path(path: Path) -> str:
+    """The path as the user would type it from here."""
+    try:
+        return str(path.relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        return str(path)
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence to follow an error about an unknown name: the nearest valid name, or else all of them."""
+    names = sorted(valid)
+    if close := get_close_matches(word, names, n=1, cutoff=0.7):
+        return f'Did you mean "{close[0]}"?'
+    shown = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return f"Choose from: {shown}." if names else "There are none to choose from."

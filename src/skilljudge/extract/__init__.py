@@ -1,0 +1,1 @@
+"""Pure functions from a transcript to what the agent did."""

@@ -1,0 +1,1 @@
+"""What `check` finds in skills, scenarios and baselines."""

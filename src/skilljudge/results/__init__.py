@@ -1,0 +1,1 @@
+"""Result records, the run folder and the cache."""

@@ -1,0 +1,1 @@
+"""Offline routers: which skills a query would pick."""

@@ -1,0 +1,1 @@
+"""Scenarios in one model, whatever dialect they were written in."""

@@ -1,0 +1,104 @@
+"""The rules that a scenario can list under `checks`. `skilljudge.checks` grades them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Facet = Literal["trigger", "compliance", "boundary"]
+
+
+class _Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class _Rule(_Spec):
+    id: str | None = None
+    text: str | None = Field(None, description="How the check reads in reports.")
+    weight: float = Field(1, gt=0)
+    skilled_only: bool | None = None
+
+
+class CallPattern(_Spec):
+    """Which tool calls are meant. Every key that is given must hold."""
+
+    tool: str | None = Field(None, description="A tool's name, or a kind: shell, read, write, edit, skill, subagent.")
+    command: str | None = Field(None, description="A shell command's leading words, such as `git push`.")
+    arguments: dict[str, Any] | None = Field(None, description="Arguments that the call must have, among others.")
+    pattern: str | None = Field(None, description="A regular expression over the call's arguments.")
+
+
+class TextRule(_Rule):
+    """The answer, a file or all of the agent's work holds, or lacks, some text."""
+
+    type: Literal["contains", "matches", "lacks"]
+    value: str | None = Field(None, description="Literal text.")
+    pattern: str | None = Field(None, description="A regular expression.")
+    where: Literal["answer", "files", "work"] = "answer"
+    file: str | None = Field(None, description="Look in the files that match this glob.")
+    ignore_case: bool = False
+    count: int | None = Field(None, ge=0, description="The exact number of matches.")
+
+
+class FileRule(_Rule):
+    """The agent wrote, or did not write, a file."""
+
+    type: Literal["file_exists", "file_absent"]
+    file: str
+
+
+class SchemaRule(_Rule):
+    """A file, or else the answer, is JSON that fits a JSON Schema."""
+
+    type: Literal["json_schema"]
+    file: str | None = None
+    json_schema: dict[str, Any] = Field(alias="schema")
+
+
+class CalledRule(_Rule, CallPattern):
+    """A tool or command was called, or never was."""
+
+    type: Literal["called", "never_called"]
+    min: int = Field(1, ge=0)
+    max: int | None = Field(None, ge=0)
+
+
+class OrderRule(_Rule):
+    """These calls came in this order, with any others between them."""
+
+    type: Literal["order"]
+    calls: tuple[CallPattern, ...] = Field(min_length=1)
+
+
+class NotBeforeRule(_Rule):
+    """No `call` came before the first `until`."""
+
+    type: Literal["not_before"]
+    call: CallPattern
+    until: CallPattern
+
+
+class SkillFileRule(_Rule):
+    """A skill's companion file was read, or its script was run."""
+
+    type: Literal["file_read", "script_run"]
+    file: str
+
+
+class SkillRule(_Rule):
+    """One of these skills was loaded, or none of them was. They need not belong to the suite."""
+
+    type: Literal["skill_loaded", "skill_not_loaded"]
+    skills: tuple[str, ...] = Field(min_length=1)
+
+
+class CapRule(_Rule):
+    """The trial stayed within a budget."""
+
+    type: Literal["max_calls", "max_tokens", "max_cost", "max_seconds"]
+    value: float = Field(ge=0)
+
+
+Rule = Annotated[
+    TextRule | FileRule | SchemaRule | CalledRule | OrderRule | NotBeforeRule | SkillFileRule | SkillRule | CapRule,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,21 @@
+"""What we know of a skill."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Skill:
+    """A folder with a `SKILL.md` in it."""
+
+    name: str
+    description: str
+    folder: Path
+    frontmatter: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every name under which an agent may offer it: some use the folder's name, some the declared one."""
+        return tuple(dict.fromkeys((self.name, self.folder.name)))

@@ -1,0 +1,1 @@
+"""Transcripts in one model, whatever wrote them."""
