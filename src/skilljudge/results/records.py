@@ -101,6 +101,7 @@ class RunInfo(Record):
     suite_skills: tuple[str, ...] = ()
     baseline_trials: int | None = None  # how many were asked for; None where the transcripts were given
     scenarios: tuple[ScenarioInfo, ...] = ()
+    incomplete: str | None = None  # why planned trials are missing; None once the command has done them all
 
 
 class Calibration(Record):
