@@ -14,6 +14,13 @@ class Skill:
     description: str
     folder: Path
     frontmatter: Mapping[str, Any] = field(default_factory=dict)
+    file_name: str = "SKILL.md"
+    project: Path | None = None  # links in the skill may lead anywhere in here
+    withheld: tuple[Path, ...] = ()  # the suite's scenarios, baselines and runs, which are never staged
+
+    @property
+    def file(self) -> Path:
+        return self.folder / self.file_name
 
     @property
     def names(self) -> tuple[str, ...]:

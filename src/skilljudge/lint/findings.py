@@ -1,0 +1,18 @@
+"""What `check` has to say about one place."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Level = Literal["error", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`code` names the kind of finding, in lower case with hyphens. Scripts match on it, so it never changes."""
+
+    level: Level
+    code: str
+    message: str
+    path: Path | None = None
+    line: int | None = None
