@@ -1,0 +1,197 @@
+"""Figures and findings in words, so that every report says them the same way."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from skilljudge.analysis.diagnosis import Diagnosis, Kind
+from skilljudge.analysis.economics import Cost, Economics
+from skilljudge.analysis.intervals import Interval
+from skilljudge.analysis.lift import Lift
+from skilljudge.analysis.rates import Tally
+from skilljudge.analysis.scenario_summary import ScenarioResult
+from skilljudge.analysis.scores import Reward, SkillUse
+from skilljudge.analysis.summary import AgentSummary, ArmSummary, Summary
+from skilljudge.analysis.triggers import Mixup, Triggers
+
+UNKNOWN = "unknown"
+NOTHING = "-"
+
+# In the order in which an author should attend to them.
+DIAGNOSES: dict[Kind, str] = {
+    "hurts": "skill hurts",
+    "never_loaded": "skill never loaded",
+    "both_fail": "both arms fail",
+    "saturated": "saturated",
+    "undecided": "undecided",
+    "helps": "skill helps",
+}
+ECONOMICS_HEADINGS = ("Tokens in", "Cached", "Tokens out", "Time", "First call", "Retries", "Cost", "Per pass")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(rate: float | None) -> str:
+    """Never rounded to 0% or 100%, which would say "none" or "all"."""
+    if rate is None:
+        return NOTHING
+    whole = round(100 * rate)
+    return f"{min(99, max(1, whole)) if 1e-9 < rate < 1 - 1e-9 else whole}%"
+
+
+def points(difference: float) -> str:
+    whole = round(100 * difference)
+    return f"{whole:+d}" if whole else "0"
+
+
+def percent_range(interval: Interval) -> str:
+    return f"{percent(interval.low)} to {percent(interval.high)}"
+
+
+def points_range(interval: Interval) -> str:
+    return f"{points(interval.low)} to {points(interval.high)}"
+
+
+def fraction(tally: Tally) -> str:
+    """`2/3`, with any errors beside it."""
+    measured = [f"{tally.passed}/{tally.measured}"] if tally.measured else []
+    return ", ".join(measured + ([count(tally.errors, "error")] if tally.errors else [])) or NOTHING
+
+
+def rate(tally: Tally) -> str:
+    """`67% (2/3, 1 error)`."""
+    return f"{percent(tally.rate)} ({fraction(tally)})" if tally.measured else fraction(tally)
+
+
+def totals(tally: Tally) -> str:
+    text = f"{tally.passed} passed, {tally.failed} failed, {count(tally.errors, 'error')}"
+    if tally.interval and tally.measured > 1:
+        return f"{text}; pass rate {percent(tally.rate)} ({percent_range(tally.interval)})"
+    return text
+
+
+def diagnosis(found: Diagnosis | None) -> str:
+    return DIAGNOSES[found.kind] + (" (provisional)" if found.provisional else "") if found else NOTHING
+
+
+def verdict(result: ScenarioResult) -> str:
+    return (result.baseline or NOTHING) + (" (provisional)" if result.baseline_provisional else "")
+
+
+def grounds(result: ScenarioResult) -> str:
+    """The counts on which a scenario's diagnosis rests."""
+    parts = []
+    if result.without_skills.total:
+        parts.append(f"skilled {fraction(result.with_skills)}; baseline {fraction(result.without_skills)}")
+    if result.loads.failed:
+        parts.append(f"loaded {fraction(result.loads)}")
+    return "; ".join(parts)
+
+
+def tallied(words: Iterable[str]) -> str:
+    return ", ".join(f"{word} {number}" for word, number in Counter(words).most_common())
+
+
+def answer(summary: Summary, agent: AgentSummary) -> str:
+    """The answer to "does the skill help?" for one agent, in a sentence."""
+    if found := agent.lift:
+        rates = f"{percent(found.skilled.rate)} pass with the skills and {percent(found.baseline.rate)} without"
+        if found.effect == "undecided":
+            return f"{rates}, but {count(found.scenarios, 'scenario')} cannot tell that from chance."
+        return f"The skills {'help' if found.effect == 'helps' else 'hurt'}: {rates}."
+    arm = agent.skilled or agent.baseline
+    if arm is None or not arm.trials.measured:
+        return f"Nothing was measured: {count(arm.trials.errors if arm else 0, 'trial')} ended in an error."
+    errors = f", and {count(arm.trials.errors, 'trial')} could not be measured" if arm.trials.errors else ""
+    if agent.skilled:
+        return f"{arm.trials.passed} of {count(arm.trials.measured, 'trial')} passed{errors}."
+    verdicts = [result.baseline for _, result in summary.results() if result.agent == agent.agent]
+    failing = f"{verdicts.count('discriminates')} of {count(len(verdicts), 'scenario')}"
+    return f"Without the skills, the agent reliably fails {failing}{errors}."
+
+
+def lift(found: Lift) -> str:
+    text = f"{points(found.lift)} points ({points_range(found.interval)}) over {count(found.scenarios, 'scenario')}"
+    text += f", from {percent(found.baseline.rate)} to {percent(found.skilled.rate)}"
+    if found.errors:
+        text += f"; {count(found.errors, 'error')} left out"
+    return text
+
+
+def figures(agent: AgentSummary) -> list[tuple[str, str]]:
+    """An agent's statistics, each with its label. What does not apply to the run is left out."""
+    arms = [(name, arm) for name, arm in (("skilled", agent.skilled), ("baseline", agent.baseline)) if arm]
+    rows = [(name.capitalize(), totals(arm.trials)) for name, arm in arms]
+    if agent.lift:
+        rows.append(("Lift", lift(agent.lift)))
+        gain, interval = agent.lift.normalized_gain, agent.lift.normalized_gain_interval
+        if gain is not None and interval:
+            rows.append(("Gain", f"{gain:.2f} normalized ({interval.low:.2f} to {interval.high:.2f})"))
+    rows += [("Repeats", f"{name}: {text}") for name, arm in arms if (text := _repeats(arm))]
+    if agent.triggers and max(agent.triggers.recall.total, agent.triggers.precision.total) > 1:
+        rows.append(("Triggers", _triggers(agent.triggers)))
+    rows += [("Mix-ups", _mixup(mixup)) for mixup in (agent.triggers.mixups if agent.triggers else ())]
+    rows += [("Skill-Use", f"{name}: {_skill_use(arm.skill_use)}") for name, arm in arms if arm.skill_use]
+    rows += [("Reward", f"{name}: {_reward(arm.reward)}") for name, arm in arms if arm.reward]
+    return rows
+
+
+def _repeats(arm: ArmSummary) -> str:
+    if not (found := arm.repeats):
+        return ""
+    chances = f"pass@{found.k} {percent(found.pass_at_k)}, pass^{found.k} {percent(found.pass_hat_k)}"
+    return f"{chances} over {count(found.scenarios, 'scenario')}"
+
+
+def _triggers(found: Triggers) -> str:
+    named = (("recall", found.recall), ("precision", found.precision))
+    return ", ".join(f"{name} {rate(tally)}" for name, tally in named if tally.total)
+
+
+def _mixup(mixup: Mixup) -> str:
+    place = f"in place of {mixup.expected}" if mixup.expected else "where no skill should"
+    return f"{mixup.loaded} loaded {place} ({count(mixup.trials, 'trial')})"
+
+
+def _skill_use(found: SkillUse) -> str:
+    facets = (("trigger", found.trigger), ("compliance", found.compliance), ("boundary", found.boundary))
+    parts = ", ".join(f"{name} {share:.2f}" for name, share in facets if share is not None)
+    score = "not measured" if found.score is None else f"{found.score:.2f} ({parts})"
+    return score + (f"; {count(found.errors, 'error')} left out" if found.errors else "")
+
+
+def _reward(found: Reward) -> str:
+    measured = "not measured" if found.mean is None else f"{found.mean:.1f}"
+    return f"{measured} with errors left out, {found.mean_with_errors_as_zero:.1f} with errors as zero ({found.errors})"
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return UNKNOWN
+    return "<$0.0001" if 0 < usd < 0.0001 else f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def cost(found: Cost) -> str:
+    return f"{dollars(found.known_usd)} or more" if found.unpriced and found.known_usd else dollars(found.usd)
+
+
+def tokens(number: float | None) -> str:
+    if number is None:
+        return UNKNOWN
+    return f"{number / 1e6:.1f}M" if number >= 1e6 else f"{number / 1e3:.1f}k" if number >= 1e3 else f"{number:.0f}"
+
+
+def seconds(number: float | None) -> str:
+    return UNKNOWN if number is None else f"{number:.1f} s" if number < 100 else f"{number / 60:.1f} min"
+
+
+def economics(row: Economics) -> tuple[str, ...]:
+    """A cell for each of `ECONOMICS_HEADINGS`."""
+    return (
+        *map(tokens, (row.mean_input_tokens, row.mean_cached_tokens, row.mean_output_tokens)),
+        *map(seconds, (row.mean_seconds, row.mean_seconds_to_first_call)),
+        UNKNOWN if row.retries is None else str(row.retries),
+        cost(row.cost),
+        NOTHING if row.usd_per_pass is None and row.cost.usd is not None else dollars(row.usd_per_pass),
+    )
