@@ -1,0 +1,40 @@
+"""Whether a text is in English, the one language that the local judge reads."""
+
+import re
+from functools import cache
+from typing import Any
+
+import regex
+
+from skilljudge.judge.local.words import FUNCTION_WORDS
+
+# A lone Greek letter is mathematics, and letters shared by all scripts (µ, ℓ) are symbols.
+_OTHER_SCRIPT = regex.compile(r"\p{Greek}{3,}|[\p{L}--\p{Latin}--\p{Greek}--\p{Common}]", regex.V1)
+_CODE = re.compile(r"`[^`]*`|\S*[\w)][_./\\(=:@][\w/]\S*")
+_PLAIN_WORD = re.compile(r"[^\W\d_]+")
+_ONLY_ENGLISH = FUNCTION_WORDS - set(
+    "a all also an are as at be but do e for g had has he her i if in into is like may me more my no of on one over s so some t to under us via was we will".split()
+)  # noqa: SIM905
+_SURE = 100  # how many times likelier than English another language must be
+
+
+def foreign_language(text: str, *, letters: int, words: int) -> str | None:
+    """What the text is written in, if not in English.
+
+    It takes this many letters of another script, or words of another language, to say so.
+    """
+    if not text.isascii() and sum(map(len, _OTHER_SCRIPT.findall(text))) >= letters:
+        return "Chinese or Japanese" if regex.search(r"\p{Han}", text) else "a script other than Latin"
+    plain = _PLAIN_WORD.findall(_CODE.sub(" ", text))
+    if sum(word.islower() for word in plain) < words or _ONLY_ENGLISH.intersection(map(str.lower, plain)):
+        return None
+    ranking = _identifier().rank(" ".join(plain))
+    language, likelihood = ranking[0]
+    return f'another language ("{language}")' if likelihood > _SURE * dict(ranking)["en"] else None
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

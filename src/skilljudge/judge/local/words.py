@@ -1,0 +1,67 @@
+"""The words of a text as the local judge compares them: stems, exact names, and what is only mentioned."""
+
+import re
+import threading
+from functools import lru_cache
+
+from Stemmer import Stemmer
+
+FUNCTION_WORDS = frozenset(
+    """a about after all also an and any are as at be because been before being both but by can could did do does e each
+    etc for from g had has have he her here him his how i if in into is it its like may me might more must my no not of
+    on one only or other our over own s same she should so some such t than that the their them then there these they
+    this those through to under up us via was we were what when where whether which while who why will with would you
+    your""".split()  # noqa: SIM905
+)
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_DIGITS_OF = {word: str(number) for number, word in enumerate(_NUMBER_WORDS)}
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+(?:\.\d+)*")
+_THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
+
+# From a word that turns something down to the end of its clause.
+_TURNED_DOWN = re.compile(
+    r"\b(?:(?:do|does|did|should|must|would|will|can|could|need) ?not|(?:do|does|did|should|must|would|wo|ca)n['’]t"
+    r"|never|avoid(?:s|ed|ing)?|instead of|rather than|no need (?:to|for)|no longer|stop using|without|unlike"
+    r"|not(?! only| just| in\b)(?= \w|\s*[`'\"])|there(?: is|['’]s| are) no|no(?= [`\w]))\b"
+    r".*?(?=[;:!?](?:\s|$)|\.(?:\s|$)|,\s+(?!or\b|nor\b)|\s[-–—]+\s|—|\b(?:but|because|since|so)\b|$)",
+    re.IGNORECASE,
+)
+# A clause that condemns its own subject.
+_CONDEMNED = re.compile(
+    r"(?:^|(?<=[;:,]\s))(?:(?![;:,]\s).)*?\b(?:(?:is|are|was|were|been) (?:now |\w+ly )?"
+    r"(?:deprecated|obsolete|unsafe|insecure|dangerous|discouraged|unnecessary|a bad idea|a mistake|risky|tempting)"
+    r"|(?:is|are|was|were) ?n[o'’]t (?:needed|necessary|required|recommended|used|safe)"
+    r"|(?:wo|would|does|will) ?n[o'’]t (?:help|work|fix)|should (?:not|never) be|should be avoided)\b",
+    re.IGNORECASE,
+)
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--\s|<!--)")
+
+_stemmer = Stemmer("english")
+_stemmer_lock = threading.Lock()  # a Stemmer must not be used by two threads at once
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    with _stemmer_lock:
+        return _DIGITS_OF.get(word) or str(_stemmer.stemWord(word))
+
+
+def terms(text: str) -> frozenset[str]:
+    """The stems that carry the text's meaning. Identifiers count as the words that they are made of."""
+    words = map(str.lower, _WORD.findall(_THOUSANDS.sub("", text)))
+    return frozenset(stem(word) for word in words if word not in FUNCTION_WORDS)
+
+
+def turns_down(text: str) -> bool:
+    return bool(_TURNED_DOWN.search(text) or _CONDEMNED.search(text))
+
+
+def affirmed(text: str, *, code: bool) -> str:
+    """The text less what it only mentions in order to turn it down: "do not use X" is no use of X."""
+    start = 0
+    if code:
+        if not (comment := _COMMENT.search(text)):
+            return text
+        start = comment.start()
+    return text[:start] + _TURNED_DOWN.sub(" ", _CONDEMNED.sub(" ", text[start:]))
