@@ -48,6 +48,7 @@ class Scenario(_Value):
     source: Path | None = None
     skills: tuple[str, ...] = ()
     negative: bool = False
+    must_not_load: tuple[str, ...] = ()  # narrows a negative control from all of the suite's skills to these
     expected_behavior: tuple[Assertion, ...] = ()
     machine_checkable: tuple[str, ...] = ()
     checks: tuple[Rule, ...] = ()

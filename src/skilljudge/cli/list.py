@@ -1,0 +1,70 @@
+"""`skilljudge list`."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from skilljudge.cli import options
+from skilljudge.cli.output import print_json
+
+if TYPE_CHECKING:
+    from skilljudge.scenarios.model import Scenario
+
+
+def command(
+    selection: options.Selection = None,
+    scenarios: options.Scenarios = None,
+    skills: options.Skills = None,
+    json: options.Json = None,
+) -> None:
+    """List the scenarios."""
+    from skilljudge.config import load_config
+    from skilljudge.reports.console import printable
+    from skilljudge.scenarios.listing import list_document
+    from skilljudge.scenarios.read import load_scenarios
+    from skilljudge.scenarios.select import select
+    from skilljudge.skills.read import load_skills
+
+    config = load_config(scenarios=scenarios, skills=skills, json=json)
+    found = load_skills(config)
+    suite = load_scenarios(config, found)
+    chosen = select(suite, selection or (), config, found)
+    if config.json_output:
+        print_json(list_document(chosen))
+    elif chosen:
+        _print(chosen)
+    sys.stdout.flush()
+    for problem in suite.problems:
+        print(printable(str(problem)), file=sys.stderr)
+    raise typer.Exit(2 if suite.problems else 0)
+
+
+def _print(scenarios: Sequence["Scenario"]) -> None:
+    from rich.text import Text
+
+    from skilljudge.reports.console import one_line, open_console, printable
+
+    console = open_console()
+    for scenario in scenarios:
+        heading = Text.assemble((printable(scenario.id), "bold"), "  ", (one_line(_expects(scenario), 200), "dim"))
+        console.print(heading, soft_wrap=True)
+        console.print("  " + one_line(scenario.query, console.width - 2), soft_wrap=True)
+    negative = sum(scenario.negative for scenario in scenarios)
+    console.print(f"\n{_count(len(scenarios), 'scenario')}, {_count(negative, 'negative control')}")
+
+
+def _expects(scenario: "Scenario") -> str:
+    counts = {
+        "judged": len(scenario.expected_behavior),
+        "machine": len(scenario.machine_checkable) + len(scenario.checks),
+        "unsupported": len(scenario.unsupported),
+    }
+    trigger = "negative" if scenario.negative else " + ".join(scenario.skills)
+    parts = [trigger, *(f"{count} {kind}" for kind, count in counts.items() if count)]
+    return ", ".join(filter(None, parts)) or "no checks"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,17 @@
+"""One reader a dialect. The first in a table that recognises a file or folder reads it."""
+
+from typing import Protocol
+
+from skilljudge.scenarios.dialects import native
+from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.source import Source
+
+
+class Dialect(Protocol):
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> list[Scenario]: ...
+
+
+FILE_DIALECTS: tuple[Dialect, ...] = (native,)
+FOLDER_DIALECTS: tuple[Dialect, ...] = ()

@@ -1,0 +1,144 @@
+"""A case on its way from any dialect to a Scenario: this is where ids are given and what is left over is named."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from skilljudge.config import Tier
+from skilljudge.errors import InputError
+from skilljudge.scenarios.entry import Entry, is_blank, plain_key, shown
+from skilljudge.scenarios.fixtures import find_fixture
+from skilljudge.scenarios.model import Assertion, Fixture, Scenario, Unsupported
+from skilljudge.scenarios.rules import Rule
+from skilljudge.scenarios.source import Source
+from skilljudge.scenarios.spec import CHECK_ID, AssertionSpec, CaseSpec, FileSpec
+
+_MAX_ID_BYTES = 128
+_UNFIT_FOR_A_PATH = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+|\.{2,}')
+_RESERVED_ID = re.compile(r"[tmru][0-9]+")
+_DESCRIPTIVE = re.compile(
+    r"[_$/#].*|x_.*|(.*_)?(notes?|comments?|rationale|reason|version|name|title|description|category|id)"
+    r"|why|purpose|summary|slug|label|labels|tags|meta|metadata|authors?|owner|license|domain|topic|area|group|type|kind"
+    r"|difficulty|complexity|priority|severity|level|intent|goal|explanation|source|date|(created|updated).*"
+)
+
+
+class DuplicateId(InputError):
+    """Two scenarios, or two checks of one scenario, have the same id."""
+
+
+@dataclass
+class Draft:
+    """`values` holds the plain keys of our own format. What needs more than that has a list of its own."""
+
+    entry: Entry
+    values: dict[str, Any] = field(default_factory=dict)
+    assertions: list[AssertionSpec] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    files: list[FileSpec] = field(default_factory=list)
+    must_not_load: list[str] = field(default_factory=list)
+    unsupported: list[Unsupported] = field(default_factory=list)
+    own_format: bool = False  # another tool's ids are mended to fit, while ours are held to the rules
+
+    def cannot(self, text: str, reason: str, tier: Tier = "machine") -> None:
+        self.unsupported.append(Unsupported(text=text, reason=reason, tier=tier))
+
+    def name_the_rest(self, entry: Entry) -> None:
+        """Record each key that nobody took, unless it only describes."""
+        for key, value in entry.rest().items():
+            if not (is_blank(value) or value is False or _DESCRIPTIVE.fullmatch(plain_key(key))):
+                self.cannot(f"{key}: {shown(value)}", f'the key "{key}" is not supported')
+
+
+def build_cases(drafts: Sequence[Draft], source: Source) -> list[Scenario]:
+    """The scenarios of a file of many. A case is known by its id, or else its name, or else its position."""
+    scenarios: dict[str, Scenario] = {}
+    for position, draft in enumerate(drafts, 1):
+        given = draft.values.get("id")
+        name = re.sub(r"[\W_]+", "-", draft.values.get("name") or "").strip("-").lower()
+        case = _fit_for_a_path(name if given is None else given) or str(position)
+        if case.casefold() in scenarios and given is None:
+            case = f"{case}-{position}"
+        if case.casefold() in scenarios:
+            error = draft.entry.error(f'duplicate id "{case}". Give each case its own', "id")
+            raise DuplicateId(*error.args)
+        scenarios[case.casefold()] = build(draft, source, f"{source.id}/{case}")
+    return list(scenarios.values())
+
+
+def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
+    case = draft.entry.validate(CaseSpec, draft.values)
+    if case.negative and case.skills:
+        raise draft.entry.error('a negative control lets no skill load, so "skills" should be empty', "skills")
+    assertions, rules = _with_ids(draft)
+    return Scenario(
+        id=scenario_id,
+        source=source.path,
+        expected_behavior=assertions,
+        checks=rules,
+        files=tuple(_fixture(spec, draft.entry, source) for spec in draft.files),
+        must_not_load=tuple(draft.must_not_load),
+        unsupported=tuple(dict.fromkeys(draft.unsupported)),
+        setup="\n".join(["set -e", *case.setup] if case.setup[1:] else case.setup) or None,
+        **case.model_dump(include=_AS_WRITTEN),
+    )
+
+
+_AS_WRITTEN = {
+    "query",
+    "skills",
+    "negative",
+    "machine_checkable",
+    "follow_ups",
+    "packages",
+    "tags",
+    "timeout",
+    "max_turns",
+}
+
+
+def _fit_for_a_path(case_id: str) -> str:
+    name = _UNFIT_FOR_A_PATH.sub("-", case_id).encode()[:_MAX_ID_BYTES].decode(errors="ignore")
+    return name.strip(". -")
+
+
+def _fixture(spec: FileSpec, entry: Entry, source: Source) -> Fixture:
+    try:
+        return find_fixture(spec, source)
+    except InputError as error:
+        raise entry.error(error.cause, "files") from None
+
+
+def _with_ids(draft: Draft) -> tuple[tuple[Assertion, ...], tuple[Rule, ...]]:
+    checks: list[AssertionSpec | Rule] = [*draft.assertions, *draft.rules]
+    defaults = [f"b{n + 1}" for n in range(len(draft.assertions))] + [f"r{n + 1}" for n in range(len(draft.rules))]
+    ids: list[str] = []
+    taken: set[str] = set()
+    for check, default in zip(checks, defaults, strict=True):
+        own = check.id or default
+        if own != default and (fault := _fault_of_id(own, taken)):
+            if draft.own_format:
+                key = "expected_behavior" if isinstance(check, AssertionSpec) else "checks"
+                raise (DuplicateId if own in taken else InputError)(*draft.entry.error(fault, key).args)
+            own = default
+        while own in taken:  # an earlier check has named itself by this one's default
+            own += "_"
+        ids.append(own)
+        taken.add(own)
+    assertions = (
+        Assertion(**spec.model_dump() | {"id": own}) for spec, own in zip(draft.assertions, ids, strict=False)
+    )
+    rules = (
+        rule.model_copy(update={"id": own}) if rule.id else rule
+        for rule, own in zip(draft.rules, ids[len(draft.assertions) :], strict=True)
+    )
+    return tuple(assertions), tuple(rules)
+
+
+def _fault_of_id(own: str, taken: set[str]) -> str | None:
+    if own in taken:
+        return f'duplicate id "{own}". Give each check of a scenario its own'
+    if _RESERVED_ID.fullmatch(own):
+        return f'the id "{own}" is kept for checks that skilljudge numbers itself (t1, m1, r1, u1). Choose another'
+    return None if re.match(CHECK_ID, own) else f'the id "{own}" should be letters, digits, "_", "-" and "."'

@@ -1,0 +1,28 @@
+"""The document of `list --json`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from skilljudge.errors import display_path
+from skilljudge.scenarios.model import Scenario
+
+
+def list_document(scenarios: Iterable[Scenario]) -> dict[str, Any]:
+    return {"scenarios": [_listed(scenario) for scenario in scenarios]}
+
+
+def _listed(scenario: Scenario) -> dict[str, Any]:
+    return {
+        "id": scenario.id,
+        "query": scenario.query,
+        "skills": list(scenario.skills),
+        "negative": scenario.negative,
+        "expected_behavior": [assertion.text for assertion in scenario.expected_behavior],
+        "machine_checkable": list(scenario.machine_checkable),
+        "checks": [rule.model_dump(mode="json", by_alias=True, exclude_defaults=True) for rule in scenario.checks],
+        "unsupported": [{"text": item.text, "reason": item.reason} for item in scenario.unsupported],
+        "files": [fixture.target for fixture in scenario.files],
+        "follow_ups": list(scenario.follow_ups),
+        "tags": list(scenario.tags),
+        "source": display_path(scenario.source) if scenario.source else None,
+    }

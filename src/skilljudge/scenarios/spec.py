@@ -1,0 +1,56 @@
+"""Our own format, as it is written. Every dialect's case is checked against it, and the JSON Schema comes from it."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from skilljudge.scenarios.rules import Rule
+
+CHECK_ID = r"^\w[\w.-]{0,63}$"
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class _Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class AssertionSpec(_Spec):
+    """A claim with options."""
+
+    text: str = Field(description="The claim.")
+    id: str | None = Field(None, pattern=CHECK_ID, description="Its name in results. Default: b1, b2, ...")
+    weight: Positive = Field(1, description="How much it counts in a score.")
+    forbids: bool | None = Field(None, description="Whether it is a prohibition. Default: told from the wording.")
+    skilled_only: bool | None = Field(None, description="Whether only an agent with the skill could pass it.")
+    pass_examples: list[str] = Field([], description="What the judge should pass.")
+    fail_examples: list[str] = Field([], description="What the judge should fail.")
+
+
+class FileSpec(_Spec):
+    """A file with a place of its own in the workspace."""
+
+    path: str = Field(description="Where it lies in the workspace.")
+    source: str | None = Field(None, description="The file or folder to copy. Default: `path`.")
+    content: str | None = Field(None, description="The file's text, in place of a source.")
+
+
+class CaseSpec(_Spec):
+    """One scenario."""
+
+    query: str = Field(description="The user's message, sent unchanged.")
+    id: str | int | None = Field(None, description="In a file of many cases, the last part of the scenario's id.")
+    name: str | None = Field(None, description="For readers. A case with no `id` gets one from its name.")
+    description: str | None = Field(None, description="For readers.")
+    skills: list[str] = Field([], description="The skills that must load.")
+    negative: bool = Field(False, description="A negative control: none of the suite's skills may load.")
+    expected_behavior: list[str | AssertionSpec] = Field([], description="Claims for the judge, one each.")
+    machine_checkable: list[str] = Field([], description="Prose that names a toolchain. It is never executed.")
+    checks: list[Rule] = Field([], description="Rules over the answer, the files and the tool calls.")
+    files: list[str | FileSpec] = Field([], description="Files and folders that the workspace starts with.")
+    setup: list[str] = Field([], description="Shell commands, run in the workspace before the agent starts.")
+    follow_ups: list[str] = Field([], description="Further user turns, each sent after the agent has answered.")
+    packages: list[str] = Field([], description="Packages that a machine check may install. Globs are allowed.")
+    tags: list[str] = Field([], description="Labels of your own.")
+    timeout: Positive | None = Field(None, description="Seconds that a trial may take.")
+    max_turns: int | None = Field(None, ge=1, description="Turns that a trial may take, where the agent has a limit.")
