@@ -100,6 +100,8 @@ class RoutingConfig(_Table):
     """`[routing]`."""
 
     router: str = "lexical"
+    threshold: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    timeout: Positive = 30
     embedding_model: str | None = None
     catalog_tokens: Count = 4000
 
@@ -138,6 +140,7 @@ class Config(_Table):
     idle_timeout: Positive = 600
     max_turns: Count | None = None
     max_cost: Positive | None = None
+    rate_limit_waits: tuple[Annotated[float, Field(ge=0)], ...] = (5, 20, 60)  # seconds before each new try
     executor: Literal["local", "ray"] = "local"
 
     agents: dict[str, AgentConfig] = {}
