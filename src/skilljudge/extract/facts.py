@@ -1,6 +1,7 @@
 """What an agent did, as checks want it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from skilljudge.transcripts.events import Event, Transcript
@@ -28,6 +29,7 @@ class FileRead:
 
     path: str
     evidence: Evidence
+    own: bool = False  # the agent had written the file itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,7 @@ class WrittenFile:
     relative: str  # below the agent's working folder where it lies there, else the same as `path`
     content: str | None  # None: the transcript does not show it
     event: int  # its closing `file` event
+    authored: bool = False  # the agent's calls spell it out from its first line, so it is no copy of another file
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +73,14 @@ class Facts:
     reads: list[FileRead] = field(default_factory=list)
     files: dict[str, WrittenFile] = field(default_factory=dict)
     commands: list[Command] = field(default_factory=list)
-    code_blocks: list[CodeBlock] = field(default_factory=list)
+
+    @cached_property
+    def code_blocks(self) -> list[CodeBlock]:
+        """The fenced blocks of the main agent's messages. Few checks want them, so they are parsed on first use."""
+        from skilljudge.extract.blocks import code_blocks
+
+        said = (event for event in self.events if event.kind == "message" and not event.subagent)
+        return [block for event in said for block in code_blocks(event.text, event.number)]
 
     @property
     def events(self) -> list[Event]:

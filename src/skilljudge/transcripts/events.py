@@ -31,6 +31,17 @@ class Edit:
     replace_all: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What a call did to one file. With neither `content` nor `diff`, the transcript does not say how it reads."""
+
+    path: str
+    deleted: bool = False
+    content: str | None = None
+    diff: str | None = None  # hunks, each opening with `@@`
+    moved_to: str | None = None
+
+
 @dataclass(slots=True)
 class ToolResult:
     """How a call went. Its output is the text of the `tool_result` event numbered `event`."""
@@ -57,6 +68,8 @@ class ToolCall:
     patch: str | None = None  # edit
     skill: str | None = None  # skill
     result: ToolResult | None = None  # None: it never came back
+    changes: tuple[Change, ...] = ()  # edit: a patch, or the harness's report of one, file by file
+    original: str | None = None  # edit: the file before it, where the harness reports that
 
 
 @dataclass(slots=True)
@@ -66,7 +79,7 @@ class Event:
     number: int  # its index among the transcript's events
     kind: EventKind
     text: str  # for a call: its arguments with strings as they were written, not JSON-escaped
-    call: ToolCall | None = None  # on a call, and on the result that answers it
+    call: ToolCall | None = None  # on a call, on its result, and on a skill's text unless the load was forced
     path: str | None = None  # file
     skill: str | None = None  # skill
     subagent: str | None = None  # set when a subagent, not the main agent, is at work
@@ -102,3 +115,5 @@ class Transcript:
     skills_offered: list[str] | None = None
     blind_spots: set[BlindSpot] = field(default_factory=set)  # what may have happened unseen in this transcript
     metadata: "Metadata | None" = None
+    session: str | None = None  # the CLI's own id for the conversation
+    turn_starts: list[int] = field(default_factory=list)  # where a user's later turns, not in the file, would stand

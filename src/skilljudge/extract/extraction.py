@@ -1,0 +1,177 @@
+"""One pass over a transcript's events, which gives the facts."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from skilljudge.extract.facts import Command, Facts, FileRead, SkillUse, WrittenFile
+from skilljudge.extract.reads import (
+    READER_NAMES,
+    complaints,
+    folder_name,
+    frontmatter_names,
+    is_skill_file,
+    printed_files,
+)
+from skilljudge.extract.replay import Files, State
+from skilljudge.extract.shell import SimpleCommand, join_path, simple_commands
+from skilljudge.transcripts.events import Event, ToolCall, ToolResult, Transcript
+from skilljudge.transcripts.evidence import Evidence
+from skilljudge.transcripts.read import read_transcript
+
+Outcome = Literal["loaded", "failed", "denied"]
+
+# Parsing is the slow part, and most commands touch no file in a way that we follow.
+_MAY_TOUCH_FILES = re.compile(
+    rf"(?<![\w.-])(?:{READER_NAMES}|tee|rm|unlink|mv|cp|touch|apply_?patch|patch|apply|perl|black|isort|\w*fmt|format"
+    r"|truncate|dos2unix|cd|--write|--fix)(?![\w./-])|(?<![2=-])>(?![&=]| ?/dev/)"
+)
+_RARELY_FAIL = {"cd", "mkdir", "cat", "echo", "printf", "tee", "touch", "chmod", "pwd", "rm", "cp", "mv", "sed", "head"}
+_KEEP_THEIR_FOLDER = {"claude"}  # agents whose shell stays where the last command left it
+
+
+def read_facts(path: Path) -> Facts:
+    return extract(read_transcript(path))
+
+
+def extract(transcript: Transcript) -> Facts:
+    """What the agent did. The facts' transcript is a copy that ends with a `file` event for each of its files."""
+    events = [event for event in transcript.events if event.kind != "file"]
+    reading = _Pass(Facts(replace(transcript, events=events)))
+    for event in events:
+        if event.kind == "tool_call" and event.call:
+            reading.call(event, event.call)
+        elif event.kind == "skill" and event.skill and event.call is None:
+            line = re.search(rf"(?m)^.*{re.escape(event.skill.split(':')[-1])}.*", event.text[:500])
+            evidence = Evidence.of(event, *line.span()) if line else Evidence.of(event, 0, 0)
+            reading.facts.skill_uses.append(SkillUse(event.skill, "loaded", "forced", evidence))
+    reading.close_files()
+    return reading.facts
+
+
+def _span(event: Event, text: str, after: int = 0) -> Evidence:
+    """Where the call's arguments hold the text; else their start."""
+    start = event.text.find(text, after)
+    return Evidence.of(event, start, start + min(len(text), 300)) if start >= 0 else Evidence.of(event)
+
+
+def _outcome(result: ToolResult, ok: bool) -> Outcome:
+    return "denied" if result.denied else "loaded" if ok else "failed"
+
+
+class _Pass:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.files = Files()
+        self.cwd = self.shell_cwd = facts.transcript.cwd
+        self._announced = {id(event.call) for event in facts.events if event.kind == "skill"}
+
+    def call(self, event: Event, call: ToolCall) -> None:
+        result = call.result
+        if call.kind == "shell" and call.command is not None:
+            self.facts.commands.append(Command(call.command, result.exit_code if result else None, event.number))
+            if result and _MAY_TOUCH_FILES.search(call.command):
+                self.shell(event, call, result)
+        elif call.kind == "skill" and call.skill:
+            outcome = _outcome(result, result.ok) if result else "loaded" if id(call) in self._announced else "failed"
+            self.facts.skill_uses.append(SkillUse(call.skill, outcome, "skill tool", Evidence.of(event)))
+        elif call.kind == "read" and call.path and result:
+            path = join_path(self.cwd, call.path)
+            names = frontmatter_names(self.facts.events[result.event].text[:4000]) if is_skill_file(path) else []
+            self.read(path, names[:1], _outcome(result, result.ok), "read tool", _span(event, call.path))
+        elif call.kind in ("write", "edit") and result and result.ok:
+            self.files.apply_call(call, self.cwd)
+
+    def read(
+        self, path: str, names: list[str], outcome: Outcome, how: Literal["read tool", "shell read"], evidence: Evidence
+    ) -> None:
+        """Record an attempt to read a file. `names` are those that its frontmatter was seen to give."""
+        if outcome == "loaded" and "*/" not in path:
+            self.facts.reads.append(FileRead(path, evidence, self.files.get(path).authored))
+        if is_skill_file(path) and not self.files.has(path):
+            for name in names or filter(None, [folder_name(path)]):
+                self.facts.skill_uses.append(SkillUse(name, outcome, how, evidence))
+
+    def shell(self, event: Event, call: ToolCall, result: ToolResult) -> None:
+        script, output = call.command or "", self.facts.events[result.event].text
+        base = join_path(self.cwd, call.cwd) if call.cwd else self.shell_cwd
+        commands = simple_commands(script)
+        trouble = complaints(output)
+        steady = True  # nothing so far is likely to have failed
+        fed: dict[int, str | None] = {}
+        for command in commands:
+            cwd = join_path(base, command.cwd) if command.cwd else base
+            words = [*command.operands, *(path for path, _ in command.outputs)] if trouble else []
+            blamed = any(_blames(trouble, word) for word in words)
+            if result.ok:
+                ran = command.guard is None or (command.guard == "&&" and (steady or not trouble))
+            else:
+                ran = command is not commands[-1] and (command.guard is None or (command.guard == "&&" and steady))
+                ran = ran and (result.exit_code is not None or command is commands[0]) and not result.denied
+            if shown := printed_files(command):
+                evidence = _span(event, script[command.start : command.end])
+                self.shell_reads(command, shown, cwd, ran, result, trouble, evidence)
+            if not blamed and not result.denied and (ran or command.guard):
+                given = fed.get(id(command)) if command.stdin is None else command.stdin
+                fed[id(command.pipes_to)] = self.files.apply_command(command, given, cwd, ran)
+            steady = steady and not blamed and command.program in _RARELY_FAIL
+        if commands and self.facts.transcript.agent in _KEEP_THEIR_FOLDER and result.ok and not event.subagent:
+            self.follow_shell(base, commands[-1], output)
+
+    def follow_shell(self, base: str | None, last: SimpleCommand, output: str) -> None:
+        folder = join_path(last.cwd, last.operands[0]) if last.program == "cd" and last.operands else last.cwd
+        if "Shell cwd was reset" in output[-300:] or "$" in folder:
+            self.shell_cwd = self.cwd
+        elif folder:
+            self.shell_cwd = join_path(base, folder)
+
+    def shell_reads(
+        self,
+        command: SimpleCommand,
+        shown: list[str],
+        cwd: str | None,
+        ran: bool,
+        result: ToolResult,
+        trouble: list[str],
+        evidence: Evidence,
+    ) -> None:
+        """The exit code is the whole script's, so each read is judged by what the output shows of it."""
+        output = self.facts.events[result.event].text
+        seen = frontmatter_names(output) if any(is_skill_file(w) or "*" in w or "$" in w for w in shown) else []
+        for word in shown:
+            path = join_path(None if word.startswith("*/") else cwd, word)
+            folder = folder_name(path)
+            if re.search(r"[*?$`]", word if folder else path):
+                if is_skill_file(path) or "skill" in (path + evidence.quote).lower():
+                    self.read("*/SKILL.md", seen, "loaded", "shell read", evidence)
+                continue
+            ok = ran and not _blames(trouble, word) and bool(output.strip() or not is_skill_file(path))
+            if command.silenced and ok:
+                ok = bool(seen) if is_skill_file(path) else output.count("\n") > 1 or command.guard is None
+            names = []
+            if is_skill_file(path) and not _blames(trouble, word):
+                names = [folder] if folder in seen else seen if len(seen) == 1 == evidence.quote.count(".md") else []
+            if ok or names or not result.ok or _blames(trouble, word):
+                self.read(path, names, _outcome(result, ok or bool(names)), "shell read", evidence)
+
+    def close_files(self) -> None:
+        transcript, states = self.facts.transcript, self.files.states
+        root = join_path(None, self.cwd).rstrip("/") + "/" if self.cwd else ""
+        if transcript.metadata and transcript.metadata.files is not None:
+            found = {join_path(self.cwd, path): content for path, content in sorted(transcript.metadata.files.items())}
+            outside = {p: s for p, s in states.items() if root and p.startswith(("/", "~")) and not p.startswith(root)}
+            states = {path: State(content, self.files.get(path).authored) for path, content in found.items()} | outside
+        for path, state in states.items():
+            event = Event(len(transcript.events), "file", state.content or "", path=path)
+            transcript.events.append(event)
+            self.facts.files[path] = WrittenFile(
+                path, path.removeprefix(root), state.content, event.number, state.authored
+            )
+
+
+def _blames(trouble: list[str], word: str) -> bool:
+    """Whether an error message names this very path."""
+    return any(
+        word in line and re.search(rf"""(?:^|[\s'"‘`]){re.escape(word)}(?:$|[:'"’\s])""", line) for line in trouble
+    )

@@ -1,0 +1,1 @@
+"""One reader a format. `table` lists them, and only this package knows vendors' tool names."""

@@ -1,0 +1,112 @@
+"""What vendors' tools mean in our terms. One table serves all readers, as ATIF and chats carry any vendor's tools."""
+
+import re
+import shlex
+from typing import Any
+
+from skilljudge.transcripts.events import Change, Edit, ToolCall, ToolKind
+from skilljudge.transcripts.formats.fields import Row, embedded, objs, string, strings
+from skilljudge.transcripts.patches import parse_patch
+
+_NAMES: dict[ToolKind, str] = {
+    "shell": "bash shell powershell command_execution exec_command shell_command local_shell container.exec "
+    "run_shell_command run_in_terminal run_terminal_cmd run_command execute_bash execute_command bash_command terminal",
+    "read": "read read_file read_many_files view view_file notebookread",
+    "write": "write write_file create create_file write_to_file",
+    "edit": "edit multiedit notebookedit replace edit_file str_replace strreplace search_replace insert apply_patch "
+    "patch file_change replace_string_in_file multi_replace_string_in_file insert_edit_into_file delete delete_file",
+    "skill": "skill activate_skill load_skill use_skill invoke_skill",
+    "subagent": "task agent spawn_agent invoke_agent delegate_to_agent runsubagent codebase_investigator generalist",
+}
+_KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+# These do several jobs, and their `command` argument says which.
+_EDITORS = {"str_replace_editor", "str_replace_based_edit_tool", "file_editor", "text_editor"}
+_EDITOR_KINDS: dict[str, ToolKind] = {"view": "read", "create": "write"}
+
+_PATH = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "filename", "file")
+_CONTENT = ("content", "file_text", "fileText", "contents", "streamContent", "text")
+_OLD = ("old_string", "oldString", "old_str", "oldText")
+_NEW = ("new_string", "newString", "new_str", "newText")
+_REPLACE_ALL = ("replace_all", "replaceAll", "allow_multiple")
+
+_WRAPPER = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
+_WORD_PART = re.compile(r"""'([^']*)'|"((?:[^"\\]+|\\.)*+)"|\\(.)|([^\s'"\\]+)|(.)""", re.DOTALL)
+_ESCAPED = re.compile(r'\\([\\"$`])')
+
+
+def tool_call(id: Any, name: Any, given: Any) -> ToolCall:
+    """A call with its kind, and with the arguments of that kind picked out."""
+    given = embedded(given)
+    arguments = given if type(given) is dict else {} if given in (None, "") else {"input": given}
+    name = string(name)
+    key = name.lower().removeprefix("functions.")
+    if key in _EDITORS:
+        kind = _EDITOR_KINDS.get(string(arguments.get("command")), "edit")
+    else:
+        kind = _KINDS.get(key, "other")
+    call = ToolCall(string(id), name, kind, arguments)
+    if kind == "shell":
+        call.command = _command(arguments)
+        call.cwd = _first(arguments, ("workdir", "cwd", "dir_path", "directory", "workingDirectory")) or None
+        call.kind = "other" if call.command is None else "shell"
+    elif kind == "skill":
+        call.skill = (_first(arguments, ("skill", "name", "skill_name", "command")) or "").strip().lstrip("/") or None
+    elif kind in ("read", "write", "edit"):
+        call.path = _first(arguments, _PATH)
+        if kind == "write" or (key == "edit" and "streamContent" in arguments):
+            call.content = _first(arguments, _CONTENT)
+        elif key in ("delete", "delete_file") and call.path:
+            call.changes = (Change(call.path, deleted=True),)
+        elif kind == "edit":
+            _describe_edit(call)
+    return call
+
+
+def _first(arguments: Row, names: tuple[str, ...]) -> str | None:
+    for name in names:
+        if type(value := arguments.get(name)) is str:
+            return value
+    return None
+
+
+def _command(arguments: Row) -> str | None:
+    if argv := strings(arguments.get("command") or arguments.get("cmd")):
+        return argv[2] if len(argv) == 3 and _WRAPPER.fullmatch(f"{argv[0]} {argv[1]} ") else shlex.join(argv)
+    return _first(arguments, ("command", "cmd", "keystrokes", "script", "input"))
+
+
+def _describe_edit(call: ToolCall) -> None:
+    arguments = call.arguments
+    if patch := _first(arguments, ("patch", "patchText", "input")):
+        call.patch = patch
+        set_changes(call, parse_patch(patch))
+        return
+    listed = objs(arguments.get("edits") or arguments.get("replacements")) or [arguments]
+    if len(paths := dict.fromkeys(filter(None, (_first(edit, _PATH) for edit in listed)))) > 1:
+        set_changes(call, [Change(path) for path in paths])
+        return
+    call.path = call.path or next(iter(paths), None)
+    edits = []
+    for edit in listed:
+        if (old := _first(edit, _OLD)) is None:
+            return
+        everywhere = any(edit.get(name) is True for name in _REPLACE_ALL) or edit.get("expected_replacements", 1) != 1
+        edits.append(Edit(old, _first(edit, _NEW) or "", everywhere))
+    call.edits = tuple(edits)
+
+
+def set_changes(call: ToolCall, changes: list[Change]) -> None:
+    call.changes = tuple(changes)
+    call.path = changes[0].path if changes else call.path
+
+
+def unwrap_shell(command: str) -> str:
+    """The script inside `/bin/bash -lc '...'`, as the model wrote it. `shlex` is too slow for long here-documents."""
+    if not (wrapper := _WRAPPER.match(command)):
+        return command
+    parts = []
+    for single, double, escaped, bare, stray in _WORD_PART.findall(command, wrapper.end()):
+        if stray:
+            return command
+        parts.append(single or escaped or bare or _ESCAPED.sub(r"\1", double))
+    return "".join(parts)

@@ -1,0 +1,181 @@
+"""Finding transcripts, and reading one whatever wrote it."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import orjson
+
+from skilljudge.errors import InputError
+from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
+from skilljudge.transcripts.amend import apply_metadata, settle_forced_loads
+from skilljudge.transcripts.events import Event, Transcript
+from skilljudge.transcripts.formats.fields import Row, objs
+from skilljudge.transcripts.formats.table import Format, detect
+from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows
+
+BASELINE_PAGE = "<!-- skilljudge baseline"
+
+_ANSWER_SUFFIXES = (".md", ".markdown", ".txt")
+_STREAM_SUFFIXES = (".jsonl", ".ndjson")
+_SUFFIXES = (*_ANSWER_SUFFIXES, *_STREAM_SUFFIXES, ".json", ".log", ".out", "")
+_OTHER_FILES = re.compile(
+    r"\..*|(readme|license|licence|changelog|notice|contributing)(\..*)?|(skill|claude|agents|gemini)\.md|makefile"
+    r"|.*\.meta\.json|(run|record|manifest|grading|timing|benchmark|feedback|eval_metadata|metrics)\.json"
+    r"|results\.jsonl|(.*\.)?stderr(\.\w+)?"
+)
+_OTHER_FOLDERS = re.compile(r"\..*|node_modules|__pycache__|__MACOSX|tool-results")
+_EVENT_LIKE = re.compile(r'"(?:type|role|schema_version|sessionI[dD]|session_id|messages|steps)"\s*:')
+
+
+class NotATranscript(InputError):
+    """A file that is plainly something else. A batch passes over it."""
+
+
+def read_transcript(path: Path) -> Transcript:
+    """The transcript in a file, with what the metadata beside it adds."""
+    metadata = None
+    if path.with_name(_stem(path) + ".meta.json").is_file():
+        from skilljudge.transcripts.metadata import read_metadata  # pydantic is slow to import
+
+        metadata = read_metadata(path)
+    try:
+        transcript = _read(path, launched=metadata is not None and metadata.ending is not None)
+    except (RecursionError, orjson.JSONEncodeError):
+        raise InputError(TOO_DEEP, path) from None
+    except InputError as error:
+        raise (error if error.path else InputError(error.cause, path)) from None
+    if transcript.ending == "interrupted" and not transcript.ending_reason:
+        transcript.ending_reason = "the transcript stops before its end marker"
+    if metadata:
+        apply_metadata(transcript, metadata)
+    settle_forced_loads(transcript)
+    return transcript
+
+
+def answer_transcript(text: str) -> Transcript:
+    """A plain answer, which shows nothing of the tools behind it."""
+    said = text.strip("\n")
+    events = [Event(0, "message", said)] if said.strip() else []
+    return Transcript("answer", events, "unknown", final_answer=said if events else None, blind_spots={"tool_events"})
+
+
+def _stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _read(path: Path, launched: bool) -> Transcript:
+    data = read_bytes(path, MAX_TRANSCRIPT_BYTES)
+    if _suffix(path) in _ANSWER_SUFFIXES:
+        text = decode(data)
+        if text.lstrip().startswith(BASELINE_PAGE):
+            raise NotATranscript("a baseline page, not a transcript", path)
+        if not _holds_stream(text, path):
+            return _answer(text, path)
+    parsed = parse_rows(data, path)
+    rows = _rows(parsed)
+    format = detect(rows)
+    if format is None:
+        return _without_format(path, parsed, data, launched)
+    if parsed.damage:
+        raise parsed.damage
+    transcript = format.read(_with_subagents(format, path, rows))
+    if parsed.cut_off:
+        transcript.ending, transcript.ending_reason = "interrupted", f"cut off at line {parsed.cut_off.line}"
+    return transcript
+
+
+def _rows(parsed: Rows) -> list[Row]:
+    return [row for value in parsed.values for row in ([value] if type(value) is dict else objs(value))]
+
+
+def _holds_stream(text: str, path: Path) -> bool:
+    """A stream may be saved as `.txt`, and an answer may quote one, in a fence or among more lines of prose."""
+    before, opening, _ = f"\n{text.lstrip()}".partition("\n{" if not text.lstrip().startswith("[") else "\n[")
+    if not opening or "```" in before or "~~~" in before:
+        return False
+    parsed = parse_rows(text.encode(), path)
+    rows = _rows(parsed)
+    return (not before or len(rows) > len(parsed.noise)) and detect(rows) is not None
+
+
+def _answer(text: str, path: Path) -> Transcript:
+    if "\x00" in text:
+        raise NotATranscript("a binary file, not a transcript", path)
+    return answer_transcript(text)
+
+
+def _with_subagents(format: Format, path: Path, rows: list[Row]) -> list[Row]:
+    """The rows, with those of each subagent's file at the time when it started."""
+    for log in format.subagent_logs(path, rows) if format.subagent_logs else ():
+        parsed = parse_rows(read_bytes(log, MAX_TRANSCRIPT_BYTES), log)
+        if parsed.damage:
+            raise parsed.damage
+        theirs = [{**row, "subagent_log": _stem(log)} for row in _rows(parsed)]
+        started = next((str(row["timestamp"]) for row in theirs if "timestamp" in row), "~")
+        later = (
+            n for n, row in enumerate(rows) if str(row.get("timestamp", "")) > started and "subagent_log" not in row
+        )
+        at = next(later, len(rows))
+        rows = [*rows[:at], *theirs, *rows[at:]]
+    return rows
+
+
+def _without_format(path: Path, parsed: Rows, data: bytes, launched: bool) -> Transcript:
+    """A file in which no row is of a known format: an empty launch, a broken transcript, or something else."""
+    is_stream = _suffix(path) in _STREAM_SUFFIXES
+    if launched and not parsed.values and not parsed.rest and parsed.noise:
+        return answer_transcript(decode(data))  # a `command` agent may print a plain answer
+    if launched or (parsed.cut_off and (is_stream or _EVENT_LIKE.search(parsed.rest))):
+        return Transcript("empty", [], "interrupted", "it stops before its first whole event")
+    if parsed.damage and (is_stream or _EVENT_LIKE.search(parsed.rest)):
+        raise parsed.damage
+    if not parsed.values and (is_stream or _suffix(path) == ".json"):
+        if parsed.noise:
+            raise InputError(f"holds no JSON; it starts with {parsed.noise[0][:60]!r}", path, 1)
+        if not parsed.rest:
+            return Transcript("empty", [], "interrupted", "the file is empty")
+    if is_stream and any("type" in row for row in _rows(parsed)):
+        raise InputError("its events are in no format that skilljudge reads (see docs/transcripts.md)", path, 1)
+    raise NotATranscript("not a transcript in a format that skilljudge reads; a plain answer needs .md or .txt", path)
+
+
+def find_transcripts(paths: Iterable[Path]) -> tuple[list[Path], int]:
+    """The files that may be transcripts, and how many others were passed over. A file that is named is always taken."""
+    found: dict[Path, None] = {}
+    passed_over = 0
+    for path in paths:
+        if not path.exists():
+            raise InputError("no such file or folder", path)
+        if not path.is_dir():
+            found[path] = None
+            continue
+        for file in _files_below(path):
+            if _suffix(file) not in _SUFFIXES or _OTHER_FILES.fullmatch(file.name.lower()) or _has_parent_log(file):
+                passed_over += 1
+            else:
+                found[file] = None
+    return list(found), passed_over
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot be read: {error.strerror}", error.filename)
+
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _OTHER_FOLDERS.fullmatch(name))
+        yield from (Path(parent, name) for name in sorted(names))
+
+
+def _has_parent_log(file: Path) -> bool:
+    return False
