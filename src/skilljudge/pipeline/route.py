@@ -1,0 +1,81 @@
+"""The `route` command: gather cases, ask the router, compare."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from skilljudge.analysis.routing import RoutedCase, Routing, Tally
+from skilljudge.config import Config, RoutingConfig
+from skilljudge.errors import InputError, display_path
+from skilljudge.inputs.data import read_document
+from skilljudge.routing.corpus import corpus_cases, is_corpus
+from skilljudge.routing.model import Broken, Case, Request
+from skilljudge.routing.routers import ask_router
+
+log = logging.getLogger(__name__)
+
+
+def with_routing_flags(config: Config, **flags: Any) -> Config:
+    """The config with these keys of `[routing]` overridden. A flag that is None was not given."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    try:
+        routing = RoutingConfig.model_validate(config.routing.model_dump(exclude_unset=True) | given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"--{first['loc'][0]}: {first['msg'].removeprefix('Input ')}, not {first['input']}") from None
+    return config.model_copy(update={"routing": routing})
+
+
+def route(selection: Sequence[str], config: Config) -> Routing:
+    """Measure the config's router on corpus files and on scenarios. With no selection, on all scenarios."""
+    cases = _gather(selection, config)
+    requests = [case.request for case in cases if case.problem is None]
+    router = config.routing.router
+    if "router" not in config.routing.model_fields_set and requests and all(each.has_vectors for each in requests):
+        router = "embedding"
+    answers = iter(ask_router(router, requests, config))
+    results = [RoutedCase(case, next(answers) if case.problem is None else Broken(case.problem)) for case in cases]
+    return Routing(router, Tally(results))
+
+
+def _gather(selection: Sequence[str], config: Config) -> list[Case]:
+    corpora: dict[Path, list[Case]] = {}
+    patterns = []
+    for item in selection:
+        path = Path(item)
+        if path.is_file() and path.suffix != ".md" and is_corpus((document := read_document(path)).data):
+            corpora[path] = corpus_cases(document)
+        else:
+            patterns.append(item)
+    cases = [
+        replace(case, id=f"{display_path(path)}:{case.id}") if len(selection) > 1 else case
+        for path, corpus in corpora.items()
+        for case in corpus
+    ]
+    return cases + _suite_cases(patterns, config) if patterns or not selection else cases
+
+
+def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
+    from skilljudge.pipeline.project import Project
+    from skilljudge.routing.suite import scenario_cases
+
+    project = Project(config)
+    scenarios = project.select(patterns)
+    if not project.skills:
+        raise InputError("no skills to choose from. Put them in skills/, or name their folder with --skills.")
+    cases = scenario_cases(scenarios, project.skills)
+    if not cases:
+        raise InputError('no scenario has "skills" or "negative", so there is nothing to route')
+    if left_out := len(scenarios) - len(cases):
+        log.info('Left out %d of %d scenarios, which have neither "skills" nor "negative".', left_out, len(scenarios))
+    unreadable = () if patterns else project.suite.problems
+    return cases + [_unreadable(problem) for problem in unreadable]
+
+
+def _unreadable(problem: InputError) -> Case:
+    name = display_path(Path(problem.path)) if problem.path else "scenarios"
+    return Case(name, "other", Request("", ()), (), problem=f"input: {problem}")

@@ -1,0 +1,77 @@
+"""Text as the words that the lexical router compares."""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+from Stemmer import Stemmer
+
+# Scripts with no spaces between words, or (Hangul) with endings joined on. They are read as pairs of characters.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー"
+UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_RUN = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:\+\+|#(?!\w))?", regex.VERSION1)
+_SILENT = regex.compile(r"[\u0300-\u036f\p{Cf}]")  # accents, soft hyphens, zero-width marks
+_EXCLUSION = regex.compile(
+    r"(?:\b(?:(?:do not|don['’]t|never) (?:use|trigger|invoke|load)|not (?:intended |meant )?for)\b"
+    r"|不适用|不要用于|不用于|请勿用于).*?(?:[.;!](?=\s|$)|[。；！]|\n\n|$)",
+    regex.IGNORECASE | regex.DOTALL,
+)
+
+_FUNCTION_WORDS = """
+    a about after again all also am an and any anything are as at be because been before being both but by can cannot
+    could d did didn do does doesn don each else etc even every everything for from had has have he hello her here hi
+    him his how i if in into is isn it its just let ll m may me might more most much must my no not now of off on only
+    onto or other our out over own please re s shall she should so some someone something such t than thank thanks
+    that the their them then there these they this those through to too under up us ve very via was we were what when
+    whenever where whether which while who whom why will with within without would yes you your
+    一个 一下 一些 一份 一张 一直 什么 怎么 怎样 如何 为什 可以 能否 是否 有没 没有
+    以及 或者 并且 然后 但是 因为 所以 如果 已经 现在 哪些 谢谢 帮忙
+"""
+_PARTICLES = frozenset("的了吗呢吧啊我你您他她它们这那把是和")
+# Words of nearly any request or description. A small catalog cannot show how little they tell.
+_EVERYDAY_WORDS = """
+    add agent app application ask assistant best build change check code create data file find fix generate get give
+    good handle help helper include keep know like look make manage mention need new one project provide put request
+    run see set show skill start support take task tell thing time tool try turn two use user utility want way work
+    write
+    使用 需要 进行 帮助 生成 创建 处理 检查 文件 数据 工具 问题 工作 内容 用户 用于 支持 提供 根据 相关 任务 技能
+"""
+EVERYDAY_WEIGHT = 0.3
+
+_english = Stemmer("english")
+_IGNORED = frozenset(_FUNCTION_WORDS.split())
+_EVERYDAY = frozenset(_english.stemWords(_EVERYDAY_WORDS.split()))
+
+
+def fold(text: str) -> str:
+    """The text without differences of case, width or accents."""
+    if text.isascii():
+        return text.lower()
+    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", _SILENT.sub("", apart))
+
+
+def terms(text: str) -> dict[str, float]:
+    """The stems and character pairs that carry the text's meaning, in order, each with its weight."""
+    return {term: weight for run in _RUN.findall(fold(text)) for term, weight in _terms_of(run)}
+
+
+def spelled_out(text: str) -> str:
+    """Every stem and unspaced character between spaces, so that `in` finds a phrase only at word boundaries."""
+    units = (" ".join(run) if UNSPACED.match(run) else _english.stemWord(run) for run in _RUN.findall(fold(text)))
+    return f" {' '.join(units)} "
+
+
+def without_exclusions(description: str) -> str:
+    """The description without clauses such as "Not for spreadsheets", whose words must not attract a query."""
+    return _EXCLUSION.sub(" ", description)
+
+
+@lru_cache(maxsize=65536)
+def _terms_of(run: str) -> tuple[tuple[str, float], ...]:
+    if UNSPACED.match(run):
+        pairs = (run[start : start + 2] for start in range(max(len(run) - 1, 1)))
+        found = [pair for pair in pairs if pair not in _IGNORED and _PARTICLES.isdisjoint(pair)]
+    else:
+        found = [] if run in _IGNORED else [_english.stemWord(run)]
+    return tuple((term, EVERYDAY_WEIGHT if term in _EVERYDAY else 1.0) for term in found)
