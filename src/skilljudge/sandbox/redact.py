@@ -1,0 +1,84 @@
+"""Keeping credentials out of what is saved."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+MARK = "[redacted]"
+
+_SECRET_NAME = re.compile(
+    r"(?<!env_)key(?!word)|token(?!s$|_?type|_?ur[il]|izer)|secret|passw|passphrase|credential|authorization|cookie"
+    r"|headers$|^access$|^refresh$",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@\"\\]*:([^/\s@\"\\]+)(?=@)")
+_TOKEN = re.compile(r"[^\s,;]+")
+_PIECE = 16
+
+_WORD_START = r"(?:(?<![\w-])|(?<=\\[nrt]))"  # in JSON, a line starts after the letter of an escape
+_KEY_SHAPES = re.compile(
+    _WORD_START + r"(?:sk-(?:ant-|proj-|or-)[\w-]{8,}|sk-(?=[\w-]*\d)[\w-]{20,}|AIza[\w-]{30,}|ya29\.[\w.-]{20,}"
+    r"|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|hf_[A-Za-z0-9]{30,}"
+    r"|npm_[A-Za-z0-9]{30,}|xox[abprs]-[\w-]{10,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]{40,8000}?-----END [A-Z ]*PRIVATE KEY-----",
+    re.ASCII,
+)
+
+
+class Secrets:
+    """Values that are known to be credentials."""
+
+    def __init__(self) -> None:
+        self._forms: list[bytes] = []
+
+    def learn(self, settings: object) -> None:
+        """Take the credentials out of an environment or a parsed file, going by the names that they have there."""
+        forms = set(self._forms)
+        for value in _secret_values(settings, False):
+            escaped = json.dumps(value)[1:-1]
+            # A long key is also struck out piecemeal, as a stream may cut it in two. Its start is only its maker's mark.
+            pieces = (value[start : start + _PIECE] for start in range(_PIECE, len(value) - _PIECE + 1, _PIECE))
+            telling = (piece for piece in pieces if piece == json.dumps(piece)[1:-1] and len(set(piece)) > _PIECE // 2)
+            forms |= {os.fsencode(form) for form in (value, escaped, json.dumps(escaped)[1:-1], *telling)}
+        self._forms = sorted(forms, key=lambda form: (-len(form), form))
+
+    def scrub_bytes(self, data: bytes) -> bytes:
+        for form in self._forms:
+            data = data.replace(form, MARK.encode())
+        return data
+
+    def scrub(self, text: str) -> str:
+        return self.scrub_bytes(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+
+
+def _secret_values(value: object, named_secret: bool) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            is_header = named_secret and not isinstance(inner, Mapping) and "-" in str(name)
+            yield from _secret_values(inner, is_header or bool(_SECRET_NAME.search(str(name))))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _secret_values(inner, named_secret)
+    elif isinstance(value, str):
+        yield from filter(_could_be_secret, _URL_PASSWORD.findall(value))
+        if named_secret and not os.path.exists(value):  # noqa: PTH110 (a key may be too long for a file's name)
+            yield from filter(_could_be_secret, _TOKEN.findall(value))
+
+
+def _could_be_secret(word: str) -> bool:
+    """To strike out a stand-in such as "dummy" would only garble the transcript."""
+    is_plain = word.isdigit() or (word.isalpha() and len(word) < 12)
+    return len(word) >= 8 and not is_plain and not word.endswith(":") and word != "application/json"
+
+
+def redact(text: str) -> str:
+    """The text without keys, and with `~` for the user's home folder. JSON stays valid JSON."""
+    secrets = Secrets()
+    secrets.learn(os.environ)
+    text = _KEY_SHAPES.sub(MARK, secrets.scrub(text))
+    for home in sorted({str(Path.home()), os.path.realpath(Path.home())} - {"/"}, key=len, reverse=True):
+        for form in {home, json.dumps(home)[1:-1]}:
+            text = re.sub(rf"{_WORD_START}{re.escape(form)}(?![\w-]|\.\w)", "~", text)
+    return text
