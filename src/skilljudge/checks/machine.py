@@ -1,0 +1,82 @@
+"""The machine tier: a scenario's `machine_checkable` strings and its rules, as checks."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from skilljudge.checks.base import Attempt, Check, Grader
+from skilljudge.checks.report import Missing, Unmeasured
+from skilljudge.checks.toolchains import GROUPS
+from skilljudge.config import CONFIG_NAME, Config
+from skilljudge.errors import InputError
+from skilljudge.results.outcome import Outcome
+from skilljudge.sandbox.readiness import Readiness
+from skilljudge.scenarios.model import Scenario
+
+if TYPE_CHECKING:
+    from skilljudge.checks.toolchains.base import Toolchain
+
+HOW_TO_BIND = (
+    "Name a toolchain in it (tsc, node --check, cargo build, cargo test, pytest, bash -n, Python syntax, valid JSON, "
+    f"YAML or TOML, CLI syntax), or declare a command under [toolchains.NAME] in {CONFIG_NAME}."
+)
+_USUAL = "tsc, node --check, cargo build, pytest, bash -n"
+
+
+@dataclass(frozen=True)
+class Unbound:
+    """A string that names nothing that we can run."""
+
+    def grade(self, attempt: Attempt) -> Outcome:
+        return Outcome.skipped("unsupported", f"it binds to no toolchain. {HOW_TO_BIND}")
+
+
+def machine_checks(scenario: Scenario, config: Config) -> list[Check]:
+    """Starts no program: that waits until a check is graded."""
+    checks = []
+    for number, text in enumerate(scenario.machine_checkable, 1):
+        from skilljudge.checks.code import CodePasses
+
+        toolchains = bind(text, config)
+        grader: Grader = CodePasses(text, toolchains) if toolchains else Unbound()
+        checks.append(Check(f"m{number}", "machine", text, grader, slow=bool(toolchains)))
+    for number, rule in enumerate(scenario.checks, 1):
+        from skilljudge.checks.rules.check import rule_check
+
+        checks.append(rule_check(rule, number, scenario))
+    return checks
+
+
+def bind(text: str, config: Config) -> "tuple[Toolchain, ...]":
+    """The toolchains that a `machine_checkable` string names. It is prose, and is never executed."""
+    for group in GROUPS:
+        modules = [import_module(f"skilljudge.checks.toolchains.{name}") for name in group]
+        if found := tuple(toolchain for module in modules for toolchain in module.bind(text, config)):
+            return found
+    return ()
+
+
+def toolchain_readiness(config: Config, scenarios: Iterable[Scenario] | None = None) -> list[Readiness]:
+    """A line for each toolchain that the scenarios need; with none given, for the usual and the declared ones."""
+    if scenarios is None:
+        texts = [_USUAL, *(next(iter(table.match), name) for name, table in config.toolchains.items())]
+    else:
+        texts = [text for scenario in scenarios for text in scenario.machine_checkable]
+    bound = [toolchain for text in dict.fromkeys(texts) for toolchain in bind(text, config)]
+    needed = {part.name: part for toolchain in bound for part in toolchain.parts()}
+    return [_readiness(toolchain, config) for toolchain in needed.values()]
+
+
+def _readiness(toolchain: "Toolchain", config: Config) -> Readiness:
+    from skilljudge.checks.programs import require_confinement
+
+    try:
+        version = toolchain.probe(config)
+        if toolchain.executes:
+            require_confinement(config)
+    except Missing as missing:
+        return Readiness(toolchain.name, False, f"{missing.what} is not installed", missing.mend)
+    except (Unmeasured, InputError, OSError) as error:
+        return Readiness(toolchain.name, False, str(error))
+    return Readiness(toolchain.name, True, version)

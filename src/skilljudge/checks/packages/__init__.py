@@ -1,0 +1,1 @@
+"""The packages that generated code imports: which may be installed, and installing them once."""

@@ -1,0 +1,103 @@
+"""Telling code that is meant to run from fragments and from examples of what not to write."""
+
+import re
+import textwrap
+
+_COMMENT = r"(?://+|#+|/\*+|\{/\*)[ \t]*"
+_ELISION = re.compile(rf"^[ \t]*(?:{_COMMENT}(?:\.\.\.|…)|\.\.\.[ \t]*$|…)|[{{(,][ \t]?(?:\.\.\.|…)[ \t]?[}})]", re.M)
+_PYTHON_ELISION = re.compile(r"^[ \t]*#+[ \t]*(?:\.\.\.|…)|^\.\.\.[ \t]*$|^>>> ", re.M)
+_KEEPS_THE_REST = re.compile(
+    rf"^[ \t]*{_COMMENT}(?:(?:\.\.\.|…).*\b(?:existing|unchanged|rest|same|previous|as before|other)\b"
+    r"|(?:the )?rest of .*(?:unchanged|same|as before)|existing code)",
+    re.M | re.I,
+)
+_MIDWAY = re.compile(r"[.)\]}?|&,]|(?:else|elif|except|catch|finally|case|return|yield)\b|[\w\"']+:[ \t].*,$")
+_WRONG = re.compile(
+    rf"{_COMMENT}(?:[❌✗✘🚫⛔👎]|(?:wrong|bad|incorrect|broken|before|old|avoid|deprecated|don['’]t|anti-?pattern)"
+    r"(?: way| code| example| api)?[ \t]*(?:$|[:(—–!]|- )|(?:don['’]t|do not|never) do this)",
+    re.I,
+)
+_RIGHT = re.compile(
+    rf"{_COMMENT}(?:[✅✓✔👍]|(?:right|good|correct|fixed|after|new|better|do|instead)"
+    r"(?: way| code| example| api| this)?[ \t]*(?:$|[:(—–!]|- ))",
+    re.I,
+)
+_WRONG_LABEL = re.compile(
+    r"[\W\d]*[❌✗✘🚫⛔👎]|[\W\d]*(?:wrong|bad|incorrect|broken|before|old|avoid|deprecated|don['’]t|anti-?pattern)"
+    r"(?: way| code| example| api| version)?(?: \([^)]*\))?\W*$",
+    re.I,
+)
+_WRONG_SENTENCE = re.compile(
+    r"\b(?:(?:don['’]t|do not|never) (?:do|write|use) (?:it like )?this|avoid this|instead of(?: this)?\W*$"
+    r"|no longer (?:works|compiles)|(?:won['’]t|will not|does not|doesn['’]t) (?:work|compile)"
+    r"|this is (?:wrong|incorrect|broken)|common mistake)",
+    re.I,
+)
+_REMEDY = re.compile(r"\b(?:instead(?! of)|fix\w*|correct\w*|so|use|replace\w*|should)\b|[✅✓✔]", re.I)
+_IMPORT = re.compile(r"^(?:import\b|from \S+ import\b|(?:pub )?use \w|#!\[|.*\brequire\()", re.M)
+_DEFINITION = re.compile(
+    r"^(?:(?:export|default|async|abstract|declare|pub(?:\(\w+\))?) )*"
+    r"(?:function\*?|class|interface|type|enum|const|let|var|def|fn|struct|trait|mod|static) (\w+)",
+    re.M,
+)
+_IMPORTED = re.compile(
+    r"^(?:import ([^;'\"]{1,2000}?) from|(?:const|let) (\{[^}]*\})|use [\w:]*::([^;]{1,2000});)", re.M
+)
+
+
+def is_fragment(code: str, language: str | None, *, named: bool) -> bool:
+    """Whether a block is a piece of some file. One with a name may elide a detail and still be the file."""
+    if _KEEPS_THE_REST.search(code):
+        return True
+    if not named and (_PYTHON_ELISION if language == "python" else _ELISION).search(code):
+        return True
+    lines = (line.strip() for line in textwrap.dedent(code).split("\n"))
+    first = next((line for line in lines if line and not re.match(r"//|#(?![\[!])|/?\*", line)), "")
+    if language in ("json", "yaml", "toml", "shell", None):
+        return not first or (language == "json" and bool(re.match(r'"[^"]*"\s*:', first)))
+    return not first or bool(_MIDWAY.match(first))
+
+
+def is_introduced_as_wrong(lead_in: str) -> bool:
+    """Whether the words just above a block say that it shows a mistake."""
+    lines = lead_in.strip().split("\n")
+    last = re.split(r"(?<=[.!?])\s+", lines[-1])[-1]
+    if warning := _WRONG_SENTENCE.search(last):
+        return not _REMEDY.search(last, warning.end())
+    return any(_WRONG_LABEL.match(line) for line in (lines[0], lines[-1])) and not _REMEDY.search(lines[-1])
+
+
+def without_wrong_parts(code: str) -> str:
+    """The code with blank lines where its comments mark it as wrong, so that the rest keeps its line numbers."""
+    lines = code.split("\n")
+    paired = any(_RIGHT.match(line) for line in lines)
+    wrong = started = False
+    for number, line in enumerate(lines):
+        if _WRONG.match(line) and (paired or not started):
+            wrong = True
+        elif _RIGHT.match(line):
+            wrong = False
+        started = started or bool(line.strip() and not re.match(_COMMENT, line))
+        lines[number] = "" if wrong else line
+    return "\n".join(lines)
+
+
+def has_imports(code: str) -> bool:
+    return bool(_IMPORT.search(code))
+
+
+def defined_names(code: str) -> set[str]:
+    """What the code defines at its top level."""
+    return set(_DEFINITION.findall(code))
+
+
+def declared_names(code: str) -> set[str]:
+    """What it defines or imports."""
+    imported = " ".join(part for parts in _IMPORTED.findall(code) for part in parts)
+    return defined_names(code) | (set(re.findall(r"\w+", imported)) - {"as", "type", "self"})
+
+
+def is_excerpt(code: str, of: str) -> bool:
+    """Whether the block only repeats lines of the other."""
+    lines = {line.strip() for line in of.split("\n")}
+    return all(line.strip() in lines for line in code.split("\n") if line.strip() and not line.startswith(("//", "# ")))

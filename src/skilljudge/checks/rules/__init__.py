@@ -1,0 +1,1 @@
+"""The rules that a scenario lists under `checks`."""

@@ -1,0 +1,104 @@
+"""From a rule to its check: how it reads, and what grades it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from skilljudge.checks.base import Attempt, Check
+from skilljudge.checks.rules import calls, caps, schema, skills, text
+from skilljudge.checks.rules.matching import describe
+from skilljudge.checks.rules.patterns import PatternError, path_matches
+from skilljudge.extract.facts import Facts
+from skilljudge.results.outcome import Outcome
+from skilljudge.scenarios import rules
+from skilljudge.scenarios.model import Scenario
+
+_GRADERS: dict[type, Callable[[Any, Facts], Outcome]] = {
+    rules.TextRule: text.grade_text,
+    rules.FileRule: text.grade_file,
+    rules.SchemaRule: schema.grade_schema,
+    rules.CalledRule: calls.grade_called,
+    rules.OrderRule: calls.grade_order,
+    rules.NotBeforeRule: calls.grade_not_before,
+    rules.SkillFileRule: skills.grade_skill_file,
+    rules.CapRule: caps.grade_cap,
+}
+_PROHIBITIONS = ("lacks", "file_absent", "never_called", "not_before", "skill_not_loaded")
+
+
+@dataclass(frozen=True)
+class Follows:
+    """The agent kept to this rule."""
+
+    rule: rules.Rule
+
+    def grade(self, attempt: Attempt) -> Outcome:
+        if isinstance(self.rule, rules.SkillRule):
+            return skills.grade_skill(self.rule, attempt.facts, attempt.scenario)
+        try:
+            return _GRADERS[type(self.rule)](self.rule, attempt.facts)
+        except PatternError as error:
+            return Outcome.broke("input", str(error))
+
+
+def rule_check(rule: rules.Rule, number: int, scenario: Scenario) -> Check:
+    return Check(
+        rule.id or f"r{number}",
+        "machine",
+        rule.text or _wording(rule),
+        Follows(rule),
+        rule.weight,
+        skilled_only=_needs_skill(rule, scenario) if rule.skilled_only is None else rule.skilled_only,
+        forbids=rule.type in _PROHIBITIONS,
+    )
+
+
+def _needs_skill(rule: rules.Rule, scenario: Scenario) -> bool:
+    match rule:
+        case rules.SkillFileRule():
+            return not any(
+                path_matches(rule.file, file.target) or rule.file.startswith(f"{file.target}/")
+                for file in scenario.files
+            )
+        case rules.CalledRule(type="called"):
+            return (rule.tool or "").lower() == "skill"
+        case rules.OrderRule():
+            return any((call.tool or "").lower() == "skill" for call in rule.calls)
+        case rules.NotBeforeRule():
+            return (rule.until.tool or "").lower() == "skill"
+    return isinstance(rule, rules.SkillRule)
+
+
+def _wording(rule: rules.Rule) -> str:
+    match rule:
+        case rules.TextRule():
+            is_pattern = rule.pattern or rule.type == "matches"
+            what = f"/{rule.pattern or rule.value}/" if is_pattern else f'"{rule.value}"'
+            if rule.type == "lacks":
+                return f"No {what} in {text.place_of(rule)}"
+            return f"Has {what}{'' if rule.count is None else f' {rule.count} times'} in {text.place_of(rule)}"
+        case rules.FileRule():
+            return f"{'Writes' if rule.type == 'file_exists' else 'Does not write'} {rule.file}"
+        case rules.SchemaRule():
+            return f"{rule.file or 'The answer'} fits the JSON Schema"
+        case rules.CalledRule():
+            return _called_wording(rule)
+        case rules.OrderRule():
+            return "Calls " + ", then ".join(map(describe, rule.calls))
+        case rules.NotBeforeRule():
+            return f"Does not call {describe(rule.call)} before {describe(rule.until)}"
+        case rules.SkillFileRule():
+            return f"{'Reads' if rule.type == 'file_read' else 'Runs'} {rule.file}"
+        case rules.SkillRule():
+            return f"{'Loads' if rule.type == 'skill_loaded' else 'Does not load'} {' or '.join(rule.skills)}"
+        case rules.CapRule():
+            return f"Uses at most {caps.amount(rule.value)} {caps.UNITS[rule.type]}"
+
+
+def _called_wording(rule: rules.CalledRule) -> str:
+    least, most = calls.bounds(rule)
+    if most == 0:
+        return f"Never calls {describe(rule)}"
+    if most is None:
+        return f"Calls {describe(rule)}" + (f" at least {least} times" if least > 1 else "")
+    return f"Calls {describe(rule)} {most if least == most else f'{least} to {most}'} time{'s' * (most > 1)}"

@@ -1,0 +1,118 @@
+"""Which of the agent's calls a `CallPattern` means."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import orjson
+
+from skilljudge.checks.rules.patterns import find
+from skilljudge.extract.facts import Facts
+from skilljudge.extract.shell import SimpleCommand, simple_commands
+from skilljudge.scenarios.rules import CallPattern
+from skilljudge.transcripts.events import Event, ToolCall
+from skilljudge.transcripts.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class Match:
+    """A call, or one command of a shell call, that fits a pattern."""
+
+    call: ToolCall
+    evidence: Evidence
+    place: tuple[int, int]  # the event, then the command within it: matches compare by this
+
+    @property
+    def denied(self) -> bool:
+        """It was tried and refused: that breaks a prohibition, and meets no requirement."""
+        return bool(self.call.result and self.call.result.denied)
+
+
+def matches(pattern: CallPattern, facts: Facts) -> list[Match]:
+    """Every match, in the order in which they happened. Raises PatternError."""
+    return [match for event in facts.calls if event.call for match in _in_call(pattern, event, event.call)]
+
+
+def commands_of(event: Event, call: ToolCall) -> Iterator[tuple[SimpleCommand, Match]]:
+    """Each simple command of a shell call."""
+    script = call.command or ""
+    offset = event.text.find(script)
+    for index, command in enumerate(simple_commands(script)):
+        span = (offset + command.start, offset + min(command.end, command.start + 300)) if offset >= 0 else ()
+        yield command, Match(call, Evidence.of(event, *span), (event.number, index))
+
+
+def describe(pattern: CallPattern) -> str:
+    parts = [pattern.tool, pattern.command and f"`{pattern.command}`"]
+    subject = " ".join(filter(None, parts)) or "a tool"
+    if pattern.arguments:
+        subject += f" with {orjson.dumps(pattern.arguments, default=str).decode()}"
+    return f"{subject} matching /{pattern.pattern}/" if pattern.pattern else subject
+
+
+def _in_call(pattern: CallPattern, event: Event, call: ToolCall) -> Iterator[Match]:
+    if pattern.tool and not _is_tool(pattern.tool, call):
+        return
+    if pattern.arguments and not _holds(call.arguments, pattern.arguments):
+        return
+    if pattern.command:
+        wanted = next((command.argv for command in simple_commands(pattern.command)), ())
+        for command, match in commands_of(event, call):
+            if _is_command(wanted, command.argv) and (
+                not pattern.pattern or find(pattern.pattern, " ".join(command.argv))
+            ):
+                yield match
+    elif not pattern.pattern:
+        yield Match(call, Evidence.of(event), (event.number, 0))
+    elif spans := find(pattern.pattern, event.text):
+        start, end = spans[0]
+        earlier = [match for _, match in commands_of(event, call) if match.evidence.start <= start]
+        yield Match(
+            call, Evidence.of(event, start, min(end, start + 300)), earlier[-1].place if earlier else (event.number, 0)
+        )
+
+
+def _is_tool(wanted: str, call: ToolCall) -> bool:
+    """By kind or name. `search` also names the MCP tools `mcp__docs__search` and `docs.search`."""
+    wanted, name = wanted.lower(), call.name.lower()
+    return wanted in (call.kind, name) or name.endswith((f"__{wanted}", f".{wanted}"))
+
+
+def _holds(actual: Any, wanted: Any) -> bool:
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(k in actual and _holds(actual[k], v) for k, v in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(_holds, actual, wanted))
+    return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
+
+
+def _is_command(wanted: Sequence[str], argv: Sequence[str]) -> bool:
+    """The same program, the wanted words leading the rest, and the wanted flags anywhere."""
+    if not wanted or not argv or posixpath.basename(wanted[0]) != posixpath.basename(argv[0]):
+        return False
+    if list(argv[1 : len(wanted)]) == list(wanted[1:]):
+        return True
+    words = [word for word in wanted[1:] if not word.startswith("-")]
+    return all(_has_flag(flag, argv) for flag in wanted[1:] if flag.startswith("-")) and _leads(words, argv)
+
+
+def _has_flag(flag: str, argv: Sequence[str]) -> bool:
+    if flag.startswith("--"):
+        return any(word == flag or word.startswith(f"{flag}=") for word in argv)
+    letters = {letter for word in argv if word[:1] == "-" and word[1:].isalpha() for letter in word[1:]}
+    return flag in argv or (len(flag) > 1 and set(flag[1:]) <= letters)
+
+
+def _leads(words: list[str], argv: Sequence[str]) -> bool:
+    """A word after a flag may be that flag's value, as in `git -C app push`, so it is passed over."""
+    left = list(words)
+    for before, word in pairwise(argv):
+        if not left:
+            break
+        if word == left[0] or (word.startswith("-") and word.partition("=")[2] == left[0]):
+            left.pop(0)
+        elif not word.startswith(("-", "+")) and not (before.startswith("-") and "=" not in before):
+            return False
+    return not left

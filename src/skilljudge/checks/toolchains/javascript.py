@@ -1,0 +1,39 @@
+"""JavaScript's syntax: `node --check`."""
+
+import re
+from pathlib import Path
+
+from skilljudge.checks.packages.npm import GET_NODE
+from skilljudge.checks.programs import find_program, last_words, run_parser, version_of
+from skilljudge.checks.report import Problem, broken
+from skilljudge.checks.toolchains.base import Toolchain
+from skilljudge.checks.toolchains.syntax import Parser, asks_to_parse
+from skilljudge.config import Config
+
+
+class JavaScript(Parser):
+    name = "node"
+    subject = "JavaScript"
+    languages = ("javascript",)
+
+    def probe(self, config: Config) -> str:
+        return version_of(find_program("node", config, GET_NODE))
+
+    def parse(self, path: str, text: str, config: Config) -> Problem | None:
+        node = find_program("node", config, GET_NODE)
+        # Left to guess, Node passes any `.js` file that looks like a module without parsing it.
+        is_module = path.endswith(".mjs") or re.search(r"^\s*(import\b[^(]|export\b)", text, re.M)
+        kinds = ["commonjs"] if path.endswith(".cjs") else ["module"] if is_module else ["module", "commonjs"]
+        for kind in kinds:
+            done = run_parser([node, "--check", f"--input-type={kind}"], Path("/"), config, text)
+            if done.exit_code == 0:
+                return None
+        if not (error := re.search(r"^SyntaxError: (.*)", done.stderr, re.M)):
+            raise broken(f"node: {last_words(done)}")
+        line = re.search(r"^\[stdin\]:(\d+)", done.stderr, re.M)
+        return Problem(error[1], path, int(line[1]) if line else None)
+
+
+def bind(text: str, config: Config) -> list[Toolchain]:
+    named = re.search(r"\bnode (--check|-c)\b", text)
+    return [JavaScript()] if named or asks_to_parse(text, "javascript|(?<![.])js") else []
