@@ -27,7 +27,7 @@ def read_plain_file(folder: Path, relative: str | Path, limit: int) -> bytes | N
     try:
         if real(path) != path or not stat.S_ISREG(path.lstat().st_mode):
             return None
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             return file.read(limit) if os.fstat(file.fileno()).st_size <= limit else None
     except (OSError, ValueError):
         return None

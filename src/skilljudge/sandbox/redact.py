@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 MARK = "[redacted]"
@@ -38,7 +39,7 @@ class Secrets:
         forms = set(self._forms)
         for value in _secret_values(settings, False):
             escaped = json.dumps(value)[1:-1]
-            # A long key is also struck out piecemeal, as a stream may cut it in two. Its start is only its maker's mark.
+            # A long key is also struck out piecemeal, as a stream may cut it in two. Its start is no secret.
             pieces = (value[start : start + _PIECE] for start in range(_PIECE, len(value) - _PIECE + 1, _PIECE))
             telling = (piece for piece in pieces if piece == json.dumps(piece)[1:-1] and len(set(piece)) > _PIECE // 2)
             forms |= {os.fsencode(form) for form in (value, escaped, json.dumps(escaped)[1:-1], *telling)}
@@ -75,10 +76,15 @@ def _could_be_secret(word: str) -> bool:
 
 def redact(text: str) -> str:
     """The text without keys, and with `~` for the user's home folder. JSON stays valid JSON."""
+    secrets, homes = _of_this_user(tuple(getattr(os.environ, "_data", os.environ).items()))
+    return homes.sub("~", _KEY_SHAPES.sub(MARK, secrets.scrub(text)))
+
+
+@lru_cache(maxsize=1)
+def _of_this_user(_environment: object) -> tuple[Secrets, re.Pattern[str]]:
+    """A report redacts every string that it shows, so this is worked out only when the environment has changed."""
     secrets = Secrets()
     secrets.learn(os.environ)
-    text = _KEY_SHAPES.sub(MARK, secrets.scrub(text))
-    for home in sorted({str(Path.home()), os.path.realpath(Path.home())} - {"/"}, key=len, reverse=True):
-        for form in {home, json.dumps(home)[1:-1]}:
-            text = re.sub(rf"{_WORD_START}{re.escape(form)}(?![\w-]|\.\w)", "~", text)
-    return text
+    homes = {str(Path.home()), os.path.realpath(Path.home())} - {"/"}
+    forms = sorted({form for home in homes for form in (home, json.dumps(home)[1:-1])}, key=len, reverse=True)
+    return secrets, re.compile(rf"{_WORD_START}(?:{'|'.join(map(re.escape, forms)) or '(?!)'})(?![\w-]|\.\w)")

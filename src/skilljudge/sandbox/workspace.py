@@ -34,6 +34,10 @@ class Folders:
     def temp(self) -> Path:
         return self.root / "tmp"
 
+    def make(self) -> None:
+        for folder in (self.workspace, self.home, self.temp):
+            folder.mkdir()
+
 
 @asynccontextmanager
 async def new_folders(outside: Sequence[Path]) -> AsyncIterator[Folders]:
@@ -42,8 +46,7 @@ async def new_folders(outside: Sequence[Path]) -> AsyncIterator[Folders]:
     base = min(usable, key=lambda base: sum(base.is_relative_to(real(folder)) for folder in outside))
     folders = Folders(Path(tempfile.mkdtemp(dir=base)))
     try:
-        for folder in (folders.workspace, folders.home, folders.temp):
-            folder.mkdir()
+        folders.make()
         yield folders
     finally:
         await in_thread(lambda: remove_tree(folders.root))

@@ -1,0 +1,112 @@
+"""The metadata of a trial, from its transcript, its workspace and the logs in its home."""
+
+import logging
+import posixpath
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from skilljudge.agents.base import Agent, Session, Stop
+from skilljudge.agents.failures import failure
+from skilljudge.errors import InputError
+from skilljudge.extract.shell import SimpleCommand, simple_commands
+from skilljudge.sandbox.changes import MAX_FILES, Snapshot
+from skilljudge.skills.stage import skills_version
+from skilljudge.transcripts.events import ToolCall, Transcript
+from skilljudge.transcripts.metadata import Metadata, write_metadata
+from skilljudge.transcripts.read import read_transcript
+
+log = logging.getLogger(__name__)
+
+_OUTPUT_FLAGS = {"curl": re.compile(r"--output|-[a-zA-Z]*o"), "wget": re.compile(r"--output-document|-[a-zA-Z]*O")}
+
+
+def write_up(agent: Agent, session: Session, stop: Stop, snapshot: Snapshot | None) -> tuple[Metadata, Stop]:
+    """Save the metadata. With no snapshot, the trial never got far enough to leave work that counts."""
+    trial = session.trial
+    metadata = Metadata(
+        scenario=trial.scenario.id,
+        arm=trial.arm,
+        agent=str(trial.agent),
+        agent_version=session.agent_version,
+        trial=trial.number,
+        query=trial.scenario.query,
+        follow_ups=list(trial.scenario.follow_ups),
+        scripted=agent.options.scripted,
+        suite_skills=[name for skill in trial.skills for name in skill.names],
+        settings={"sandbox": "bubblewrap" if session.confined else "none", **session.settings},
+        seconds=round(time.monotonic() - session.started, 3),
+        workspace=str(session.folders.workspace),
+    )
+    if snapshot:
+        stream = _read(session.transcript)
+        stop = stop if stop.ending else _stop_in(stream, agent)
+        metadata.skills_version = skills_version(trial.skills) if trial.arm == "skilled" and trial.skills else None
+        _add_files(metadata, snapshot, stream, session.folders.workspace)
+    metadata.ending, metadata.ending_reason = stop.ending, stop.reason
+    whole = metadata.model_dump_json()
+    if (scrubbed := session.recording.secrets.scrub(whole)) != whole:
+        metadata = Metadata.model_validate_json(scrubbed)
+    write_metadata(session.transcript, metadata)
+    return metadata, stop
+
+
+def _read(transcript: Path) -> Transcript | None:
+    try:
+        return read_transcript(transcript)
+    except InputError:
+        return None  # grading reads it again, and reports what is wrong with it
+
+
+def _stop_in(stream: Transcript | None, agent: Agent) -> Stop:
+    """The ending of an agent that exited with code 0 and announced none."""
+    if stream is None:
+        return (
+            Stop("completed") if agent.may_answer_plainly else Stop("error", "printed no transcript that can be read")
+        )
+    if stream.format == "empty":
+        return Stop("error", "exited without printing a transcript")
+    if stream.ending == "error":
+        return replace(failure(stream.ending_reason or ""), reason=stream.ending_reason)
+    return Stop("completed" if stream.ending == "unknown" else stream.ending, stream.ending_reason)
+
+
+def _add_files(metadata: Metadata, snapshot: Snapshot, stream: Transcript | None, workspace: Path) -> None:
+    calls = [event.call for event in stream.events if event.kind == "tool_call" and event.call] if stream else []
+    written = (call.path for call in calls if call.path and call.kind in ("write", "edit"))
+    downloaded = (path for call in calls for path in _downloads(call))
+    changes = snapshot.changes(_below(workspace, written), _below(workspace, downloaded))
+    metadata.files = changes.files
+    if changes.left_out:
+        metadata.settings["files_left_out"] = str(changes.left_out)
+        log.warning("%s: the agent left more than %d files. The rest are not graded.", metadata.scenario, MAX_FILES)
+    if changes.skills_changed:
+        metadata.settings["skills_changed"] = ", ".join(changes.skills_changed[:20])
+
+
+def _below(workspace: Path, paths: Iterator[str]) -> set[str]:
+    places = (Path(posixpath.normpath(workspace / path)) for path in paths)
+    return {place.relative_to(workspace).as_posix() for place in places if workspace in place.parents}
+
+
+def _downloads(call: ToolCall) -> Iterator[str]:
+    script = call.command or ""
+    if any(program in script for program in _OUTPUT_FLAGS):
+        for command in simple_commands(script):
+            if command.program in _OUTPUT_FLAGS:
+                yield from (posixpath.join(call.cwd or "", command.cwd, name) for name in _saved_by(command))
+
+
+def _saved_by(command: SimpleCommand) -> list[str]:
+    """The files that `curl` or `wget` fills from another machine. A reply from the agent's own server is its work."""
+    urls = [word for word in command.argv if re.match(r"https?://(?!localhost|127\.)", word)]
+    pairs = zip(command.argv, command.argv[1:], strict=False)
+    named = [value for flag, value in pairs if _OUTPUT_FLAGS[command.program].fullmatch(flag)]
+    named += [path for path, appends in command.outputs if not appends]
+    keeps_name = command.program == "wget" or any(
+        re.fullmatch(r"--remote-name|-[a-zA-Z]*O\w*", w) for w in command.argv
+    )
+    own_names = [url.partition("?")[0].rpartition("/")[2] for url in urls] if keeps_name else []
+    return (named or own_names) if urls else []

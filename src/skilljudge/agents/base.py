@@ -1,0 +1,98 @@
+"""What an agent is to the launcher."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from skilljudge.agents.trial import AgentSpec, Trial
+from skilljudge.config import AgentConfig, Config
+from skilljudge.sandbox.readiness import Readiness
+from skilljudge.sandbox.redact import Secrets
+from skilljudge.sandbox.workspace import Folders
+from skilljudge.transcripts.events import Ending
+
+DEFAULT_TIMEOUT = 30 * 60
+
+
+@dataclass(frozen=True)
+class Stop:
+    """How an agent's work ended. With no ending, its transcript says."""
+
+    ending: Ending | None = None
+    reason: str | None = None
+    rate_limited: bool = False
+    fatal: bool = False  # no later trial of this agent can work either
+
+
+class Recording:
+    """The transcript's file. It takes whole lines, so that no credential slips through in two parts."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.secrets = Secrets()
+        self.size = 0
+
+    def write(self, lines: bytes) -> None:
+        self.size += self._file.write(self.secrets.scrub_bytes(lines))
+        self._file.flush()
+
+
+@dataclass
+class Session:
+    """A trial under way."""
+
+    trial: Trial
+    config: Config
+    folders: Folders
+    transcript: Path
+    recording: Recording
+    confined: bool
+    settings: dict[str, str] = field(default_factory=dict)  # for the metadata: choices that bear on the result
+    agent_version: str | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def turns(self) -> tuple[str, ...]:
+        return (self.trial.scenario.query, *self.trial.scenario.follow_ups)
+
+    @property
+    def timeout(self) -> float:
+        return self.trial.scenario.timeout or self.config.timeout or DEFAULT_TIMEOUT
+
+    @property
+    def max_turns(self) -> int | None:
+        return self.trial.scenario.max_turns or self.config.max_turns
+
+
+class Agent(ABC):
+    """Whatever can work on a query in a workspace and write a transcript."""
+
+    usual_skills_folder = ".agents/skills"
+    may_answer_plainly = False  # with text in place of a transcript
+
+    def __init__(self, spec: AgentSpec, config: Config) -> None:
+        self.spec, self.config = spec, config
+        self.options = config.agents.get(spec.name, AgentConfig())
+
+    @property
+    def skills_folder(self) -> str:
+        """Where it looks for skills, below the workspace."""
+        return self.options.skills_folder or self.usual_skills_folder
+
+    @abstractmethod
+    def readiness(self) -> Readiness:
+        """Whether it can be launched. This sends nothing to a model."""
+
+    @abstractmethod
+    async def work(self, session: Session) -> Stop:
+        """Take the session's turns, and write the transcript to its recording."""
+
+    def version(self) -> str | None:
+        return None
+
+    def logs(self, home: Path) -> Iterable[Path]:
+        """What it left in the trial's home that tells more than its transcript."""
+        return ()

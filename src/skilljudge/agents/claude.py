@@ -1,0 +1,168 @@
+"""Claude Code."""
+
+import asyncio
+import os
+import shlex
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from skilljudge.agents.allowlist import NETWORK, allowed
+from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.failures import failure
+from skilljudge.agents.logins import Home, only, read_settings, replace_file, table_at, user_folder
+from skilljudge.agents.program import CliAgent, first_set
+from skilljudge.agents.turn import Json, Progress, last_words
+from skilljudge.errors import InputError
+from skilljudge.sandbox.paths import real
+from skilljudge.sandbox.process import run_process
+
+_SETTINGS = ".claude/settings.json"
+_KEPT_SETTINGS = (
+    *("model", "modelOverrides", "effortLevel", "alwaysThinkingEnabled", "forceLoginMethod", "forceLoginOrgUUID"),
+    *("awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
+)
+_KEPT_STATE = ("oauthAccount", "primaryApiKey", "customApiKeyResponses", "hasCompletedOnboarding", "userID")
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
+    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
+    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
+}
+# Named one by one, as `bypassPermissions` is refused to root.
+_TOOLS = "Bash,Read,Write,Edit,NotebookEdit,Glob,Grep,Skill,Agent,Task,Monitor,WebFetch,WebSearch"
+_HELPER_SECONDS = 300  # how long Claude Code itself keeps a helper's key
+
+
+class Claude(CliAgent):
+    package = "@anthropic-ai/claude-code"
+    how_to_log_in = "claude auth login, or export ANTHROPIC_API_KEY"
+    usual_skills_folder = ".claude/skills"
+    limits_turns = True
+    variables = (
+        *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*_AUTH"),
+        *("CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_PROXY_RESOLVES_HOSTS", "API_TIMEOUT_MS"),
+        *(
+            "CLAUDE_CODE_MAX_RETRIES",
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+            "MAX_THINKING_TOKENS",
+            "CLAUDE_CODE_EFFORT_LEVEL",
+        ),
+        *("CLAUDE_CODE_SUBAGENT_MODEL", "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS", "DISABLE_PROMPT_CACHING*"),
+        *("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"),
+    )
+
+    def user_variables(self) -> dict[str, str]:
+        source = {**os.environ, **table_at(_user_settings(), "env"), **self.options.env}
+        clouds = [glob for switch, globs in _CLOUDS.items() if _is_on(source.get(switch)) for glob in globs]
+        return allowed((*self.variables, *NETWORK, *clouds, *self.options.pass_env), source) | self.options.env
+
+    def login(self) -> str | None:
+        if name := first_set(self.user_variables(), *_KEYS, *_CLOUDS):
+            return name
+        if _user_settings().get("apiKeyHelper"):
+            return "apiKeyHelper"
+        if os.access(_user_folder() / ".credentials.json", os.R_OK) or _user_state().get("primaryApiKey"):
+            return "stored login"
+        return "login not checked (keychain)" if sys.platform == "darwin" else None
+
+    async def move_in(self, home: Home) -> None:
+        user = _user_settings()
+        # Claude Code reads instruction files in every folder above the workspace, whatever repository it is in.
+        names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+        above = [str(folder / name) for folder in home.folders.workspace.parents for name in names]
+        settings = only(user, *_KEPT_SETTINGS) | {"claudeMdExcludes": above}
+        if command := user.get("apiKeyHelper"):
+            helper = _KeyHelper(str(command), home)
+            await helper.fetch()
+            home.logins.append(helper)
+            settings["apiKeyHelper"] = f"cat {shlex.quote(str(helper.file))}"
+        home.write_json(_SETTINGS, settings)
+        home.write_json(".claude.json", only(_user_state(), *_KEPT_STATE))
+        home.borrow(_user_folder() / ".credentials.json", ".claude/.credentials.json")
+        home.link_keychain()
+        if sys.platform == "darwin" and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
+            home.env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = moved  # the keychain's entry is named after it
+        if _is_on(home.env.get("CLAUDE_CODE_USE_BEDROCK")):
+            home.link_aws()
+        if _is_on(home.env.get("CLAUDE_CODE_USE_VERTEX")):
+            home.link_gcloud()
+        home.env = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"} | home.env
+
+    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+        return [
+            *("-p", "--output-format", "stream-json", "--verbose"),
+            *("--permission-mode", "acceptEdits", "--allowedTools", _TOOLS),
+            *("--setting-sources", "project", "--settings", str(home.path / _SETTINGS), "--strict-mcp-config"),
+            *self.model_arguments(),
+            *(("--max-turns", str(session.max_turns)) if session.max_turns else ()),
+            *(("--continue",) if turn else ()),
+            *self.extra_arguments(),
+        ]
+
+    def follow(self, event: Json, progress: Progress) -> None:
+        match event["type"], event.get("subtype"):
+            case "result", "error_max_turns" | "error_max_budget_usd":
+                progress.result = Stop("limit", " ".join(event.get("errors") or [event["subtype"]]))
+                progress.waiting = False
+            case "result", subtype if event.get("is_error") or str(subtype).startswith("error"):
+                reason = event.get("result") or " ".join(event.get("errors") or [str(subtype)])
+                progress.result = failure(reason, event.get("api_error_status"))
+                progress.waiting = False
+            case "result", _:
+                progress.result = Stop("completed")
+            case "system", "api_retry":
+                status = event.get("error_status")
+                progress.retry(f"{event.get('error')} (HTTP {status})" if status else "no reply from the API", status)
+            case "system", "background_tasks_changed":
+                progress.waiting = any(task.get("task_type") != "local_bash" for task in event["tasks"])
+            case ("assistant", _) | ("system", "init"):
+                progress.working()
+
+    def logs(self, home: Path) -> Iterable[Path]:
+        return home.glob(".claude/projects/**/*.jsonl")
+
+
+class _KeyHelper:
+    """The user's `apiKeyHelper`. We run it, as it may need their home or their keyring, and Claude reads the key."""
+
+    renewed = False
+
+    def __init__(self, command: str, home: Home) -> None:
+        self._command, self._home = command, home
+        self.file = real(home.path) / ".api-key"
+
+    async def fetch(self) -> None:
+        done = await run_process(["/bin/sh", "-c", self._command], cwd=Path.cwd(), env=os.environ, timeout=60)
+        if done.exit_code != 0 or not done.stdout.strip():
+            cause = f"apiKeyHelper gave no key (exit code {done.exit_code}) {last_words(done.stderr, 200)}"
+            raise InputError(cause.strip(), _user_folder() / "settings.json")
+        self._home.secrets.learn({"key": done.stdout})
+        replace_file(self.file, done.stdout.encode())
+
+    async def keep_current(self) -> None:
+        while True:
+            await asyncio.sleep(_HELPER_SECONDS)
+            with suppress(InputError, OSError):  # the last key may still be good
+                await self.fetch()
+
+    def settle(self) -> None:
+        pass
+
+
+def _is_on(value: object) -> bool:
+    return str(value).lower() in ("1", "true", "yes", "on")
+
+
+def _user_folder() -> Path:
+    return user_folder("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def _user_settings() -> dict[str, Any]:
+    return read_settings(_user_folder() / "settings.json")
+
+
+def _user_state() -> dict[str, Any]:
+    return read_settings(user_folder("CLAUDE_CONFIG_DIR", "") / ".claude.json")

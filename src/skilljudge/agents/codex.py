@@ -1,0 +1,120 @@
+"""Codex."""
+
+import json
+import os
+import re
+import sys
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from skilljudge.agents.allowlist import allowed
+from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.failures import failure, status_in
+from skilljudge.agents.logins import Home, only, read_variables, table_at, user_folder
+from skilljudge.agents.program import CliAgent, first_set
+from skilljudge.agents.turn import Json, Progress
+from skilljudge.errors import InputError
+from skilljudge.inputs.text import read_text
+from skilljudge.sandbox.confine import sandbox_readiness
+
+_KEPT = (
+    *("model", "model_provider", "model_providers", "model_reasoning_effort", "model_reasoning_summary"),
+    *("model_verbosity", "model_context_window", "model_catalog_json", "service_tier", "oss_provider"),
+    *("openai_base_url", "chatgpt_base_url", "forced_login_method", "forced_chatgpt_workspace_id", "analytics"),
+)
+_HIDES_DESCRIPTIONS = "omit_skill_descriptions"
+
+
+class Codex(CliAgent):
+    package = "@openai/codex"
+    how_to_log_in = "codex -c cli_auth_credentials_store=file login, or export CODEX_API_KEY"
+    variables = ("CODEX_API_KEY", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT")
+
+    def user_variables(self) -> dict[str, str]:
+        provider = _provider(_user_settings())
+        named = [provider.get("env_key", ""), *table_at(provider, "env_http_headers").values()]
+        named += re.findall(r"""env_key\s*=\s*["']?(\w+)""", " ".join(self.options.args))
+        source = {**read_variables(_user_folder() / ".env"), **os.environ}
+        return allowed((*self.variables, *map(str, named)), source) | super().user_variables()
+
+    def login(self) -> str | None:
+        settings, variables = _user_settings(), self.user_variables()
+        provider = _provider(settings)
+        if key := provider.get("env_key"):
+            return first_set(variables, key)
+        if settings.get("model_provider", "openai") != "openai" and not provider.get("requires_openai_auth"):
+            return f"provider {settings['model_provider']}"
+        if self.options.args or "CODEX_HOME" in self.options.env:
+            return "login not checked"  # they may name another provider
+        stored = os.access(_user_folder() / "auth.json", os.R_OK)
+        return first_set(variables, "CODEX_API_KEY") or ("stored login" if stored else None)
+
+    async def move_in(self, home: Home) -> None:
+        home.env.setdefault("CODEX_HOME", str(home.path / ".codex"))
+        home.borrow(_user_folder() / "auth.json", ".codex/auth.json")
+        _write_config(home, {})
+
+    def prepare(self, session: Session, home: Home) -> None:
+        # Its own sandbox cannot start within ours, nor where bubblewrap does not work: every command would fail.
+        own_sandbox = not session.confined and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
+        mode = "workspace-write" if own_sandbox else "danger-full-access"
+        session.settings["codex_sandbox"] = mode
+        session.settings["skill_descriptions"] = "on" if self.options.skill_descriptions else "default"
+        rights = {"network_access": True, "writable_roots": [str(home.path)]}
+        settings = {"approval_policy": "never", "sandbox_mode": mode, "sandbox_workspace_write": rights}
+        _write_config(home, settings, {_HIDES_DESCRIPTIONS: False} if self.options.skill_descriptions else {})
+
+    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+        return [
+            *("exec", "--json", "--skip-git-repo-check", *self.model_arguments(), *self.extra_arguments()),
+            *(("resume", "--last") if turn else ()),
+            "-",
+        ]
+
+    def follow(self, event: Json, progress: Progress) -> None:
+        match event["type"]:
+            case "turn.completed":
+                progress.result = Stop("completed")
+            case "turn.failed":
+                progress.result = failure(event["error"]["message"])
+            case "error":
+                progress.retry(event["message"], status_in(event["message"]))
+            case "item.started" | "item.completed" if event["item"]["type"] != "error" and not progress.result:
+                progress.working()
+
+    def logs(self, home: Path) -> Iterable[Path]:
+        return home.glob(".codex/sessions/**/*.jsonl")
+
+
+def _write_config(home: Home, settings: dict[str, Any], features: dict[str, bool] | None = None) -> None:
+    # Plugins and apps come with the user's account, not only with their home.
+    whole = _user_settings() | settings | {"features": {"plugins": False, "apps": False, **(features or {})}}
+    home.secrets.learn(whole)
+    home.write(".codex/config.toml", "".join(f"{key} = {_toml(value)}\n" for key, value in whole.items()))
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _user_folder() -> Path:
+    return user_folder("CODEX_HOME", ".codex")
+
+
+def _user_settings() -> dict[str, Any]:
+    file = _user_folder() / "config.toml"
+    try:
+        settings = tomllib.loads(read_text(file)) if os.access(file, os.R_OK) else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"not valid TOML: {error}", file) from None
+    return only(settings | table_at(settings, "profiles", str(settings.get("profile"))), *_KEPT)
+
+
+def _provider(settings: dict[str, Any]) -> dict[str, Any]:
+    return table_at(settings, "model_providers", str(settings.get("model_provider")))

@@ -1,0 +1,100 @@
+"""Gemini CLI."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from skilljudge.agents.allowlist import allowed
+from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.failures import failure
+from skilljudge.agents.logins import Home, only, read_settings, read_variables, table_at, user_folder
+from skilljudge.agents.program import CliAgent, first_set
+from skilljudge.agents.turn import Json, Progress
+
+_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
+_AUTH_BY_VARIABLE = {
+    "GOOGLE_GENAI_USE_GCA": "oauth-personal",
+    "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
+    "GEMINI_API_KEY": "gemini-api-key",
+}
+
+
+class Gemini(CliAgent):
+    package = "@google/gemini-cli"
+    how_to_log_in = "run gemini and sign in, or export GEMINI_API_KEY"
+    usual_skills_folder = ".gemini/skills"
+    limits_turns = True
+    variables = (
+        *("GEMINI_API_KEY*", "GEMINI_MODEL", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_FORCE_*", "CODE_ASSIST_ENDPOINT"),
+        *("GOOGLE_API_KEY", "GOOGLE_*_BASE_URL", "GOOGLE_GENAI_*", "GOOGLE_CLOUD_*", "GOOGLE_APPLICATION_CREDENTIALS"),
+    )
+
+    def user_variables(self) -> dict[str, str]:
+        stored = read_variables(_user_folder() / ".env") or read_variables(_user_folder().parent / ".env")
+        return allowed(self.variables, stored) | super().user_variables()
+
+    def login(self) -> str | None:
+        variables = self.user_variables()
+        if name := first_set(variables, "GEMINI_API_KEY", "GOOGLE_API_KEY"):
+            return name
+        if any(os.access(_user_folder() / name, os.R_OK) for name in _LOGIN_FILES[:2]):
+            return "stored login"
+        auth = _auth(variables).get("selectedType")
+        return f"{auth}, login not checked" if auth else None
+
+    async def move_in(self, home: Home) -> None:
+        for name in _LOGIN_FILES:
+            home.borrow(_user_folder() / name, f".gemini/{name}")
+        home.link_keychain()
+        if _auth(home.env).get("selectedType") == "vertex-ai":
+            home.link_gcloud()
+        home.env.setdefault("NO_BROWSER", "true")
+
+    def prepare(self, session: Session, home: Home) -> None:
+        user = _user_settings()
+        model = {"name": user["model"]} if isinstance(user.get("model"), str) else only(table_at(user, "model"), "name")
+        settings = {
+            **only(user, "privacy", "modelConfigs"),
+            "security": {"auth": _auth(home.env)},
+            "model": model | ({"maxSessionTurns": session.max_turns} if session.max_turns else {}),
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        home.write_json(".gemini/settings.json", settings)
+
+    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+        return [
+            *("--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust", *self.model_arguments()),
+            *(("--resume", "latest") if turn else ()),
+            *self.extra_arguments(),
+        ]
+
+    def follow(self, event: Json, progress: Progress) -> None:
+        if event["type"] != "result":
+            return
+        error = table_at(event, "error")
+        if event["status"] == "success":
+            progress.result = Stop("completed")
+        elif error.get("type") == "FatalTurnLimitedError":
+            progress.result = Stop("limit", "reached the most turns allowed")
+        else:
+            progress.result = failure(error.get("message") or "the turn failed")
+
+    def logs(self, home: Path) -> Iterable[Path]:
+        return home.glob(".gemini/tmp/*/chats/**/*.jsonl")
+
+
+def _user_folder() -> Path:
+    return user_folder("GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _user_settings() -> dict[str, Any]:
+    return read_settings(_user_folder() / "settings.json")
+
+
+def _auth(variables: dict[str, str]) -> dict[str, Any]:
+    """The user's way to log in. Where they chose none, their variables say: with a base URL, Gemini will not guess."""
+    settings = _user_settings()
+    switch = first_set({name: value for name, value in variables.items() if value != "false"}, *_AUTH_BY_VARIABLE)
+    fallback = settings.get("selectedAuthType") or _AUTH_BY_VARIABLE.get(switch or "")
+    return ({"selectedType": fallback} if fallback else {}) | table_at(settings, "security", "auth")

@@ -1,0 +1,73 @@
+"""Launching one trial."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from skilljudge.agents.aftermath import write_up
+from skilljudge.agents.base import Agent, Recording, Session, Stop
+from skilljudge.agents.preparation import set_up
+from skilljudge.agents.table import find_agent
+from skilljudge.agents.trial import AgentSpec, Trial
+from skilljudge.config import Config
+from skilljudge.errors import InputError
+from skilljudge.sandbox.confine import uses_bubblewrap
+from skilljudge.sandbox.process import in_thread
+from skilljudge.sandbox.readiness import Readiness
+from skilljudge.sandbox.workspace import new_folders
+from skilljudge.transcripts.metadata import Metadata, metadata_path
+
+
+@dataclass(frozen=True)
+class Launched:
+    """A trial whose agent has stopped."""
+
+    workspace: Path
+    metadata: Metadata
+    rate_limited: bool  # it is worth another try after a wait
+    fatal: str | None  # why no later trial of this agent can work
+    setup_failed: bool = False  # the scenario is at fault, and the agent never ran
+
+
+def agent_readiness(spec: AgentSpec | str, config: Config) -> Readiness:
+    """Whether this agent is installed and logged in."""
+    agent = find_agent(spec, config)
+    try:
+        return agent.readiness()
+    except InputError as error:
+        return Readiness(str(spec), False, str(error))
+
+
+@asynccontextmanager
+async def launch(trial: Trial, config: Config, transcript: Path) -> AsyncIterator[Launched]:
+    """Run the trial into `transcript`, with its metadata beside it. The workspace lasts until the block ends."""
+    agent = find_agent(trial.agent, config)
+    confined = uses_bubblewrap(config.sandbox)
+    transcript.parent.mkdir(parents=True, exist_ok=True)
+    metadata_path(transcript).unlink(missing_ok=True)
+    async with new_folders([Path.home(), config.root]) as folders:
+        with transcript.open("wb") as file:
+            session = Session(trial, config, folders, transcript, Recording(file), confined)
+            launched = await _attempt(agent, session)
+        yield launched
+
+
+async def _attempt(agent: Agent, session: Session) -> Launched:
+    snapshot = None
+    try:
+        session.agent_version = await in_thread(agent.version)
+        snapshot = await set_up(session, agent.skills_folder)
+        session.started = time.monotonic()
+        stop = await agent.work(session)
+    except InputError as error:
+        # Before the snapshot the scenario is at fault; after it, the user's settings for this agent.
+        stop = Stop("error", str(error), fatal=snapshot is not None)
+    except asyncio.CancelledError:
+        write_up(agent, session, Stop("interrupted", "the run was stopped"), None)
+        raise
+    metadata, stop = await in_thread(lambda: write_up(agent, session, stop, snapshot))
+    fatal = f"{agent.spec}: {metadata.ending_reason}" if stop.fatal else None
+    return Launched(session.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None)

@@ -1,0 +1,128 @@
+"""OpenCode."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from skilljudge.agents.allowlist import allowed
+from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.failures import failure
+from skilljudge.agents.logins import Home, only, read_settings, table_at, user_folder
+from skilljudge.agents.program import CliAgent
+from skilljudge.agents.turn import Json, Progress
+from skilljudge.inputs.data import parse_json
+from skilljudge.inputs.text import read_text
+
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+_KEPT = ("provider", "model", "small_model", "enabled_providers", "disabled_providers")
+_PROVIDER_VARIABLES = {
+    "anthropic": ("ANTHROPIC_*",),
+    "openai": ("OPENAI_*",),
+    "google": ("GEMINI_API_KEY", "GOOGLE_*"),
+    "openrouter": ("OPENROUTER_*",),
+    "opencode": ("OPENCODE_API_KEY",),
+    "amazon-bedrock": ("AWS_*",),
+    "google-vertex": ("GOOGLE_*", "VERTEX_*"),
+    "github-copilot": ("GITHUB_TOKEN",),
+    "huggingface": ("HF_TOKEN",),
+    "azure": ("AZURE_*",),
+}
+_USUAL_PROVIDERS = ("anthropic", "openai", "google", "openrouter", "opencode")
+
+
+class OpenCode(CliAgent):
+    package = "opencode-ai"
+    how_to_log_in = "opencode auth login"
+    variables = tuple(
+        f"OPENCODE_DISABLE_{part}" for part in ("MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "AUTOCOMPACT")
+    )
+
+    def user_variables(self) -> dict[str, str]:
+        settings = _user_settings()
+        named = re.findall(r"\{env:(\w+)\}", json.dumps(settings) + self.options.env.get(_INLINE, ""))
+        for provider in [self._provider(settings)] if self._provider(settings) else _USUAL_PROVIDERS:
+            named += _PROVIDER_VARIABLES.get(provider, [re.sub(r"\W", "_", provider).upper() + "_API_KEY"])
+            named += table_at(settings, "provider", provider).get("env", [])
+        return allowed(named, os.environ) | super().user_variables()
+
+    def login(self) -> str | None:
+        if _user_settings().get("provider") or _INLINE in self.options.env:
+            return "provider settings"
+        if os.access(_login_file(), os.R_OK):
+            return "stored login"
+        keys = (name for name, value in self.user_variables().items() if value and name.endswith(("KEY", "TOKEN")))
+        unchecked = self._provider(_user_settings()) in ("opencode", "amazon-bedrock", "google-vertex")
+        # With no login it falls back on a free hosted model. That is a provider that nobody named.
+        return next(keys, "login not checked" if unchecked else None)
+
+    async def move_in(self, home: Home) -> None:
+        settings = _user_settings()
+        home.write_json(".config/opencode/opencode.json", settings | {"autoupdate": False, "share": "disabled"})
+        home.borrow(_login_file(), ".local/share/opencode/auth.json")
+        if inline := home.env.get(_INLINE):
+            home.secrets.learn(parse_json(inline, Path(_INLINE)))
+        if self._provider(settings) == "amazon-bedrock":
+            home.link_aws()
+        if self._provider(settings).startswith("google-vertex"):
+            home.link_gcloud()
+
+    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+        return [
+            *("run", "--format", "json", "--auto", *self.model_arguments()),
+            *(("--continue",) if turn else ("--title", "Task")),  # with no title, it pays a model to write one
+            *self.extra_arguments(),
+        ]
+
+    def follow(self, event: Json, progress: Progress) -> None:
+        match event["type"]:
+            case "step_start":
+                progress.working()
+            case "tool_use":
+                progress.waiting = True  # some providers end a step with "stop" though its calls await an answer
+            case "step_finish":
+                if event["part"]["reason"] == "stop" and not progress.waiting:
+                    progress.result = Stop("completed")
+                progress.waiting = False
+            case "error" if not (progress.result and progress.result.fatal):
+                data = table_at(event, "error", "data")
+                progress.result = failure(f"{event['error']['name']}: {data.get('message')}", data.get("statusCode"))
+                progress.waiting = False
+
+    def _provider(self, settings: dict[str, Any]) -> str:
+        return str(self.spec.model or settings.get("model") or "").partition("/")[0]
+
+
+def _login_file() -> Path:
+    return user_folder("XDG_DATA_HOME", ".local/share") / "opencode" / "auth.json"
+
+
+def _user_settings() -> dict[str, Any]:
+    """The provider settings from each place where OpenCode reads them, later ones winning."""
+    folders = [user_folder("XDG_CONFIG_HOME", ".config") / "opencode", Path.home() / ".opencode"]
+    folders += [Path(folder)] if (folder := os.environ.get("OPENCODE_CONFIG_DIR")) else []
+    files = [folder / name for folder in folders for name in ("config.json", "opencode.json", "opencode.jsonc")]
+    files += [Path(file)] if (file := os.environ.get("OPENCODE_CONFIG")) else []
+    layers = [(read_settings(file), file.parent) for file in files]
+    if inline := os.environ.get(_INLINE):
+        layers.append((table_at(parse_json(inline, Path(_INLINE))), Path.cwd()))
+    merged: dict[str, Any] = {}
+    for settings, beside in layers:
+        merged = _merged(merged, _with_files(only(settings, *_KEPT), beside))
+    return merged
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    return over
+
+
+def _with_files(settings: dict[str, Any], beside: Path) -> Any:
+    """`{file:...}` stands for a file's content, often a key. The trial's home would not have that file."""
+
+    def content(found: re.Match[str]) -> str:
+        return json.dumps(read_text(beside / Path(found[1]).expanduser()).strip())[1:-1]
+
+    return json.loads(re.sub(r"\{file:([^}]+)\}", content, json.dumps(settings, ensure_ascii=False)))

@@ -1,0 +1,50 @@
+"""A workspace made ready for the agent."""
+
+import shutil
+
+from skilljudge.agents.allowlist import furnish_home
+from skilljudge.agents.base import Session
+from skilljudge.agents.boundary import command_line
+from skilljudge.agents.turn import last_words
+from skilljudge.errors import InputError
+from skilljudge.sandbox.changes import Snapshot
+from skilljudge.sandbox.paths import inside
+from skilljudge.sandbox.process import in_thread, run_process
+from skilljudge.sandbox.workspace import place_fixtures, start_repository
+from skilljudge.skills.stage import stage_skills
+
+
+async def set_up(session: Session, skills_folder: str) -> Snapshot:
+    """Fixtures, the `setup` command, and last the skills, so that nothing before them can differ between the arms."""
+    trial, workspace = session.trial, session.folders.workspace
+    # Without this, `git status` would differ between the arms, and some CLIs show it to the model.
+    ignored = session.folders.home / ".config" / "git" / "ignore"
+    ignored.parent.mkdir(parents=True)
+    ignored.write_text(f"/{skills_folder.strip('/')}/\n", encoding="utf-8")
+    if trial.scenario.files:
+        await in_thread(lambda: place_fixtures(trial.scenario.files, workspace))
+    if command := trial.scenario.setup:
+        if "git clone" not in command:  # which wants an empty folder
+            start_repository(workspace)
+        await _run_setup(session, command)
+
+    def finish() -> Snapshot:
+        start_repository(workspace)
+        if trial.arm == "skilled" and trial.skills:
+            stage_skills(trial.skills, inside(workspace, skills_folder))
+        return Snapshot(workspace, skills_folder)
+
+    return await in_thread(finish)
+
+
+async def _run_setup(session: Session, command: str) -> None:
+    env = furnish_home(session.folders)
+    session.recording.secrets.learn(env)
+    shell = "bash" if shutil.which("bash") else "sh"
+    argv = command_line(session, [shell, "-ec", command], env)
+    done = await run_process(argv, cwd=session.folders.workspace, env=env, timeout=session.timeout)
+    if done.timed_out:
+        raise InputError(f"setup timed out after {session.timeout:g} s")
+    if done.exit_code != 0:
+        said = last_words(session.recording.secrets.scrub(done.stderr or done.stdout))
+        raise InputError(f"setup exited with code {done.exit_code}" + (f": {said}" if said else ""))

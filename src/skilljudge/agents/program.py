@@ -1,0 +1,150 @@
+"""An agent that is a program: it takes a turn on standard input, and prints its transcript."""
+
+import asyncio
+import logging
+import os
+import re
+import shutil
+import tempfile
+import threading
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from skilljudge.agents.allowlist import allowed, furnish_home
+from skilljudge.agents.base import Agent, Session, Stop
+from skilljudge.agents.boundary import command_line
+from skilljudge.agents.logins import Home
+from skilljudge.agents.turn import Json, Progress, Turn, last_words
+from skilljudge.sandbox.process import Finished, run_process_sync
+from skilljudge.sandbox.readiness import Readiness
+from skilljudge.sandbox.redact import Secrets
+from skilljudge.sandbox.workspace import Folders
+
+log = logging.getLogger(__name__)
+
+_VERSION = re.compile(r"\d+\.\d+[\w.+-]*\w|\d+\.\d")
+_asking_version = threading.Lock()
+
+
+class ProgramAgent(Agent):
+    variables: tuple[str, ...] = ()  # globs of the user's variables that it needs: credentials and provider settings
+    limits_turns = False
+
+    @abstractmethod
+    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+        """What follows the program's name. Turns count from 0."""
+
+    async def move_in(self, home: Home) -> None:
+        """Bring the user's login and provider settings into a new home, and nothing else of theirs."""
+
+    def prepare(self, session: Session, home: Home) -> None:
+        """Add what is only for a trial to the home."""
+
+    def follow(self, event: Json, progress: Progress) -> None:
+        """Note what a line of its output says of how the turn is going."""
+
+    def needs(self) -> Iterable[Path]:
+        """Places that it must be able to read when confined, beyond its installation."""
+        return ()
+
+    def program(self) -> str | None:
+        """The program's full path, if it is there. One that the config gives as a path starts at the project."""
+        name = os.path.expanduser(self.options.program or self.spec.name)  # noqa: PTH111
+        found = shutil.which(self.config.root / name if os.sep in name else name)
+        return str(Path(found).absolute()) if found else None
+
+    def extra_arguments(self) -> list[str]:
+        """Those of the config. The program starts in the workspace, so the project's files are named in full."""
+        words = (word.replace("{model}", self.spec.model or "") for word in self.options.args)
+        return [str(file) if os.path.isfile(file := self.config.root / word) else word for word in words]  # noqa: PTH113
+
+    def user_variables(self) -> dict[str, str]:
+        """What it gets of the user's environment, and what the config adds."""
+        return allowed((*self.variables, *self.options.pass_env), os.environ) | self.options.env
+
+    @asynccontextmanager
+    async def at_home(self, folders: Folders, secrets: Secrets) -> AsyncIterator[Home]:
+        """A new home with the user's login in it, which is kept current for the length of the block."""
+        home = Home(folders, furnish_home(folders) | self.user_variables(), secrets)
+        await self.move_in(home)
+        secrets.learn(home.env)
+        keepers = [asyncio.ensure_future(login.keep_current()) for login in home.logins]
+        try:
+            yield home
+        finally:
+            for keeper in keepers:
+                keeper.cancel()
+            for login in home.logins:
+                login.settle()
+
+    async def work(self, session: Session) -> Stop:
+        if (program := self.program()) is None:
+            return Stop("error", self.readiness().detail, fatal=True)
+        if session.max_turns and not self.limits_turns:
+            log.warning("%s has no limit on turns, so max_turns does not hold for it.", self.spec.name)
+        async with self.at_home(session.folders, session.recording.secrets) as home:
+            self.prepare(session, home)
+            for turn, text in enumerate(session.turns):
+                argv = [program, *self.arguments(session, home, turn)]
+                argv = command_line(session, argv, home.env, [*home.linked, *self.needs()])
+                stop = await Turn(session, self.follow).take(argv, home.env, text)
+                if stop.ending not in ("completed", None):
+                    break
+        if stop.fatal and any(login.renewed for login in home.logins):
+            # It lost a race to renew the token. The winner's is there now, so this is worth another try.
+            return replace(stop, fatal=False, rate_limited=True)
+        return stop
+
+
+class CliAgent(ProgramAgent):
+    """One of the agent CLIs that we know."""
+
+    package: str  # on npm
+    how_to_log_in: str
+
+    @abstractmethod
+    def login(self) -> str | None:
+        """Where its login or key comes from; None if it plainly has none."""
+
+    def version(self) -> str | None:
+        answer = _version_answer(program) if (program := self.program()) else None
+        found = _VERSION.search(answer.stdout) if answer and answer.exit_code == 0 else None
+        return found[0] if found else None
+
+    def readiness(self) -> Readiness:
+        name, install = str(self.spec), f"npm install -g {self.package}"
+        if (program := self.program()) is None:
+            missing = f"{self.options.program} was not found" if self.options.program else "not installed"
+            return Readiness(name, False, missing, install)
+        if self.options.program and self.login() is None:
+            return Readiness(name, True, f"{program}, login not checked")  # a wrapper may bring its own
+        if (answer := _version_answer(program)).exit_code != 0 and not self.options.program:
+            return Readiness(name, False, f"does not start: {last_words(answer.stderr or answer.stdout, 200)}", install)
+        version = self.version() or "unknown version"
+        if (login := self.login()) is None:
+            return Readiness(name, False, f"{version}, not logged in", self.how_to_log_in)
+        return Readiness(name, True, f"{version}, {login}")
+
+    def model_arguments(self) -> list[str]:
+        return [f"--model={self.spec.model}"] if self.spec.model else []
+
+
+def first_set(variables: dict[str, str], *names: str) -> str | None:
+    return next((name for name in names if variables.get(name)), None)
+
+
+def _version_answer(program: str) -> Finished:
+    with _asking_version:
+        return _ask_version(program)
+
+
+@cache
+def _ask_version(program: str) -> Finished:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+        folders = Folders(Path(root))
+        folders.make()
+        return run_process_sync([program, "--version"], cwd=folders.workspace, env=furnish_home(folders), timeout=60)

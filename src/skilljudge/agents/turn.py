@@ -1,0 +1,131 @@
+"""One run of an agent's program: its output recorded, its limits held."""
+
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import orjson
+
+from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.failures import REFUSED, failure
+from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, MEGABYTE
+from skilljudge.sandbox.process import Excerpt, started
+
+GRACE_SECONDS = 5  # for a CLI to exit after its result
+_TICK_SECONDS = 0.2
+_REFUSALS_BORNE = 2  # a CLI may answer the first by renewing its token
+_STDERR_NOISE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^\s+at .*$", re.MULTILINE)
+
+Json = dict[str, Any]
+
+
+class Progress:
+    """What a CLI's events have said of the turn so far."""
+
+    def __init__(self) -> None:
+        self.result: Stop | None = None
+        self.waiting = False  # on work in the background, so a result is not yet the last
+        self.retrying: Stop | None = None
+        self._refusals = 0
+
+    def working(self) -> None:
+        self.result, self.retrying, self._refusals = None, None, 0
+
+    def retry(self, reason: str, status: int | None = None) -> None:
+        self.retrying = failure(reason, status)
+        self._refusals = self._refusals + 1 if status in REFUSED else 0
+
+    @property
+    def is_refused(self) -> bool:
+        return self._refusals > _REFUSALS_BORNE
+
+
+class Turn:
+    def __init__(self, session: Session, follow: Callable[[Json, Progress], None]) -> None:
+        self._session, self._follow = session, follow
+        self._progress = Progress()
+        self._stderr = Excerpt(64 * 1024)
+        self._unfinished = bytearray()
+        self._heard = self._result_at = time.monotonic()
+
+    async def take(self, argv: Sequence[str], env: Mapping[str, str], text: str) -> Stop:
+        folders, cut = self._session.folders, None
+        try:
+            async with started(
+                argv,
+                cwd=folders.workspace,
+                env=env,
+                stdin=text.encode(errors="replace"),
+                stdout=self._on_stdout,
+                stderr=self._on_stderr,
+                leftovers=folders.root,
+            ) as running:
+                while cut is None and not running.sink_error and not await running.wait(_TICK_SECONDS):
+                    cut = self._reason_to_cut()
+        finally:
+            if self._unfinished:
+                self._on_stdout(b"\n")
+        return cut or self._result() or self._unannounced(running.exit_code)
+
+    def _on_stdout(self, chunk: bytes) -> None:
+        self._heard = time.monotonic()
+        end, newline, rest = chunk.rpartition(b"\n")
+        if newline:
+            lines = bytes(self._unfinished) + end + newline
+            self._unfinished.clear()
+            self._session.recording.write(lines)
+            for line in lines.split(b"\n"):
+                self._read(line)
+        self._unfinished += rest
+
+    def _on_stderr(self, chunk: bytes) -> None:
+        self._heard = time.monotonic()
+        self._stderr.add(chunk)
+
+    def _read(self, line: bytes) -> None:
+        before = self._progress.result
+        with suppress(ValueError, TypeError, AttributeError, LookupError):  # a line of any shape is still recorded
+            self._follow(orjson.loads(line), self._progress)
+        if self._progress.result is not before:
+            self._result_at = time.monotonic()
+
+    def _result(self) -> Stop | None:
+        return None if self._progress.waiting else self._progress.result
+
+    def _reason_to_cut(self) -> Stop | None:
+        session, progress, now = self._session, self._progress, time.monotonic()
+        if progress.is_refused:
+            return progress.retrying
+        if self._result() and now - self._result_at > GRACE_SECONDS:
+            return self._result()
+        if now - session.started > session.timeout:
+            reason = f"timed out after {session.timeout:g} s"
+        elif now - self._heard > session.config.idle_timeout:
+            reason = f"no output for {session.config.idle_timeout:g} s"
+        elif session.recording.size + len(self._unfinished) > MAX_TRANSCRIPT_BYTES // 2:
+            reason = f"printed more than {MAX_TRANSCRIPT_BYTES // 2 // MEGABYTE} MB"
+        else:
+            return None
+        if progress.retrying:
+            return replace(progress.retrying, ending="interrupted", reason=f"{reason}: {progress.retrying.reason}")
+        return self._result() or Stop("interrupted", reason)
+
+    def _unannounced(self, exit_code: int) -> Stop:
+        """The program is gone, and no event said why."""
+        if exit_code == 0:
+            return Stop()
+        said = last_words(self._session.recording.secrets.scrub(str(self._stderr)))
+        # Bubblewrap and shells report a signal as 128 and its number.
+        number = -exit_code if exit_code < 0 else exit_code - 128
+        if number in (1, 2, 9, 15):
+            return Stop("interrupted", f"killed by signal {number}")
+        return replace(failure(said), reason=f"exited with code {exit_code}" + (f": {said}" if said else ""))
+
+
+def last_words(output: str, length: int = 500) -> str:
+    """The end of a program's complaints, on one line."""
+    words = " ".join(_STDERR_NOISE.sub("", output).split())
+    return words if len(words) <= length else "..." + words[-length:]
