@@ -1,0 +1,80 @@
+"""The kinds of judge that `--judge` can name. Each is imported only when it is named."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from skilljudge.config import Config
+from skilljudge.errors import InputError, suggest
+from skilljudge.judge.base import Judge
+from skilljudge.results.cache import Cache
+from skilljudge.sandbox.readiness import Readiness
+
+
+@dataclass(frozen=True)
+class Kind:
+    usage: str
+    open: Callable[[str, Config, Cache, int], Judge]
+    readiness: Callable[[str, Config], Readiness]
+    batches: bool = False
+    varies: bool = True  # asked twice, it may answer differently, so that votes mean something
+
+
+def _open_local(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
+    from skilljudge.judge.local.judge import LocalJudge
+
+    return LocalJudge(config)
+
+
+def _local_readiness(spec: str, config: Config) -> Readiness:
+    from skilljudge.judge.local.judge import local_readiness
+
+    return local_readiness(config)
+
+
+def _open_api(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
+    from skilljudge.judge.model_judge import ModelJudge
+    from skilljudge.llm.api_model import ApiModel, provider_for
+
+    provider = provider_for(spec, config.judging.timeout)
+    return ModelJudge(spec, ApiModel(provider, config, concurrency, cache if config.batch else None), config, cache)
+
+
+def _api_readiness(spec: str, config: Config) -> Readiness:
+    from skilljudge.llm.api_model import provider_for
+
+    return provider_for(spec, config.judging.timeout).readiness(f"judge {spec}")
+
+
+def _open_cli(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
+    from skilljudge.judge.cli_model import CliModel
+    from skilljudge.judge.model_judge import ModelJudge
+
+    return ModelJudge(spec, CliModel(spec, config, concurrency), config, cache)
+
+
+def _cli_readiness(spec: str, config: Config) -> Readiness:
+    from skilljudge.judge.cli_model import cli_readiness
+
+    return cli_readiness(spec, config)
+
+
+_KINDS = {
+    "local": Kind("local", _open_local, _local_readiness, varies=False),
+    "anthropic": Kind("anthropic:MODEL", _open_api, _api_readiness, batches=True),
+    "openai": Kind("openai:MODEL", _open_api, _api_readiness, batches=True),
+    "claude": Kind("claude[:MODEL]", _open_cli, _cli_readiness),
+    "codex": Kind("codex[:MODEL]", _open_cli, _cli_readiness),
+}
+
+
+def kind_of(spec: str) -> Kind:
+    """Raises `InputError` for a spec that names no judge."""
+    name, _, model = spec.partition(":")
+    if name not in _KINDS:
+        raise InputError(f'unknown judge "{spec}". {suggest(name, [*_KINDS, "none"])}')
+    kind = _KINDS[name]
+    if kind.usage.endswith(":MODEL") and not model.strip():
+        raise InputError(f'the judge "{spec}" needs a model: {kind.usage}')
+    if model and "MODEL" not in kind.usage:
+        raise InputError(f'the judge "{name}" takes no model here. Set local_model under [judging].')
+    return kind

@@ -1,0 +1,152 @@
+"""Finds one unbroken quote in one passage, forgiving its form and nothing of its content."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import regex
+
+from skilljudge.judge.base import Passage
+from skilljudge.judge.tokens import LETTER, OPERATOR, UNSPACED, Token, code_tokens, fold, markdown_tokens
+
+Span = tuple[int, int]
+
+_NUMERAL = "[〇零一二三四五六七八九十百千万亿]"
+# Places where a quote may neither start nor end, since the cut would make another word, number or operator.
+_INSIDE = regex.compile(
+    rf"(?<={LETTER})(?:{LETTER}|[-‐‑]{LETTER}|['’](?!s\b){LETTER}|\+\+|\#(?!\w))|(?<={LETTER}[-‐‑'’]){LETTER}"
+    rf"|(?<=\d)(?:\.\d|,\d{{3}}(?!\d)|\p{{No}})|(?<=[.−]|\d,(?=\d{{3}}(?!\d)))\d|(?<={_NUMERAL}){_NUMERAL}"
+    rf"|(?<=[-!~])(?:{LETTER}|\()",
+    regex.V1,
+)
+_OPERATOR = regex.compile(OPERATOR)
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_NAME_LIKE = regex.compile(r"\w[_./:(=\[]|[-.#@$/]\w|\p{Ll}\p{Lu}|\d")
+_FILLER = frozenset(
+    regex.findall(
+        r"\w+",
+        "a an and are as at be but by can do for from has have here i if in is it its me my not of on or s so that the"
+        " then there these this to was we were which will with you your",
+    )
+)
+_INLINE_MARKS = ("`", "*", "_", "~")
+_MARKDOWN_FILES = (".md", ".markdown", ".mdx")
+_LEAST_SIZE = 6
+_PHRASE_SIZE = 12
+
+
+class Needle:
+    """A quote, or one of its parts between ellipses."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text.strip()
+
+    def exactly_in(self, passage: Passage, position: int = 0) -> Span | None:
+        text = passage.text
+        start = text.find(self.text, position)
+        while start >= 0:
+            if not (_cuts(text, start) or _cuts(text, start + len(self.text))):
+                return start, start + len(self.text)
+            start = text.find(self.text, start + 1)
+        return None
+
+    def loosely_in(self, passage: Passage, position: int = 0) -> Span | None:
+        folded = _folded(passage.text)
+        if not self._words or not all(word in folded for word in self._words):
+            return None
+        is_markdown = passage.role != "call" and (passage.role != "file" or passage.label.endswith(_MARKDOWN_FILES))
+        tokens = _tokens(passage.text, is_markdown)
+        return next((span for own in self._readings if (span := _search(own, tokens, passage.text, position))), None)
+
+    def shows_something(self, passage: Passage) -> bool:
+        """A scrap is no proof, unless it is all that the agent said, as "42" may be."""
+        return self.is_substantial or (
+            passage.own
+            and len(passage.text) <= 2 * _PHRASE_SIZE + len(self.text)
+            and bool(self._words)
+            and self._words == Needle(passage.text)._words
+        )
+
+    @cached_property
+    def is_substantial(self) -> bool:
+        if len(self.text) > 40 and len(set(self.text.lower().split()) - _FILLER) > 4 and self.text[0].isalnum():
+            return True  # spares most quotes the tokenizer
+        telling = {word for word in self._words if word not in _FILLER}
+        size = sum(1.5 if _UNSPACED.match(token.key) else len(token.key) for token in self._content)
+        if not telling or size < _LEAST_SIZE:
+            return False
+        is_phrase = len(set(self._words)) > 1 and size >= _PHRASE_SIZE
+        return len(telling) > 1 or is_phrase or bool(_NAME_LIKE.search(self.text.strip("*_`.:")))
+
+    @cached_property
+    def _readings(self) -> list[list[Token]]:
+        """A quote does not say whether it is of prose or of code, so it is read both ways."""
+        as_prose = markdown_tokens(self.text, quoted=True)
+        return [as_prose, code_tokens(self.text)] if any(token.mark for token in as_prose) else [as_prose]
+
+    @cached_property
+    def _content(self) -> list[Token]:
+        tokens = self._readings[0]
+        marks = {at for index, token in enumerate(tokens) for at in range(index, index + token.mark)}
+        return [token for index, token in enumerate(tokens) if index not in marks]
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [token.key for token in self._content if any(map(str.isalnum, token.key))]
+
+
+def _cuts(text: str, at: int) -> bool:
+    if not 0 < at < len(text):
+        return False
+    return bool(_INSIDE.match(text, at)) or (text[at] != "*" and bool(_OPERATOR.fullmatch(text, at - 1, at + 1)))
+
+
+@lru_cache(maxsize=256)
+def _folded(text: str) -> str:
+    return fold(text)
+
+
+@lru_cache(maxsize=4)
+def _tokens(text: str, is_markdown: bool) -> list[Token]:
+    return markdown_tokens(text) if is_markdown else code_tokens(text)
+
+
+def _search(quote: Sequence[Token], tokens: Sequence[Token], text: str, position: int) -> Span | None:
+    lead = 0
+    while lead < len(quote) - 1 and quote[lead].mark:
+        lead += quote[lead].mark
+    if lead >= len(quote):
+        return None
+    for first, token in enumerate(tokens):
+        if token.key != quote[lead].key or token.start < position:
+            continue
+        if token.code and not all(_may_skip(mark, token) for mark in quote[:lead] if mark.mark):
+            continue
+        if (after := _match(quote[lead:], tokens, first)) is None:
+            continue
+        start, end = token.start, tokens[after - 1].end
+        starts_well = (first > 0 and tokens[first - 1].mark) or not _cuts(text, start)
+        ends_well = (after < len(tokens) and tokens[after].mark) or not _cuts(text, end)
+        if starts_well and ends_well:
+            return start, end
+    return None
+
+
+def _match(quote: Sequence[Token], tokens: Sequence[Token], at: int) -> int | None:
+    """The index after the tokens from `at` on that equal the quote's. Either side may have marks of its own."""
+    index, after = 0, at
+    while index < len(quote):
+        wanted, here = quote[index], tokens[min(at, len(tokens) - 1)]
+        if at < len(tokens) and wanted.key == here.key and wanted.mark <= 1:
+            index, at, after = index + 1, at + 1, at + 1
+        elif wanted.mark and _may_skip(wanted, here):
+            index += wanted.mark
+        elif at < len(tokens) and here.mark:
+            at += here.mark
+        else:
+            return None
+    return after
+
+
+def _may_skip(mark: Token, beside: Token) -> bool:
+    """A judge may put backticks or stress around code. A `-`, `>` or `|` that the code lacks is an operator."""
+    return not beside.code or (mark.key.startswith(_INLINE_MARKS) and mark.key != "*")

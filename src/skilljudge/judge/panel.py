@@ -1,0 +1,108 @@
+"""The judges of a run, behind the verdict cache."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from skilljudge.config import Config
+from skilljudge.errors import InputError
+from skilljudge.judge.base import Judge, Judgement, Question, View
+from skilljudge.judge.kinds import kind_of
+from skilljudge.judge.tasks import together
+from skilljudge.judge.votes import is_settled, tally
+from skilljudge.llm.base import total_usage
+from skilljudge.results.cache import Cache, digest
+from skilljudge.results.outcome import Outcome
+from skilljudge.sandbox.readiness import Readiness
+from skilljudge.transcripts.events import Usage
+from skilljudge.transcripts.evidence import Evidence
+
+# Raise it when the proof rule, or the form of a cached verdict, changes.
+_RULES_VERSION = 1
+
+Ballot = tuple[Judge, int]  # a judge, and the number of its vote
+
+
+class Panel:
+    """Grades a view with every judge and vote that it takes, and asks only what the cache does not hold."""
+
+    def __init__(self, ballots: Sequence[Ballot], cache: Cache, in_batches: bool = False) -> None:
+        self._ballots, self._cache = ballots, cache
+        self._judges = [judge for judge, vote in ballots if vote == 0]
+        self.names = tuple(judge.name for judge in self._judges) or ("none",)
+        # Votes go one by one, so that later ones hit the provider's prefix cache. A batch takes too long for that.
+        self._first_round = len(ballots) // 2 + 1 if in_batches else 1
+
+    def fingerprint(self) -> str:
+        """Changes whenever the same view and question could get another verdict."""
+        return digest(_RULES_VERSION, [(judge.fingerprint(), vote) for judge, vote in self._ballots])
+
+    async def grade(self, view: View, questions: Sequence[Question]) -> Judgement:
+        """An outcome for each question's id. Raises `FatalError` when no later call could work either."""
+        if not self._ballots:
+            return _for_all(questions, Outcome.skipped("not_asked", "no judge was asked"))
+        if not any(passage.own and passage.text.strip() for passage in view.passages):
+            return _for_all(questions, Outcome.broke("agent", "it wrote and did nothing that a judge could read"))
+        seen = _view_digest(view)
+        votes: dict[str, list[Outcome]] = {question.id: [] for question in questions}
+        bill: list[Usage] = []
+        left, count = self._ballots, self._first_round
+        while left and (unsettled := [each for each in questions if not is_settled(votes[each.id], len(left))]):
+            for judgement in await together(self._vote(ballot, view, seen, unsettled) for ballot in left[:count]):
+                bill.append(judgement.usage)
+                for id, outcome in judgement.outcomes.items():
+                    votes[id].append(outcome)
+            left, count = left[count:], 1
+        return Judgement({id: tally(cast) for id, cast in votes.items()}, total_usage(bill))
+
+    async def close(self) -> None:
+        for judge in self._judges:
+            await judge.close()
+
+    async def _vote(self, ballot: Ballot, view: View, seen: str, questions: Sequence[Question]) -> Judgement:
+        judge, vote = ballot
+        context = ("verdict", _RULES_VERSION, judge.fingerprint(), vote, seen)
+        keys = {question.id: digest(context, replace(question, id="")) for question in questions}
+        outcomes = {id: _restored(kept) for id, key in keys.items() if (kept := self._cache.get(key))}
+        if not (missing := [question for question in questions if question.id not in outcomes]):
+            return Judgement(outcomes)
+        judgement = await judge.grade(view, missing, vote)
+        for question in missing:
+            outcome = outcomes[question.id] = replace(judgement.outcomes[question.id], judge=judge.name)
+            if outcome.status != "error" and outcome.skip != "missing_tool":
+                self._cache.put(keys[question.id], outcome)
+        return Judgement(outcomes, judgement.usage)
+
+
+def open_panel(config: Config, cache: Cache, concurrency: int) -> Panel:
+    """The judges that the config names. Nothing heavy is loaded, and nothing sent, until a verdict is needed."""
+    kinds = {spec: kind_of(spec) for spec in config.judge if spec != "none"}
+    if config.batch and not any(kind.batches for kind in kinds.values()):
+        raise InputError("--batch needs a judge with a batch API: anthropic:MODEL or openai:MODEL")
+    judges = [(kind.open(spec, config, cache, concurrency), kind) for spec, kind in kinds.items()]
+    ballots = [(judge, vote) for vote in range(config.votes) for judge, kind in judges if kind.varies or vote == 0]
+    return Panel(ballots, cache, config.batch)
+
+
+def judge_readiness(spec: str, config: Config) -> Readiness:
+    """Whether this judge could be asked. It sends nothing."""
+    if spec == "none":
+        return Readiness("judge none", True, "assertions are not judged")
+    return kind_of(spec).readiness(spec, config)
+
+
+def _for_all(questions: Sequence[Question], outcome: Outcome) -> Judgement:
+    return Judgement({question.id: outcome for question in questions})
+
+
+def _view_digest(view: View) -> str:
+    seen = hashlib.sha256(view.query.encode(errors="replace"))
+    for each in view.passages:
+        head = f"\0{each.event} {each.role} {each.start} {len(each.text)} {each.label}\0"
+        seen.update((head + each.text).encode(errors="replace"))
+    return seen.hexdigest()
+
+
+def _restored(kept: dict[str, Any]) -> Outcome:
+    return Outcome(**{**kept, "evidence": tuple(Evidence(**span) for span in kept["evidence"])})

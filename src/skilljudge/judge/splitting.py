@@ -1,0 +1,99 @@
+"""A view that is too long for a judge, as parts that fit, and the parts' verdicts as one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from skilljudge.judge.base import Passage, Question, View
+from skilljudge.results.outcome import Outcome
+from skilljudge.transcripts.evidence import Evidence
+
+Part = tuple[Passage, ...]
+
+_TAG_BYTES = 40
+_OVERLAP = 400  # characters that two pieces of one event share, so that no sentence is only ever seen in halves
+_MARGIN = 200  # characters shown around a quote in the last look
+
+
+def size(passages: Iterable[Passage]) -> int:
+    """Bytes in a prompt. They follow tokens more closely than characters do, across scripts."""
+    return sum(_bytes(passage.text) + _bytes(passage.label) + _TAG_BYTES for passage in passages)
+
+
+def split(passages: Sequence[Passage], room: int) -> list[Part]:
+    """Parts of at most `room` bytes that hold every passage. Only one that is too long by itself is divided."""
+    parts: list[list[Passage]] = [[]]
+    used = 0
+    for piece in (piece for passage in passages for piece in _pieces(passage, room)):
+        needed = size([piece])
+        if parts[-1] and used + needed > room:
+            parts.append([])
+            used = 0
+        parts[-1].append(piece)
+        used += needed
+    return [tuple(part) for part in parts]
+
+
+def combine(question: Question, outcomes: Sequence[Outcome]) -> Outcome | None:
+    """The verdict that the parts' verdicts come to. None: it takes a last look at their quotes together."""
+    passes, fails = ([each for each in outcomes if each.status == status] for status in ("pass", "fail"))
+    unsettled = [each for status in ("error", "unverified") for each in outcomes if each.status == status]
+    if question.forbids:
+        return (fails or unsettled or passes or outcomes)[0]
+    quoted_fails = [each for each in fails if each.evidence]
+    if passes and not quoted_fails:
+        return passes[0]
+    if unsettled and not passes:
+        return unsettled[0]
+    if sum(bool(each.evidence) for each in outcomes) > 1:
+        return None
+    return (quoted_fails or fails or outcomes)[0]
+
+
+def excerpts(view: View, evidence: Iterable[Evidence], room: int) -> Part:
+    """The quoted spans in the transcript's order, with the text around them where there is room for it."""
+    spans = sorted(evidence, key=lambda span: span.start)
+    roomy = tuple(_excerpts(view, spans, _MARGIN))
+    return roomy if size(roomy) <= room else tuple(_excerpts(view, spans, 0))
+
+
+def _excerpts(view: View, spans: Sequence[Evidence], margin: int) -> Iterator[Passage]:
+    for passage in view.passages:
+        ranges: list[list[int]] = []
+        for span in spans:
+            if span.event == passage.event and 0 <= span.start - passage.start < len(passage.text):
+                start, end = max(0, span.start - passage.start - margin), span.end - passage.start + margin
+                if ranges and start <= ranges[-1][1]:
+                    ranges[-1][1] = max(ranges[-1][1], end)
+                else:
+                    ranges.append([start, end])
+        yield from (_slice(passage, start, end) for start, end in ranges)
+
+
+def _pieces(passage: Passage, room: int) -> Iterator[Passage]:
+    if size([passage]) <= room:
+        yield passage
+        return
+    text, start = passage.text, 0
+    room = max(room - size([replace(passage, text="")]), room // 2)
+    while True:
+        end = start + len(text[start : start + room].encode(errors="replace")[:room].decode(errors="ignore"))
+        if end >= len(text):
+            yield _slice(passage, start, end)
+            return
+        end = _last_break(text, (start + end) // 2, end)
+        yield _slice(passage, start, end)
+        overlap = min(_OVERLAP, (end - start) // 4)
+        start = _last_break(text, end - overlap, end - overlap // 2)
+
+
+def _last_break(text: str, earliest: int, latest: int) -> int:
+    """The place after the last line's end in the range, else after its last space, else its end."""
+    return next((at + 1 for gap in "\n " if (at := text.rfind(gap, earliest, latest)) >= 0), latest)
+
+
+def _slice(passage: Passage, start: int, end: int) -> Passage:
+    return replace(passage, text=passage.text[start:end], start=passage.start + start)
+
+
+def _bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
