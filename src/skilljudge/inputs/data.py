@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,14 @@ class Document:
 
         if self.row_lines:
             return self.row_lines[keys[0]] if keys and isinstance(keys[0], int) else None
+        return line_of(self._as_yaml, keys, self.path)
+
+    @cached_property
+    def _as_yaml(self) -> str:
         if data_suffix(self.path) not in JSON_SUFFIXES:
-            return line_of(self.text, keys, self.path)
+            return self.text
         # But for tabs and escaped surrogates, JSON is YAML.
-        return line_of(plain_json(self.text).replace("\t", " ").replace("\\ud", "\\u0"), keys, self.path)
+        return plain_json(self.text).replace("\t", " ").replace("\\ud", "\\u0")
 
 
 def data_suffix(path: Path) -> str:

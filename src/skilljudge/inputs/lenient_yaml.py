@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +45,7 @@ def is_strict_yaml(text: str) -> bool:
 
 def line_of(text: str, keys: Sequence[str | int], path: Path) -> int | None:
     """The line of the key or item that `keys` lead to, or of the last one on the way that exists."""
-    try:
-        documents = _compose(text, path)
-    except InputError:
-        return None
-    node, line = documents[0] if documents else None, None
+    node, line = _outline(text, path), None
     for key in keys:
         if isinstance(node, yaml.MappingNode) and (pairs := [pair for pair in node.value if pair[0].value == key]):
             node, line = pairs[0][1], _line(pairs[0][0])
@@ -57,6 +54,14 @@ def line_of(text: str, keys: Sequence[str | int], path: Path) -> int | None:
         else:
             break
     return line
+
+
+@lru_cache(maxsize=1)
+def _outline(text: str, path: Path) -> yaml.Node | None:
+    try:
+        return next(iter(_compose(text, path)), None)
+    except InputError:
+        return None
 
 
 def _line(item: Any) -> int:

@@ -1,7 +1,8 @@
 """A case on its way from any dialect to a Scenario: this is where ids are given and what is left over is named."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,13 @@ _DESCRIPTIVE = re.compile(
     r"[_$/#].*|x_.*|(.*_)?(notes?|comments?|rationale|reason|version|name|title|description|category|id)"
     r"|why|purpose|summary|slug|label|labels|tags|meta|metadata|authors?|owner|license|domain|topic|area|group|type|kind"
     r"|difficulty|complexity|priority|severity|level|intent|goal|explanation|source|date|(created|updated).*"
+)
+
+# Other tools' files sort their cases by labels of their own, such as `tone: casual`. These keys ask for more.
+_LABEL = re.compile(r"[^\W\d][\w -]{0,40}")
+_OPERATIVE = re.compile(
+    r"expect|must|should|requir|forbid|assert|check|grad|judge|model|agent|repo|branch|tool|env|setup|context|skill"
+    r"|file|fixture|dir|cwd|work|prompt|input|output|script|command|run|trigger|answer|contain|match"
 )
 
 
@@ -44,10 +52,20 @@ class Draft:
     def cannot(self, text: str, reason: str, tier: Tier = "machine") -> None:
         self.unsupported.append(Unsupported(text=text, reason=reason, tier=tier))
 
+    @contextmanager
+    def or_skip(self, text: str, tier: Tier = "machine") -> Iterator[None]:
+        """Another tool's key in a form that we cannot read costs its own check, and not the whole file."""
+        try:
+            yield
+        except InputError as error:
+            self.cannot(text, f"{shown(text)} cannot be read: {error.cause}", tier)
+
     def name_the_rest(self, entry: Entry) -> None:
         """Record each key that nobody took, unless it only describes."""
         for key, value in entry.rest().items():
-            if not (is_blank(value) or value is False or _DESCRIPTIVE.fullmatch(plain_key(key))):
+            is_label = isinstance(value, str) and _LABEL.fullmatch(value) and not _OPERATIVE.search(plain_key(key))
+            describes = _DESCRIPTIVE.fullmatch(plain_key(key)) or (is_label and not self.own_format)
+            if not (describes or is_blank(value) or value is False):
                 self.cannot(f"{key}: {shown(value)}", f'the key "{key}" is not supported')
 
 
@@ -77,7 +95,7 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
         source=source.path,
         expected_behavior=assertions,
         checks=rules,
-        files=tuple(_fixture(spec, draft.entry, source) for spec in draft.files),
+        files=tuple(_fixture(spec, draft, source) for spec in draft.files),
         must_not_load=tuple(draft.must_not_load),
         unsupported=tuple(dict.fromkeys(draft.unsupported)),
         setup="\n".join(["set -e", *case.setup] if case.setup[1:] else case.setup) or None,
@@ -103,11 +121,11 @@ def _fit_for_a_path(case_id: str) -> str:
     return name.strip(". -")
 
 
-def _fixture(spec: FileSpec, entry: Entry, source: Source) -> Fixture:
+def _fixture(spec: FileSpec, draft: Draft, source: Source) -> Fixture:
     try:
-        return find_fixture(spec, source)
+        return find_fixture(spec, source, strict=draft.own_format)
     except InputError as error:
-        raise entry.error(error.cause, "files") from None
+        raise draft.entry.error(error.cause, "files") from None
 
 
 def _with_ids(draft: Draft) -> tuple[tuple[Assertion, ...], tuple[Rule, ...]]:

@@ -13,19 +13,26 @@ from skilljudge.scenarios.spec import FileSpec
 MAX_FIXTURE_FILES = 100_000
 
 
-def find_fixture(spec: FileSpec, source: Source) -> Fixture:
-    """The fixture, whose source need not exist. It is sought beside the scenario, then in each folder above."""
+def find_fixture(spec: FileSpec, source: Source, *, strict: bool) -> Fixture:
+    """The fixture, whose source need not exist. It is sought beside the scenario, then in each folder above.
+
+    Without `strict`, a path outside the project at which nothing lies is a missing file and no error.
+    """
     target = _target(spec, source)
     if spec.content is not None:
         return Fixture(target=target, content=spec.content)
     written = _portable(spec.source or spec.path)
     bases = [folder for folder in (source.folder, *source.folder.parents) if folder.is_relative_to(source.project)]
     bases += [source.folder / "files", source.folder / "fixtures"]
-    places = [absolute(base / written) for base in bases]
+    # Some tools count `..` from a folder that we do not know, and come back down from the project's top.
+    spellings = dict.fromkeys((written, re.sub(r"^(\.\./)+", "", written)))
+    places = [absolute(base / spelling) for spelling in spellings for base in bases]
     bounds = [_real(source.project), *([_real(source.owner.folder)] if source.owner else [])]
     present = (place for place in places[1:] if os.path.lexists(place) and _is_within(place, bounds))
     place = places[0] if os.path.lexists(places[0]) else next(present, places[0])
     if written.startswith("~") or re.match(r"[A-Za-z]:/", written) or not _is_within(place, bounds):
+        if not strict and not os.path.lexists(place):
+            return Fixture(target=target, source=source.folder / target)
         raise InputError(f'the file "{written}" lies outside the project. Copy it in')
     if link := next(_links_out(place, bounds), None):
         shown = PurePosixPath(written, os.path.relpath(link, place))

@@ -69,7 +69,7 @@ class Source:
         scenarios = self.config.scenarios
         return scenarios if scenarios and scenarios in self.path.parents else self.path.parent
 
-    def skill_under_test(self, named: str | None = None) -> str | None:
+    def skill_under_test(self, named: str) -> str | None:
         """The skill that a file in another dialect is about: the one it names, lies in, or is alone with."""
         if named and (not self.owner or any(named in skill.names for skill in self.skills)):
             return named

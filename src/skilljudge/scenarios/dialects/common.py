@@ -5,9 +5,11 @@ from typing import Any, get_args
 
 from skilljudge.errors import suggest
 from skilljudge.scenarios.draft import Draft
-from skilljudge.scenarios.entry import Entry, Keys, as_text, plain_key
+from skilljudge.scenarios.entry import Entry, plain_key
 from skilljudge.scenarios.rules import Rule
-from skilljudge.scenarios.spec import AssertionSpec, FileSpec
+from skilljudge.scenarios.source import Source
+from skilljudge.scenarios.spec import FileSpec
+from skilljudge.skills.stage import EVAL_FILE
 
 _TARGET_KEYS = ("path", "target", "dest", "destination", "to")
 
@@ -66,12 +68,11 @@ def read_files(entry: Entry, *names: str) -> list[FileSpec]:
     return specs
 
 
-def read_assertion(draft: Draft, case: Entry, keys: Keys, item: Any) -> None:
-    if (text := as_text(item)) is not None:
-        draft.assertions.append(AssertionSpec(text=text))
-        return
-    entry = case.below(keys, item)
-    values = {"text": entry.text("text"), "id": entry.text("id"), **assertion_options(entry)}
-    entry.refuse_typos(key for key in AssertionSpec.model_fields if key != "id")
-    draft.assertions.append(entry.validate(AssertionSpec, values))
-    draft.name_the_rest(entry)
+def read_setup(draft: Draft, setup: Entry, source: Source) -> None:
+    """`setup` as an object, with files and commands."""
+    draft.files += read_files(setup, "files")
+    draft.values["setup"] = setup.texts("commands")
+    if setup.flag("copy_test_files"):
+        beside = sorted(path.name for path in source.folder.iterdir() if path != source.path)
+        draft.files += [FileSpec(path=name) for name in beside if not EVAL_FILE.fullmatch(name)]
+    draft.name_the_rest(setup)

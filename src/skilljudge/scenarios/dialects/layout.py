@@ -9,7 +9,10 @@ CASE_LISTS = (
     *("scenarios", "cases", "evals", "evaluations", "tests", "test_cases", "eval_cases", "evalcases"),
     *("queries", "prompts", "trigger_evals", "trigger_tests", "triggers", "stimuli", "tasks"),
 )
-QUERY_KEYS = ("query", "prompt", "question", "input", "user_prompt", "user_input", "user_message", "user_query", "task")
+QUERY_KEYS = (
+    *("query", "prompt", "question", "user_prompt", "user_input", "user_message", "user_query", "user_request"),
+    *("input", "task", "turns", "messages"),
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def find_cases(document: Document) -> Layout:
         return Layout(nothing, [])
     top = Entry(document, data)
     lists = tuple(name for name in CASE_LISTS if _holds_objects(top.peek(name)))
-    if not lists or isinstance(top.peek("query"), str):
+    if not lists or any(isinstance(top.peek(key), str) for key in ("query", "prompt")):
         return Layout(nothing, [top], many=False)
     return Layout(top, [case for name in lists for case in _cases_under(top, name)], lists)
 

@@ -1,18 +1,19 @@
 """Our own format, which takes in the scenario JSON of Anthropic's authoring guide. Its message is under `query`."""
 
-from skilljudge.scenarios.dialects.common import read_assertion, read_files, read_rule
+from skilljudge.scenarios.dialects.common import assertion_options, read_files, read_rule, read_setup
 from skilljudge.scenarios.dialects.layout import QUERY_KEYS, Layout, find_cases
-from skilljudge.scenarios.dialects.typed import add_claims
+from skilljudge.scenarios.dialects.triggering import TRIGGER_KEYS
+from skilljudge.scenarios.dialects.typed import CLAIM_LISTS, add_claim, add_claims
 from skilljudge.scenarios.draft import Draft, build, build_cases
-from skilljudge.scenarios.entry import Entry, is_typo, plain_key
+from skilljudge.scenarios.entry import Entry, Keys, as_text, is_typo, plain_key
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.source import Source
-from skilljudge.scenarios.spec import CaseSpec
+from skilljudge.scenarios.spec import AssertionSpec, CaseSpec
 
-_LISTS = ("machine_checkable", "follow_ups", "setup")
+_LISTS = ("machine_checkable", "follow_ups")
 _NAMES = ("skills", "packages", "tags")
 _TELLING_KEYS = ("expected_behavior", "machine_checkable")
-_OTHERS_KEYS = ("should_trigger", "expected_skill", "expected_skills", "expected_output", *QUERY_KEYS[1:3])
+_OTHERS_KEYS = (*TRIGGER_KEYS, "expected_output", "ground_truth", "prompt", "question")
 _REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags")]
 _SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "query")]
 
@@ -20,25 +21,24 @@ _SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name"
 def recognises(source: Source) -> bool:
     layout = find_cases(source.document)
     is_others = layout.any_has(*_OTHERS_KEYS) or layout.top.has("skill_name", "skill") or "evals" in layout.lists
-    if is_others and not layout.any_has("negative", "machine_checkable", "follow_ups"):
-        return False
-    return any(_is_case(case) for case in layout.cases)
+    return not is_others and any(_is_case(case, source) for case in layout.cases)
 
 
 def read(source: Source) -> list[Scenario]:
     layout = find_cases(source.document)
-    drafts = [_draft(case, layout) for case in layout.cases]
+    drafts = [_draft(case, layout, source) for case in layout.cases]
     return build_cases(drafts, source) if layout.many else [build(drafts[0], source, source.id)]
 
 
-def _is_case(case: Entry) -> bool:
+def _is_case(case: Entry, source: Source) -> bool:
     if not case.has("query") and case.has(*QUERY_KEYS):
         return False
     has_typo = any(is_typo(plain_key(key), "query") for key in case.data)
-    return isinstance(case.peek("query"), str) or case.has(*_TELLING_KEYS) or (has_typo and case.has(*_REAL_KEYS))
+    has_query = isinstance(case.peek("query"), str) or (case.has("query") and case.has(*_SHARED_KEYS))
+    return has_query or case.has(*_TELLING_KEYS) or (has_typo and (source.named or case.has(*_REAL_KEYS)))
 
 
-def _draft(own: Entry, layout: Layout) -> Draft:
+def _draft(own: Entry, layout: Layout, source: Source) -> Draft:
     shared = {layout.top.key(key): layout.top.take(key) for key in _SHARED_KEYS if layout.top.has(key)}
     if own.peek("negative"):
         shared.pop(layout.top.key("skills"), None)
@@ -53,11 +53,29 @@ def _draft(own: Entry, layout: Layout) -> Draft:
         "negative": case.flag("negative"),
     }
     for keys, item in case.items("expected_behavior"):
-        read_assertion(draft, case, keys, item)
+        _add_assertion(draft, case, keys, item)
     draft.rules += [read_rule(case.below(keys, item)) for keys, item in case.items("checks")]
+    if isinstance(case.peek("setup"), dict):
+        read_setup(draft, case.table("setup"), source)
+    else:
+        draft.values["setup"] = case.texts("setup")
     draft.files += read_files(case, "files")
-    add_claims(draft, case)
     for entry in (case, layout.top):
         entry.refuse_typos(_REAL_KEYS)
+        add_claims(draft, entry, tuple(name for name in CLAIM_LISTS if name not in _REAL_KEYS))
         draft.name_the_rest(entry)
     return draft
+
+
+def _add_assertion(draft: Draft, case: Entry, keys: Keys, item: object) -> None:
+    if (text := as_text(item)) is not None:
+        draft.assertions.append(AssertionSpec(text=text))
+        return
+    entry = case.below(keys, item)
+    values = {"text": entry.text("text"), "id": entry.text("id"), **assertion_options(entry)}
+    entry.refuse_typos(key for key in AssertionSpec.model_fields if key != "id")
+    if values["text"] is None and entry.rest():
+        add_claim(draft, case, keys, item)  # an object of another tool
+    else:
+        draft.assertions.append(entry.validate(AssertionSpec, values))
+        draft.name_the_rest(entry)
