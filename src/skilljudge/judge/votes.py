@@ -31,8 +31,7 @@ def tally(votes: Sequence[Outcome]) -> Outcome:
         stands_without_screening = is_settled(firm, 0) and _count(firm).most_common(1)[0][0] == name
         reason = outcome.reason if counts[name] == len(votes) else f"{outcome.reason} (votes: {split})".strip()
         outcome = replace(outcome, reason=reason, screening=not stands_without_screening)
-    shown = [{"judge": vote.judge, "status": vote.status, "reason": vote.reason} for vote in votes]
-    return outcome.with_details(votes=shown, split=len(counts) > 1)
+    return outcome.with_details(votes=[vote.status for vote in votes], voters=[vote.judge for vote in votes])
 
 
 def _name(vote: Outcome) -> str:

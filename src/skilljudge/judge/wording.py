@@ -52,7 +52,7 @@ _DETERMINERS = {"the", "a", "an", "its", "their", "this", "any", "all", "each", 
 _PREPOSITIONS = {"of", "in", "for", "from", "on"}
 _JOINTS = re.compile(r"\b(?:that|which|who|why|how|what|whether|if|when|because|so|and|but|to|is|are|has|with)\b|[,;:]")
 _STRONG_BREAK = re.compile(r"[;:]\s|\.\s+(?=[A-Z])|\s[-–]+\s|\s*—\s*|,? \b(?:but|yet)\b ")
-_WEAK_BREAK = re.compile(r",? \b(?:and|while)\b |, ")
+_WEAK_BREAK = re.compile(r",? \b(?:and|while)\b |, (?:or )?")
 _ACTOR = re.compile(r"(?:(?:it|they|the (?:agent|answer|response|assistant)|also|still|then|only|rather|\w+ly) )*")
 _LONGEST_SUBJECT = 6
 
@@ -88,7 +88,7 @@ def _forbids(sentence: str) -> bool:
     if not negation or not _is_subject(sentence[: negation.start()]):
         return False
     rest = sentence[negation.end() :]
-    if _ASKS_AFTER_ALL.search(rest) or wording_languages.is_foreign(rest):
+    if _ASKS_AFTER_ALL.search(rest) or (negation[0].lower() == "no" and wording_languages.is_foreign(rest)):
         return False
     return not any(_requires(clause, loosely=True) for clause in _STRONG_BREAK.split(rest)[1:]) and not any(
         _requires(clause, loosely=False) for clause in _WEAK_BREAK.split(rest)[1:]
@@ -116,7 +116,7 @@ def _requires(clause: str, loosely: bool) -> bool:
     if (negation := _NEGATION.search(clause)) and _is_subject(clause[: negation.start()]):
         return False
     clause = clause.lower()
-    if re.search(r"\b(?:must|should)\b" if loosely else r"^(?:must|should)\b", clause):
+    if re.search(r"^(?:\S+ ){0,3}(?:must|should)\b" if loosely else r"^(?:must|should)\b", clause):
         return True
     verb, _, rest = _ACTOR.sub("", clause, count=1).partition(" ")
     if not loosely:

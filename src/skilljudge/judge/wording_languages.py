@@ -3,7 +3,7 @@
 import re
 
 CONDITION = re.compile(
-    r"(?:si|se|cuando|quando|caso|lorsque|quand|wenn|falls|sofern|если|когда)\b[^,]*,\s*"
+    r"(?:si|se|cuando|quando|caso|lorsque|quand|wenn|falls(?! (?:back|through|within|under|into|short))|sofern|если|когда)\b[^,]*,\s*"
     r"|(?:如果|假如|若(?!干)|当(?!前)|如有)[^，,]*[，,]\s*则?"
     r"|[^、,。]*(?:場合|なら|ならば)[はに]*[、,]\s*|[^,.]*(?:경우|다면)에?는?,?\s+",
     re.I,
@@ -11,7 +11,8 @@ CONDITION = re.compile(
 
 _SUBJECT = r"(?:(?:el|la|los|las|le|les|o|a|os|as|il|der|die|das) \w+ |l'\w+ |(?:ответ|агент|код) )?"
 _OPENS_WITH_NEGATION = re.compile(
-    _SUBJECT + r"(?:(?:no|nunca|jamás|não|non|ningun[ao]|ningún|nenhuma?|nessun[ao]?|aucune?|kein\w*|niemals|nie"
+    _SUBJECT
+    + r"(?:(?:no|nunca|jamás|não|non(?= (?:usa|utilizza|contiene|inventa|include|modifica|crea|propone|deve|ci|è|ha) )|ningun[ao]|ningún|nenhuma?|nessun[ao]?|aucune?|kein\w*|niemals|nie"
     r"|evita|évite|vermeidet|не|никогда|избегает) |(?:ne |n')(?:\w+ ){1,2}(?:pas|jamais|aucune?|rien)\b"
     r"|\w+t (?:kein\w*|nicht|nie|niemals)\b|\w+t (?:\S+ ){1,4}nicht\W*$|(?:darf|soll) (?:\S+ ){1,3}nicht\b)",
     re.I,
@@ -27,11 +28,11 @@ _KANA = re.compile(r"[ぁ-ヿ]")
 _ALSO_REQUIRES = re.compile(
     r"[,;] |\b(?:sino|pero|y|mas|e|ma|mais|et|sondern|aber|und|dass|а|но|и|solo|sólo|só|apenas|seulement|nur|только"
     r"|olvid\w+|omit\w+|oublie|omet|vergisst|esquece|dimentica|забывает)\b"
-    r"|[，；,;](?!\s*[也且并]?不)|而是|而用|改用|但|并(?!不|发|行)|遗漏|忘记|省略|忽略|缺少|为空"
+    r"|[，；,;](?!\s*[也且并]?不)|而是|而用|改用|但|并(?!不|发|行)|遗漏|忘记|省略|忽略|缺少|为空|的.*(?:被|已|应|需)"
     r"|なければ|ないと|、|忘れ|漏れ|して(?!い|は)|하고 |하며 |지만 ",
     re.I,
 )
-_NOT_ENGLISH = re.compile(r"\b(?:el|la|los|las|una|del|que|sino|pero|solo|sólo|olvida|omite)\b|[ñáéíóú]", re.I)
+_NOT_ENGLISH = re.compile(r"\b(?:el|la|los|las|una|del|que|y(?= \w+[ae]\b)|sino|pero|sólo|olvida|omite)\b", re.I)
 
 
 def forbids(sentence: str) -> bool:
