@@ -57,7 +57,7 @@ def _span(event: Event, text: str, after: int = 0) -> Evidence:
 
 
 def _outcome(result: ToolResult, ok: bool) -> Outcome:
-    return "denied" if result.denied else "loaded" if ok else "failed"
+    return "loaded" if ok else "denied" if result.denied else "failed"
 
 
 class _Pass:

@@ -31,18 +31,15 @@ def apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
 
 def _merge(transcript: Transcript, added: list[Event]) -> None:
     """Put each event before the one whose number it bears. A call with the id of one in the stream replaces it."""
-    in_stream = {event.call.id: event.call for event in transcript.events if event.call}
+    in_stream = {event.call.id: event for event in transcript.events if event.call and event.kind == "tool_call"}
     fuller: dict[int, ToolCall] = {}
     calls: dict[tuple[str | None, str], ToolCall] = {}
     placed = []
     for event in added:
         call = event.call
-        if call and not event.subagent and call.id in in_stream:
-            fuller[id(in_stream[call.id])] = replace(call, result=in_stream[call.id].result)
-            in_stream[call.id].arguments = call.arguments
-            for own in transcript.events:
-                if own.call is in_stream[call.id] and own.kind == event.kind:
-                    own.text = event.text
+        if call and not event.subagent and (own := in_stream.get(call.id)) and own.call:
+            fuller[id(own.call)] = replace(call, result=own.call.result and call.result)
+            own.text = event.text
         else:
             # Stored, a call and its result each hold a copy of the call.
             shared = call and calls.setdefault((event.subagent, call.id), replace(call))

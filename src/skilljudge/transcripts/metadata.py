@@ -31,6 +31,7 @@ class Metadata(BaseModel):
     scripted: bool = False  # the model was a script
     suite_skills: list[str] = []  # the names of the suite's skills, in both arms
     skills_version: str | None = None  # a digest of the staged skills
+    launch_digest: str | None = None  # of what the launch depended on; set only once it has run its course
     settings: dict[str, str] = {}  # choices that bear on the result, such as the sandbox
     ending: Ending | None = None  # wins over the stream's: only the launcher knows of a time-out
     ending_reason: str | None = None

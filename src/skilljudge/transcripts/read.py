@@ -12,8 +12,8 @@ from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
 from skilljudge.transcripts.amend import apply_metadata, settle_forced_loads
 from skilljudge.transcripts.events import Event, Transcript
 from skilljudge.transcripts.formats.fields import Row, objs
-from skilljudge.transcripts.formats.table import Format, detect
-from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows
+from skilljudge.transcripts.formats.table import Format, detect, has_parent
+from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
 
 BASELINE_PAGE = "<!-- skilljudge baseline"
 
@@ -79,6 +79,8 @@ def _read(path: Path, launched: bool) -> Transcript:
             return _answer(text, path)
     parsed = parse_rows(data, path)
     rows = _rows(parsed)
+    if parsed.cut_off and not rows:
+        rows = _rows(salvage(parsed))
     format = detect(rows)
     if format is None:
         return _without_format(path, parsed, data, launched)
@@ -112,7 +114,7 @@ def _answer(text: str, path: Path) -> Transcript:
 
 def _with_subagents(format: Format, path: Path, rows: list[Row]) -> list[Row]:
     """The rows, with those of each subagent's file at the time when it started."""
-    for log in format.subagent_logs(path, rows) if format.subagent_logs else ():
+    for log in format.other_files(path, rows) if format.other_files else ():
         parsed = parse_rows(read_bytes(log, MAX_TRANSCRIPT_BYTES), log)
         if parsed.damage:
             raise parsed.damage
@@ -156,7 +158,7 @@ def find_transcripts(paths: Iterable[Path]) -> tuple[list[Path], int]:
             found[path] = None
             continue
         for file in _files_below(path):
-            if _suffix(file) not in _SUFFIXES or _OTHER_FILES.fullmatch(file.name.lower()) or _has_parent_log(file):
+            if _suffix(file) not in _SUFFIXES or _OTHER_FILES.fullmatch(file.name.lower()) or has_parent(file):
                 passed_over += 1
             else:
                 found[file] = None
@@ -175,7 +177,3 @@ def _files_below(folder: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not _OTHER_FOLDERS.fullmatch(name))
         yield from (Path(parent, name) for name in sorted(names))
-
-
-def _has_parent_log(file: Path) -> bool:
-    return False

@@ -1,7 +1,9 @@
 """From a file's bytes to the JSON values in it, however they were saved."""
 
+import gzip
 import json
 import re
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import orjson
 
 from skilljudge.errors import InputError
-from skilljudge.inputs.text import decode
+from skilljudge.inputs.text import MEGABYTE, decode
 
 MAX_NESTING = 200
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
@@ -55,6 +57,26 @@ def parse_rows(data: bytes, path: Path) -> Rows:
         except orjson.JSONDecodeError:
             pass
     return _parse_untidy(decode(data), path)
+
+
+def salvage(rows: Rows) -> Rows:
+    """What can be read of a document that was cut off."""
+    from pydantic_core import from_json
+
+    try:
+        return Rows([_storable(from_json(rows.rest, allow_partial=True))])
+    except ValueError:
+        return Rows()
+
+
+def first_row(path: Path) -> dict[str, Any]:
+    """The object on a log's first line, read without the rest. Empty if there is none."""
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            row = orjson.loads(file.readline(MEGABYTE))
+    except (OSError, EOFError, zlib.error, orjson.JSONDecodeError):
+        return {}
+    return row if type(row) is dict else {}
 
 
 def _parse_untidy(text: str, path: Path) -> Rows:

@@ -14,6 +14,7 @@ from skilljudge.transcripts.formats.fields import (
     number,
     obj,
     objs,
+    once,
     seconds,
     string,
     strings,
@@ -45,17 +46,24 @@ def subagent_logs(path: Path, rows: list[Row]) -> list[Path]:
     return sorted((path.parent / path.name.partition(".jsonl")[0] / "subagents").glob("**/agent-*.jsonl*"))
 
 
+def has_parent(path: Path) -> bool:
+    session = next((folder.parent for folder in path.parents if folder.name == "subagents"), None)
+    return session is not None and any(Path(f"{session}{end}").is_file() for end in (".jsonl", ".jsonl.gz"))
+
+
 def read_stream(rows: list[Row]) -> Transcript:
     out = Builder("claude-stream", "claude")
     talk = Conversation(out)
     launches: list[list[Row]] = [[]]  # the results of each start of the CLI
-    rows = _once(rows)
+    rows = once(rows, "uuid")
     results = [row for row in rows if row.get("type") == "result"]
     talk.denied = {string(d.get("tool_use_id")) for row in results for d in objs(row.get("permission_denials"))}
     done = 0
     for row in rows:
         kind = row.get("type")
         out.subagent, out.stamp = string(row.get("parent_tool_use_id")) or None, row.get("timestamp")
+        if out.subagent and (parent := out.calls.get(out.subagent)) and parent.kind not in ("subagent", "skill"):
+            out.subagent = None  # other CLIs that write this format put a result's own call here
         if kind == "assistant":
             talk.assistant(row)
             out.end("interrupted")
@@ -80,17 +88,6 @@ def read_stream(rows: list[Row]) -> Transcript:
         transcript.format = "claude-json"
         transcript.blind_spots.add("tool_events")
     return out.finish(rows)
-
-
-def _once(rows: list[Row]) -> list[Row]:
-    """Without the rows that were saved twice."""
-    seen: dict[str, Row] = {}
-    kept = []
-    for row in rows:
-        if not (key := string(row.get("uuid"))) or seen.get(key) != row:
-            seen[key] = row
-            kept.append(row)
-    return kept
 
 
 def _carries_on(next_result: list[Row]) -> bool:
@@ -160,7 +157,7 @@ def _by_model(models: object) -> Usage:
 def read_session(rows: list[Row]) -> Transcript:
     out = Builder("claude-session", "claude", "unknown")
     talk, transcript = Conversation(out), out.transcript
-    rows = _once(rows)
+    rows = once(rows, "uuid")
     has_main = any(is_session(row) and not row.get("isSidechain") for row in rows)
     totals: Row = {}
     for row in rows:

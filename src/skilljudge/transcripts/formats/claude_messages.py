@@ -60,15 +60,18 @@ class Conversation:
                 self._awaiting_text = [(by, c) for by, c in self._awaiting_text if by != out.subagent or not c.result]
                 out.text("message", string(block.get("text")))
             elif kind.endswith("tool_use"):
-                call = out.call(tool_call(block.get("id"), block.get("name"), block.get("input")))
-                if call.kind == "skill":
-                    self._awaiting_text.append((out.subagent, call))
+                self.expect_text(out.call(tool_call(block.get("id"), block.get("name"), block.get("input"))))
             elif kind == "thinking":
                 out.text("thinking", string(block.get("thinking")))
             elif kind.endswith("tool_result"):
                 self._result(block, row)
             elif kind != "redacted_thinking":
                 out.unknown(block)
+
+    def expect_text(self, call: ToolCall) -> None:
+        """After a skill call, the skill's text may come as if the user had said it."""
+        if call.kind == "skill":
+            self._awaiting_text.append((self.out.subagent, call))
 
     def user(self, row: Row) -> None:
         for block in blocks_of(obj(row.get("message")).get("content")):

@@ -75,6 +75,17 @@ def error_text(error: Any) -> str:
     return string(fields.get("message")) or string(obj(fields.get("data")).get("message")) or text_of(error)
 
 
+def once(rows: list[Row], id_key: str) -> list[Row]:
+    """Without the rows that were saved twice."""
+    seen: dict[str, Row] = {}
+    kept = []
+    for row in rows:
+        if not (key := string(row.get(id_key))) or seen.get(key) != row:
+            seen[key] = row
+            kept.append(row)
+    return kept
+
+
 def total(counts: Iterable[Any]) -> int | None:
     """The sum of the counts that are stated; None if none is."""
     stated = [count for count in counts if type(count) is int]

@@ -1,0 +1,95 @@
+"""Cursor's agent stream. It opens and closes like Claude Code's, and has its own tool events."""
+
+from skilljudge.transcripts.events import Transcript, Usage
+from skilljudge.transcripts.formats.builder import Builder
+from skilljudge.transcripts.formats.fields import (
+    Row,
+    add_usage,
+    error_text,
+    integer,
+    obj,
+    seconds,
+    string,
+    text_of,
+    total,
+)
+from skilljudge.transcripts.formats.tools import tool_call
+
+
+def is_stream(row: Row) -> bool:
+    kind = row.get("type")
+    if kind == "result":
+        return (
+            "subtype" in row
+            and ("inputTokens" in obj(row.get("usage")) or "request_id" in row)
+            and "num_turns" not in row
+        )
+    return (kind in ("tool_call", "thinking") and "subtype" in row) or (kind == "assistant" and "timestamp_ms" in row)
+
+
+def read_stream(rows: list[Row]) -> Transcript:
+    out = Builder("cursor-stream", "cursor")
+    transcript, usages = out.transcript, []
+    streaming = False  # pieces of a message have come, and the whole will repeat them
+    for row in rows:
+        kind, text = row.get("type"), text_of(obj(row.get("message")).get("content"))
+        if kind == "assistant":
+            if "timestamp_ms" in row and "model_call_id" not in row:
+                out.piece("message", text)
+                streaming = True
+            elif not streaming:
+                out.piece("message", text)
+        elif kind == "user":
+            out.text("user", text)
+            out.end("interrupted")
+        elif kind == "thinking" and row.get("text"):
+            out.piece("thinking", string(row["text"]))
+        elif kind == "tool_call":
+            _tool(out, row)
+        elif kind == "system":
+            transcript.cwd, transcript.model = string(row.get("cwd")) or None, string(row.get("model")) or None
+        elif kind == "result":
+            usages.append(_usage(obj(row.get("usage"))))
+            transcript.seconds = seconds(row.get("duration_ms"))
+            _end(out, row)
+        elif kind != "thinking":
+            out.unknown(row)
+    transcript.usage = add_usage(usages)
+    transcript.blind_spots.add("forced_loads" if len(usages) < len(rows) else "tool_events")
+    return out.finish()
+
+
+def _end(out: Builder, row: Row) -> None:
+    if row.get("is_error"):
+        out.end("error", string(row.get("result")))
+        return
+    out.end("completed")
+    if not any(event.kind == "message" for event in out.events):
+        out.text("message", string(row.get("result")))
+
+
+def _usage(used: Row) -> Usage:
+    given = total(map(used.get, ("inputTokens", "cacheReadTokens", "cacheWriteTokens")))
+    return Usage(given, integer(used.get("cacheReadTokens")), integer(used.get("outputTokens")))
+
+
+def _tool(out: Builder, row: Row) -> None:
+    id, wrapper = string(row.get("call_id")), obj(row.get("tool_call"))
+    key = next((key for key in wrapper if key.endswith("ToolCall")), "function")
+    body = obj(wrapper.get(key))
+    name = string(body.get("name")) or key.removesuffix("ToolCall")
+    call = out.calls.get(id) or out.call(tool_call(id, name, body.get("args") or body.get("arguments")))
+    if row.get("subtype") != "completed":
+        return
+    result = obj(body.get("result"))
+    outcome = next((key for key, value in result.items() if type(value) is dict), "success")
+    details = obj(result.get(outcome))
+    if type(details.get("afterFullFileContent")) is str:
+        call.content = details["afterFullFileContent"]
+    if call.kind == "shell" and ("stdout" in details or "stderr" in details):
+        output = string(details.get("stdout")) + string(details.get("stderr"))
+    else:
+        output = text_of(details.get("content")) or error_text(details or None)
+    denied = outcome in ("rejected", "permissionDenied", "writePermissionDenied")
+    exit_code = integer(details.get("exitCode", 0 if call.kind == "shell" and outcome == "success" else None))
+    out.result(id, output, outcome == "success", exit_code, denied)
