@@ -1,8 +1,10 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from tests.support.environment import REPO
 from tests.support.routing import CHARTS, FILL, PDF, RAIN, command_router, routed, write_corpus, write_skill
 
 WRONG = FILL | {"id": "wrong", "expected": ["charts"]}
@@ -88,3 +90,12 @@ def test_a_negative_scenario_does_not_pass_for_want_of_skills(cli):
     done = cli("route", "one.json")
     assert done.returncode == 2
     assert "no skills" in done.stderr
+
+
+def test_the_manuals_corpus_and_router_work():
+    page = (REPO / "docs" / "routing.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(json|python)\n(.*?)```", page, re.DOTALL))
+    Path("cases.json").write_text(blocks["json"], encoding="utf-8")
+    assert routed("cases.json")["passed"] == 3
+    corpus = write_corpus(FILL | {"task": "Use pdf-forms"}, RAIN)
+    assert routed(corpus, router=command_router(blocks["python"]))["passed"] == 2

@@ -68,3 +68,12 @@ def test_forced_candidates_are_measured_where_the_router_reports_them(forced, ra
 def test_a_command_that_cannot_start_is_wrong_usage(router, said):
     with pytest.raises(InputError, match=said):
         routed(write_corpus(FILL), router=router)
+
+
+def test_a_command_runs_where_it_was_written(project, monkeypatch):
+    Path("skilljudge.toml").write_text(f"[routing]\nrouter = {json.dumps(command_router('print([])'))}\n")
+    (project / "below").mkdir()
+    monkeypatch.chdir("below")
+    typed = command_router("print(json.dumps(['charts']))")
+    assert routed(write_corpus(RAIN))["results"][0]["selected"] == []
+    assert routed(write_corpus(RAIN), router=typed)["results"][0]["selected"] == ["charts"]

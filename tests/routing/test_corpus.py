@@ -37,7 +37,8 @@ def test_a_bad_case_is_refused_with_its_place_and_cause(change, said):
     with pytest.raises(InputError) as raised:
         routed(write_corpus(RAIN, FILL | change))
     assert said in str(raised.value)
-    assert str(raised.value).startswith('cases.json:19: case "')
+    assert raised.value.cause.startswith('case "')
+    assert raised.value.line >= 19  # where the second case starts
 
 
 @pytest.mark.parametrize(
@@ -54,9 +55,10 @@ def test_a_misspelled_key_is_pointed_out(caplog):
     assert 'Did you mean "minScore"?' in caplog.text
 
 
-def test_a_case_overrides_the_defaults_which_override_the_threshold_flag():
+def test_a_case_overrides_the_defaults_which_override_the_threshold_flag(caplog):
     corpus = write_corpus(FILL, FILL | {"id": "own", "minScore": 0}, defaults={"minScore": 500})
     assert [result["status"] for result in routed(corpus, threshold=1)["results"]] == ["fail", "pass"]
+    assert "threshold has no effect" in caplog.text
     assert routed(write_corpus(FILL), threshold=500)["top_one"] == 0
 
 
@@ -75,3 +77,25 @@ def test_yaml_and_json_lines_are_corpora_too():
     assert {result["id"]: result["status"] for result in results} == dict.fromkeys(
         ["a.yaml:1", "b.jsonl:fill", "b.jsonl:rain"], "pass"
     )
+
+
+def test_an_origin_may_be_spelled_in_any_case():
+    candidates = [PDF | {"key": "far", "origin": "Remote"}, PDF | {"origin": " CACHE "}]
+    assert routed(write_corpus(FILL, candidates=candidates))["passed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cases", "misses"),
+    [
+        ("cases", 51, ["inside-a-word"]),  # "recipe" alone is enough for recipe-planner
+        ("vectors", 3, []),
+    ],
+)
+def test_the_example_corpora_route_as_expected(name, cases, misses):
+    report = routed(str(EXAMPLES / f"{name}.json"))
+    assert report["cases"] == cases
+    assert [result["id"] for result in report["results"] if result["status"] != "pass"] == misses
+
+
+def test_the_hard_cases_give_the_documented_figure():
+    assert routed(str(EXAMPLES / "hard-cases.json"))["counts"]["exact_order"] == {"met": 1, "of": 12}

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from skilljudge.config import load_config
-from skilljudge.pipeline.route import route, with_routing_flags
+from skilljudge.pipeline.route import route
 
 PDF = {"name": "pdf-forms", "description": "Fill in the fields of PDF forms and sign them."}
 CHARTS = {"name": "charts", "description": "Plot bar charts and histograms."}
@@ -33,4 +33,4 @@ def command_router(code):
 
 def routed(*selection, **flags):
     """What `route --json` would print, without starting the program."""
-    return json.loads(json.dumps(route(selection, with_routing_flags(load_config(), **flags)).as_json()))
+    return json.loads(json.dumps(route(selection, load_config(), **flags).as_json()))

@@ -40,10 +40,10 @@ def command(
     It is an early warning: only `run` shows what an agent loads.
     """
     from skilljudge.config import load_config
-    from skilljudge.pipeline.route import route, with_routing_flags
+    from skilljudge.pipeline.route import route
 
     config = load_config(scenarios=scenarios, skills=skills, jobs=jobs, cache=cache, json=json)
-    routing = route(cases or (), with_routing_flags(config, router=router, threshold=threshold, timeout=timeout))
+    routing = route(cases or (), config, router=router, threshold=threshold, timeout=timeout)
     if config.json_output:
         print_json(routing.as_json())
     else:

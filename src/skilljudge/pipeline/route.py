@@ -1,7 +1,7 @@
 """The `route` command: gather cases, ask the router, compare."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,22 @@ from skilljudge.routing.routers import ask_router
 log = logging.getLogger(__name__)
 
 
-def with_routing_flags(config: Config, **flags: Any) -> Config:
-    """The config with these keys of `[routing]` overridden. A flag that is None was not given."""
+def route(selection: Sequence[str], config: Config, **flags: Any) -> Routing:
+    """Measure a router on corpus files and scenarios, or else on all scenarios. `flags` override `[routing]`."""
+    config = _with_flags(config, flags)
+    cases = _gather(selection, config)
+    requests = [case.request for case in cases if case.problem is None]
+    router = config.routing.router
+    if "router" not in config.routing.model_fields_set and requests and all(each.has_vectors for each in requests):
+        router = "embedding"
+    if flags.get("router") and router.startswith("command"):  # its paths start where it was typed
+        config = config.model_copy(update={"root": Path.cwd()})
+    answers = iter(ask_router(router, requests, config))
+    results = [RoutedCase(case, next(answers) if case.problem is None else Broken(case.problem)) for case in cases]
+    return Routing(router, Tally(results))
+
+
+def _with_flags(config: Config, flags: Mapping[str, Any]) -> Config:
     given = {key: value for key, value in flags.items() if value is not None}
     try:
         routing = RoutingConfig.model_validate(config.routing.model_dump(exclude_unset=True) | given)
@@ -28,18 +42,6 @@ def with_routing_flags(config: Config, **flags: Any) -> Config:
         first = error.errors()[0]
         raise InputError(f"--{first['loc'][0]}: {first['msg'].removeprefix('Input ')}, not {first['input']}") from None
     return config.model_copy(update={"routing": routing})
-
-
-def route(selection: Sequence[str], config: Config) -> Routing:
-    """Measure the config's router on corpus files and on scenarios. With no selection, on all scenarios."""
-    cases = _gather(selection, config)
-    requests = [case.request for case in cases if case.problem is None]
-    router = config.routing.router
-    if "router" not in config.routing.model_fields_set and requests and all(each.has_vectors for each in requests):
-        router = "embedding"
-    answers = iter(ask_router(router, requests, config))
-    results = [RoutedCase(case, next(answers) if case.problem is None else Broken(case.problem)) for case in cases]
-    return Routing(router, Tally(results))
 
 
 def _gather(selection: Sequence[str], config: Config) -> list[Case]:

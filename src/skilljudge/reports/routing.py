@@ -1,7 +1,6 @@
 """The terminal report of `route`."""
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -42,7 +41,9 @@ def _print_case(console: Console, result: RoutedCase) -> None:
         scores = ", ".join(f"{key} {score:.3g}" for key, score in result.answer.scores.items())
         lines.append(Text(f"scores: {printable(scores)}", "dim"))
     for line in lines:
-        console.print(Padding(line, (0, 0, 0, _INDENT), expand=False))
+        for part in line.wrap(console, console.width - _INDENT):
+            part.rstrip()
+            console.print(Text.assemble(" " * _INDENT, part))
 
 
 def _table(tally: Tally) -> Table:

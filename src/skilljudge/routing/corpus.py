@@ -4,20 +4,31 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from skilljudge.config import Count, Words
 from skilljudge.errors import InputError, suggest
 from skilljudge.inputs.data import Document
 from skilljudge.routing.model import MAX_BOOST, Candidate, Case, Origin, Request, Route
+from skilljudge.routing.words import fold
 
 log = logging.getLogger(__name__)
 
 _MOST_RESULTS = 3
 _CORPUS_KEYS = {"candidates", "pool", "queryVector"}
+_PLAIN_CAUSES = {"missing": "is missing", "model_type": "should be an object", "tuple_type": "should be a list"}
 
 
 def _has_text(text: str) -> str:
@@ -62,7 +73,7 @@ class _Candidate(_Entry):
     name: _Text
     description: str
     when_to_use: str = ""
-    origin: Origin = "registry"
+    origin: Annotated[Origin, BeforeValidator(lambda value: fold(str(value)).strip())] = "registry"
     source: str = ""
     installs: Annotated[int, Field(ge=0)] = 0
     vector: _Vector | None = None
@@ -122,7 +133,7 @@ def corpus_cases(document: Document) -> list[Case]:
     if isinstance(data, dict) and "expected" in data:
         data = [data]
     with _at(document):
-        corpus = _parse(_Corpus, {"cases": data} if isinstance(data, list) else data)
+        corpus = _Corpus.model_validate({"cases": data} if isinstance(data, list) else data)
         catalog = _catalog(corpus.candidates)
         if not corpus.cases:
             raise InputError("the corpus has no cases")
@@ -130,7 +141,7 @@ def corpus_cases(document: Document) -> list[Case]:
     for index, entry in enumerate(corpus.cases):
         label = f'"{entry["id"]}"' if isinstance(entry, dict) and entry.get("id") else index + 1
         with _at(document, f"case {label}: ", [index] if isinstance(data, list) else ["cases", index]):
-            case = _case(_parse(_Case, entry), index + 1, corpus.defaults, catalog)
+            case = _case(_Case.model_validate(entry), index + 1, corpus.defaults, catalog)
             if cases.setdefault(case.id, case) is not case:
                 raise InputError("an earlier case has the same id")
     return list(cases.values())
@@ -138,24 +149,19 @@ def corpus_cases(document: Document) -> list[Case]:
 
 @contextmanager
 def _at(document: Document, prefix: str = "", keys: Sequence[str | int] = ()) -> Iterator[None]:
+    """Give an error its place in the file."""
     try:
         yield
     except InputError as error:
         raise InputError(prefix + error.cause, document.path, document.line(keys) if keys else None) from None
-
-
-_Parsed = TypeVar("_Parsed", bound=_Entry)
-
-
-def _parse(kind: type[_Parsed], data: Any) -> _Parsed:
-    try:
-        return kind.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
-        plain = {"missing": "is missing", "model_type": "should be an object", "tuple_type": "should be a list"}
-        cause = plain.get(first["type"]) or first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        raise InputError(f'"{key}" {cause}' if key else cause) from None
+        cause = _PLAIN_CAUSES.get(first["type"]) or first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if isinstance(first["input"], str | int | float):
+            cause += f" (got {first['input']!r:.40})"
+        line = document.line([*keys, *first["loc"]])
+        raise InputError(f'{prefix}"{key}" {cause}' if key else prefix + cause, document.path, line) from None
 
 
 def _catalog(entries: Sequence[_Candidate]) -> dict[str, Candidate]:

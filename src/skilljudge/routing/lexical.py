@@ -6,6 +6,7 @@ from itertools import chain
 from math import log
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skilljudge.routing.model import Answer, Candidate, Request
 from skilljudge.routing.selection import Scores, choose
@@ -57,19 +58,16 @@ class _Index:
         self._postings = {
             term: (np.array(list(found)), np.array(list(found.values()))) for term, found in postings.items()
         }
+        self._offer(())
 
     def scores(self, request: Request) -> Scores:
-        pool = np.fromiter(map(self._rows.__getitem__, request.pool), np.intp)
-        offered = np.zeros(len(self._rows), bool)
-        offered[pool] = True
-        breadth = log(np.count_nonzero(np.bincount(self._skill_of_row[pool])) + _UNSEEN_SKILLS)
-
+        if request.pool != self._pool:  # most cases share the pool of the one before
+            self._offer(request.pool)
         totals = np.zeros(len(self._rows))
         asked = terms(request.query)
         for term in filter(self._postings.__contains__, asked):
             rows, points = self._postings[term]
-            if sharers := np.count_nonzero(np.bincount(self._skill_of_row[rows[offered[rows]]])):
-                totals[rows] += points * (1 - _MOST_LOST_TO_SHARING * log(sharers) / breadth)
+            totals[rows] += points * self._rarity(term)
         totals *= (_USUAL_QUERY_TERMS / max(len(asked), 1)) ** _LENGTH_POWER
 
         query = spelled_out(request.query)
@@ -77,7 +75,26 @@ class _Index:
             for name, row in self._whole_names.get(word, ()):
                 if name in query:
                     totals[row] += _WHOLE_NAME_POINTS
-        return totals[pool]
+        return totals[self._pool_rows]
+
+    def _offer(self, pool: tuple[Candidate, ...]) -> None:
+        self._pool: tuple[Candidate, ...] = pool
+        self._pool_rows = np.fromiter(map(self._rows.__getitem__, pool), np.intp)
+        self._offered = np.zeros(len(self._rows), bool)
+        self._offered[self._pool_rows] = True
+        self._breadth = log(self._skills_among(self._pool_rows) + _UNSEEN_SKILLS)
+        self._rarities: dict[str, float] = {}
+
+    def _rarity(self, term: str) -> float:
+        if term not in self._rarities:
+            rows, _ = self._postings[term]
+            sharers = self._skills_among(rows[self._offered[rows]])
+            self._rarities[term] = 1 - _MOST_LOST_TO_SHARING * log(sharers or 1) / self._breadth
+        return self._rarities[term]
+
+    def _skills_among(self, rows: NDArray[np.intp]) -> int:
+        """How many skills these candidates are, with copies counted once."""
+        return int(np.count_nonzero(np.bincount(self._skill_of_row[rows])))
 
 
 def _points(candidate: Candidate) -> dict[str, float]:

@@ -1,11 +1,14 @@
 """The routers, by the names that `--router` takes."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from skilljudge.config import Config
 from skilljudge.errors import InputError, suggest
 from skilljudge.routing.model import Answer, Request
+
+log = logging.getLogger(__name__)
 
 
 def ask_router(spec: str, requests: Sequence[Request], config: Config) -> list[Answer]:
@@ -21,6 +24,8 @@ def _lexical(requests: Sequence[Request], argument: str, config: Config) -> list
 
     if argument:
         raise InputError(f'the lexical router takes nothing after its name, but got "{argument}"')
+    if config.routing.threshold is not None and all(request.min_score is not None for request in requests):
+        log.warning("The threshold has no effect, for the corpus sets minScore on every case.")
     return route_lexically(requests, config.routing.threshold)
 
 

@@ -25,7 +25,7 @@ _FUNCTION_WORDS = """
     that the their them then there these they this those through to too under up us ve very via was we were what when
     whenever where whether which while who whom why will with within without would yes you your
     一个 一下 一些 一份 一张 一直 什么 怎么 怎样 如何 为什 可以 能否 是否 有没 没有
-    以及 或者 并且 然后 但是 因为 所以 如果 已经 现在 哪些 谢谢 帮忙
+    以及 或者 并且 然后 但是 因为 所以 如果 已经 现在 哪些 谢谢 帮忙 这个 那个 这些 那些
 """
 _PARTICLES = frozenset("的了吗呢吧啊我你您他她它们这那把是和")
 # Words of nearly any request or description. A small catalog cannot show how little they tell.
@@ -70,8 +70,12 @@ def without_exclusions(description: str) -> str:
 @lru_cache(maxsize=65536)
 def _terms_of(run: str) -> tuple[tuple[str, float], ...]:
     if UNSPACED.match(run):
-        pairs = (run[start : start + 2] for start in range(max(len(run) - 1, 1)))
-        found = [pair for pair in pairs if pair not in _IGNORED and _PARTICLES.isdisjoint(pair)]
+        pairs = [run[start : start + 2] for start in range(max(len(run) - 1, 1))]
+        # A pair goes when both its characters belong to function words, be it one word or the seam of two.
+        idle = {start + step for start, pair in enumerate(pairs) if pair in _IGNORED for step in (0, 1)}
+        found = [
+            pair for start, pair in enumerate(pairs) if not {start, start + 1} <= idle and _PARTICLES.isdisjoint(pair)
+        ]
     else:
         found = [] if run in _IGNORED else [_english.stemWord(run)]
     return tuple((term, EVERYDAY_WEIGHT if term in _EVERYDAY else 1.0) for term in found)
