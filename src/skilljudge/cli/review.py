@@ -1,0 +1,132 @@
+"""`skilljudge review`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from skilljudge.cli import options
+from skilljudge.errors import InputError, display_path
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from skilljudge.pipeline.review import Decision, Item, Review
+
+Move = Literal["decided", "skip", "back", "quit"]
+
+_PROMPT = "[p]ass [f]ail [n]/a [a]gree [s]kip [b]ack [t]ranscript [q]uit [?] > "
+_WORDS = {word[0]: word for word in ("pass", "fail", "n/a", "agree", "skip", "back", "transcript", "quit")}
+_DECISIONS: "dict[str, Decision]" = {"pass": "pass", "fail": "fail", "n/a": "not_applicable"}
+_MOVES: dict[str, Move] = {"": "skip", "skip": "skip", "back": "back", "quit": "quit"}
+
+
+def command(
+    run: options.Run = None,
+    labels: Annotated[
+        Path | None, Option("--labels", metavar="FILE", help="Append labels here. Default: labels.jsonl in the run.")
+    ] = None,
+    again: Annotated[bool, Option("--again", help="Also offer the checks that a person has decided.")] = False,
+) -> None:
+    """Grade a run's behavior checks yourself, doubtful ones first."""
+    from skilljudge.config import load_config
+    from skilljudge.pipeline.review import Review
+    from skilljudge.reports.console import open_console, printable
+    from skilljudge.results.run_folder import find_run
+
+    review, console = Review(find_run(load_config(), run), labels, again), open_console()
+    if not review.items:
+        console.print("A person has decided every check of this run. --again offers them once more.")
+        return
+    decided = _go_through(console, review)
+    statuses = [trial.status for trial in review.trials.values()]
+    totals = ", ".join(f"{statuses.count(status)} {status}" for status in ("pass", "fail", "error"))
+    console.print(f"\nDecided {decided} of {len(review.items)}. The run's trials now: {totals}.")
+    if decided < len(review.items):
+        console.print(printable(f"To go on: skilljudge review {display_path(review.run.path)}"), soft_wrap=True)
+    if decided:
+        console.print(
+            printable(f"To measure a judge: skilljudge calibrate {display_path(review.labels)}"), soft_wrap=True
+        )
+
+
+def _go_through(console: "Console", review: "Review") -> int:
+    """Ask about each check until the end or the person stops, and say how many were decided."""
+    from skilljudge.reports.console import printable
+    from skilljudge.reports.review import print_check, print_trial
+
+    decided, visited, unreadable = set(), [], set()
+    place, on_screen = 0, None
+    while place < len(review.items):
+        item = review.items[place]
+        try:
+            view = None if item.key in unreadable else review.view(item)
+        except InputError as error:
+            console.print(printable(f"Passed over: {error}"), style="yellow")
+            unreadable.add(item.key)
+            view = None
+        if view is None:
+            place += 1
+            continue
+        if on_screen != item.key:
+            print_trial(console, review.trials[item.key], view)
+            on_screen = item.key
+        print_check(console, review.check(item), f"{place + 1}/{len(review.items)}", item.doubt)
+        move = _ask(console, review, item)
+        if move == "quit":
+            break
+        if move == "decided":
+            decided.add(place)
+        if move == "back":
+            place = visited.pop() if visited else place
+        else:
+            visited.append(place)
+            place += 1
+    return len(decided)
+
+
+def _ask(console: "Console", review: "Review", item: "Item") -> Move:
+    from skilljudge.reports.console import printable
+    from skilljudge.reports.review import KEYS, print_view
+
+    while True:
+        word, quote = _read_line()
+        if word == "agree":
+            check = review.check(item)
+            word = "n/a" if check.skip == "not_applicable" else check.status if check.measured else word
+        try:
+            if word in _DECISIONS:
+                review.decide(item, _DECISIONS[word], quote)
+                return "decided"
+            if word in _MOVES:
+                return _MOVES[word]
+            if word == "transcript":
+                print_view(console, review.view(item))
+            elif word == "?":
+                console.print(KEYS)
+            else:
+                raise InputError(
+                    "there is no verdict to agree with" if word == "agree" else f'"{word}" is no answer here'
+                )
+        except InputError as error:
+            if not sys.stdin.isatty():
+                # Were it asked again, every later line of the pipe would answer the wrong check.
+                raise InputError(
+                    f"{error}. Stopped at {item.key}#{item.check_id}; earlier decisions are saved."
+                ) from None
+            console.print(printable(f"Not saved: {error}. Type ? for the keys."), style="yellow")
+
+
+def _read_line() -> tuple[str, str]:
+    from skilljudge.reports.console import printable
+
+    try:
+        line = input(_PROMPT)
+    except (EOFError, KeyboardInterrupt):
+        print()
+        return "quit", ""
+    if not sys.stdin.isatty():
+        print(printable(line))
+    word, _, quote = line.strip().lstrip("\ufeff").partition(" ")
+    return _WORDS.get(word.lower(), word.lower()), quote.strip()
