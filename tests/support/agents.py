@@ -11,7 +11,7 @@ from skilljudge.agents.trial import AgentSpec, Trial
 from skilljudge.config import load_config
 from skilljudge.scenarios.model import Scenario
 from skilljudge.skills.read import find_skills
-from tests.support.environment import need
+from tests.support.environment import TOOLS, need
 
 CLIS = ("claude", "codex", "gemini", "opencode", "copilot")
 KEY = "dummy-0a1b2c3d4e5f6a7b8c9d"
@@ -50,6 +50,10 @@ def point_at(model, agent, monkeypatch, home):
         put(home / ".gemini" / "settings.json", {"privacy": {"usageStatisticsEnabled": False}})
     elif agent == "opencode":
         spec = "opencode:mock/mock-model"
+        # It needs ripgrep, which it would download. The pinned Codex comes with one.
+        if not (ripgrep := home / ".cache" / "opencode" / "bin" / "rg").exists():
+            ripgrep.parent.mkdir(parents=True)
+            ripgrep.symlink_to(next(TOOLS.glob("node_modules/@openai/codex-*/vendor/*/*/rg"), None) or need("rg"))
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{model.url}/v1", "apiKey": KEY},

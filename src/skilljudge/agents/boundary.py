@@ -32,7 +32,7 @@ def command_line(
     named = [*needs, *_named_places(argv[1:], env), home]
     readable = [
         *(place for path in (Path(argv[0]), *search_path()) if path.is_absolute() for place in _installation(path)),
-        *(path for path in named if secret.isdisjoint((real(path), *real(path).parents))),
+        *(path for path in named if not _is_within(path, secret, real(session.config.root))),
     ]
     private = {real(path) for path in _private(session)} - {home, *home.parents, *map(real, readable)}
     confinement = Confinement(
@@ -43,6 +43,12 @@ def command_line(
         temp=folders.temp,
     )
     return confined(argv, confinement, folders.workspace)
+
+
+def _is_within(path: Path, secret: set[Path], root: Path) -> bool:
+    """A project that is one skill is secret as a whole, but a script in it that the config names must still run."""
+    covering = secret & {real(path), *real(path).parents}
+    return bool(covering - {root} if os.path.isfile(path) and path.name != "SKILL.md" else covering)  # noqa: PTH113
 
 
 def _answers(session: Session) -> Iterator[Path]:

@@ -69,5 +69,5 @@ async def _attempt(agent: Agent, session: Session) -> Launched:
         write_up(agent, session, Stop("interrupted", "the run was stopped"), None)
         raise
     metadata, stop = await in_thread(lambda: write_up(agent, session, stop, snapshot))
-    fatal = f"{agent.spec}: {metadata.ending_reason}" if stop.fatal else None
+    fatal = (metadata.ending_reason or "it cannot start") if stop.fatal else None
     return Launched(session.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None)

@@ -29,6 +29,7 @@ _PROVIDER_VARIABLES = {
     "huggingface": ("HF_TOKEN",),
     "azure": ("AZURE_*",),
 }
+_NO_RIPGREP = "OpenCode needs ripgrep to load a skill, and could not download it. Install ripgrep."
 _USUAL_PROVIDERS = ("anthropic", "openai", "google", "openrouter", "opencode")
 
 
@@ -61,6 +62,8 @@ class OpenCode(CliAgent):
         settings = _user_settings()
         home.write_json(".config/opencode/opencode.json", settings | {"autoupdate": False, "share": "disabled"})
         home.borrow(_login_file(), ".local/share/opencode/auth.json")
+        if ripgrep := _own_ripgrep():
+            home.link(ripgrep, ".cache/opencode/bin/rg")
         if inline := home.env.get(_INLINE):
             home.secrets.learn(parse_json(inline, Path(_INLINE)))
         if self._provider(settings) == "amazon-bedrock":
@@ -80,6 +83,8 @@ class OpenCode(CliAgent):
             case "step_start":
                 progress.working()
             case "tool_use":
+                if event["part"]["tool"] == "skill" and "ripgrep" in event["part"]["state"].get("error", ""):
+                    progress.hopeless = Stop("error", _NO_RIPGREP, fatal=True)
                 progress.waiting = True  # some providers end a step with "stop" though its calls await an answer
             case "step_finish":
                 if event["part"]["reason"] == "stop" and not progress.waiting:
@@ -92,6 +97,12 @@ class OpenCode(CliAgent):
 
     def _provider(self, settings: dict[str, Any]) -> str:
         return str(self.spec.model or settings.get("model") or "").partition("/")[0]
+
+
+def _own_ripgrep() -> Path | None:
+    """The copy that OpenCode downloaded for the user. Without one it would download another in every trial."""
+    places = (user_folder("XDG_CACHE_HOME", ".cache"), user_folder("XDG_DATA_HOME", ".local/share"))
+    return next((file for place in places if os.access(file := place / "opencode" / "bin" / "rg", os.X_OK)), None)
 
 
 def _login_file() -> Path:

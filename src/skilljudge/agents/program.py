@@ -27,7 +27,7 @@ from skilljudge.sandbox.workspace import Folders
 log = logging.getLogger(__name__)
 
 _VERSION = re.compile(r"\d+\.\d+[\w.+-]*\w|\d+\.\d")
-_asking_version = threading.Lock()
+_asking_version: dict[str, threading.Lock] = {}  # so that trials that start together ask once
 
 
 class ProgramAgent(Agent):
@@ -138,7 +138,7 @@ def first_set(variables: dict[str, str], *names: str) -> str | None:
 
 
 def _version_answer(program: str) -> Finished:
-    with _asking_version:
+    with _asking_version.setdefault(program, threading.Lock()):
         return _ask_version(program)
 
 

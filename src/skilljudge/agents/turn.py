@@ -29,6 +29,7 @@ class Progress:
         self.result: Stop | None = None
         self.waiting = False  # on work in the background, so a result is not yet the last
         self.retrying: Stop | None = None
+        self.hopeless: Stop | None = None  # the CLI would go on, but nothing sound can come of it
         self._refusals = 0
 
     def working(self) -> None:
@@ -37,10 +38,8 @@ class Progress:
     def retry(self, reason: str, status: int | None = None) -> None:
         self.retrying = failure(reason, status)
         self._refusals = self._refusals + 1 if status in REFUSED else 0
-
-    @property
-    def is_refused(self) -> bool:
-        return self._refusals > _REFUSALS_BORNE
+        if self._refusals > _REFUSALS_BORNE:
+            self.hopeless = self.retrying
 
 
 class Turn:
@@ -68,7 +67,7 @@ class Turn:
         finally:
             if self._unfinished:
                 self._on_stdout(b"\n")
-        return cut or self._result() or self._unannounced(running.exit_code)
+        return cut or self._progress.hopeless or self._result() or self._unannounced(running.exit_code)
 
     def _on_stdout(self, chunk: bytes) -> None:
         self._heard = time.monotonic()
@@ -97,8 +96,8 @@ class Turn:
 
     def _reason_to_cut(self) -> Stop | None:
         session, progress, now = self._session, self._progress, time.monotonic()
-        if progress.is_refused:
-            return progress.retrying
+        if progress.hopeless:
+            return progress.hopeless
         if self._result() and now - self._result_at > GRACE_SECONDS:
             return self._result()
         if now - session.started > session.timeout:

@@ -64,7 +64,7 @@ def confined(argv: Sequence[str | Path], confinement: Confinement, cwd: Path) ->
         if access == "write":
             mounts += ["--bind", path, path]
         elif access == "read":
-            mounts += ["--ro-bind", path, path]
+            mounts += ["--ro-bind", path, path] if masked(path) else []
         elif access == "scratch":
             lasting = confinement.temp if path == real(Path("/tmp")) else None
             mounts += ["--bind", lasting, path] if lasting else ["--tmpfs", path]

@@ -1,0 +1,52 @@
+"""`skilljudge init`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skilljudge.cli import options
+from skilljudge.cli.output import print_json
+
+if TYPE_CHECKING:
+    from skilljudge.pipeline.init import Started
+
+
+def command(
+    context: typer.Context,
+    scenarios: options.Scenarios = None,
+    skills: options.Skills = None,
+    agent: options.Agent = None,
+    judge: options.Judge = None,
+    github: Annotated[bool, typer.Option("--github", help="Also write workflows for GitHub Actions.")] = False,
+    json: options.Json = None,
+) -> None:
+    """Write a config, and a first scenario for each skill that has none."""
+    from skilljudge.pipeline.init import start_suite
+
+    config = options.config_from(context)
+    started = start_suite(config, github)
+    if config.json_output:
+        files = {"written": [*map(str, started.written)], "kept": [*map(str, started.kept)]}
+        print_json({"format_version": 1, "skills": started.skills, **files})
+    else:
+        _print(started)
+
+
+def _print(started: "Started") -> None:
+    import shlex
+
+    from skilljudge.errors import display_path
+    from skilljudge.reports.console import open_console, printable
+
+    lines = [f"wrote  {display_path(path)}" for path in started.written]
+    lines += [f"kept   {display_path(path)}" for path in started.kept]
+    if not started.skills:
+        lines += ["", "No skills were found. Put one in skills/NAME/SKILL.md, or name their folder"]
+        lines += ["with --skills, and run `skilljudge init` again."]
+    elif started.scenarios:
+        first = shlex.quote(started.scenarios[0])
+        lines += ["", "In each new scenario, write what a user would ask and what a good answer does.", "Then:"]
+        lines += ["  skilljudge doctor", f"  skilljudge run {first}", f"  skilljudge baseline {first}"]
+    else:
+        lines += ["", "Every skill has a scenario. Next:", "  skilljudge doctor", "  skilljudge run"]
+    open_console().print("\n".join(map(printable, lines)), soft_wrap=True)
