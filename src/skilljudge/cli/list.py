@@ -45,6 +45,7 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
     from rich.text import Text
 
     from skilljudge.reports.console import one_line, open_console, printable
+    from skilljudge.reports.wording import count
 
     console = open_console()
     for scenario in scenarios:
@@ -52,7 +53,7 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
         console.print(heading, soft_wrap=True)
         console.print("  " + one_line(scenario.query, console.width - 2), soft_wrap=True)
     negative = sum(scenario.negative for scenario in scenarios)
-    console.print(f"\n{_count(len(scenarios), 'scenario')}, {_count(negative, 'negative control')}")
+    console.print(f"\n{count(len(scenarios), 'scenario')}, {count(negative, 'negative control')}")
 
 
 def _expects(scenario: "Scenario") -> str:
@@ -62,9 +63,5 @@ def _expects(scenario: "Scenario") -> str:
         "unsupported": len(scenario.unsupported),
     }
     trigger = "negative" if scenario.negative else " + ".join(scenario.skills)
-    parts = [trigger, *(f"{count} {kind}" for kind, count in counts.items() if count)]
+    parts = [trigger, *(f"{number} {kind}" for kind, number in counts.items() if number)]
     return ", ".join(filter(None, parts)) or "no checks"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from skilljudge.errors import InputError
+
 Level = Literal["error", "warning", "note"]
 
 
@@ -16,3 +18,7 @@ class Finding:
     message: str
     path: Path | None = None
     line: int | None = None
+
+    @classmethod
+    def of(cls, error: InputError, code: str) -> "Finding":
+        return cls("error", code, error.cause, Path(error.path) if error.path else None, error.line)

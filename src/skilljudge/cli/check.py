@@ -1,0 +1,55 @@
+"""`skilljudge check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skilljudge.cli import options
+from skilljudge.cli.output import print_json
+
+if TYPE_CHECKING:
+    from skilljudge.pipeline.check import Checked
+
+_STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
+
+
+def command(
+    context: typer.Context,
+    scenarios: options.Scenarios = None,
+    skills: options.Skills = None,
+    baselines: options.Baselines = None,
+    agent: options.Agent = None,
+    strict: Annotated[bool | None, typer.Option("--strict", help="Fail on warnings too.")] = None,
+    json: options.Json = None,
+) -> None:
+    """Lint skills and scenarios, and find stale baselines."""
+    from skilljudge.pipeline.check import check
+
+    config = options.config_from(context)
+    checked = check(config)
+    if config.json_output:
+        print_json(checked.as_json())
+    else:
+        _print(checked)
+    raise typer.Exit(checked.exit_code)
+
+
+def _print(checked: "Checked") -> None:
+    from rich.text import Text
+
+    from skilljudge.errors import display_path
+    from skilljudge.reports.console import open_console, printable
+    from skilljudge.reports.wording import count
+
+    console = open_console()
+    for finding in checked.findings:
+        place = ":".join(str(part) for part in (finding.path and display_path(finding.path), finding.line) if part)
+        level = (finding.level, _STYLES[finding.level])
+        console.print(
+            Text.assemble(printable(f"{place}: " if place else ""), level, f" {finding.code}"), soft_wrap=True
+        )
+        for line in Text(printable(finding.message)).wrap(console, console.width - 2):
+            console.print(f"  {line.plain.rstrip()}", soft_wrap=True)
+    found = [count(number, level) for level in ("error", "warning", "note") if (number := checked.count(level))]
+    looked_at = f"{count(checked.skills, 'skill')}, {count(checked.scenarios, 'scenario')}"
+    console.print("\n" * bool(found) + f"{looked_at}: {', '.join(found) or 'nothing found'}")

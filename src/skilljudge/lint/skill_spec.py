@@ -1,0 +1,107 @@
+"""Skills against the Agent Skills specification. What only some hosts refuse is a warning, and advice is a note."""
+
+import codecs
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from skilljudge.errors import InputError, display_path, suggest
+from skilljudge.inputs.frontmatter import Page, read_page
+from skilljudge.inputs.lenient_yaml import is_strict_yaml
+from skilljudge.inputs.text import read_bytes
+from skilljudge.lint.findings import Finding, Level
+from skilljudge.skills.model import Skill
+
+_LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
+_ADVISED_LINES = 500
+_SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
+_CLAUDE_CODE = (
+    *("argument-hint", "arguments", "disable-model-invocation", "user-invocable", "when_to_use"),
+    *("model", "effort", "context", "agent", "hooks", "paths", "shell"),
+)
+_NAME = re.compile(r"[^\W_]+(-[^\W_]+)*")
+
+Fault = tuple[Level, str, str, str | None]  # a finding's level, code and message, and the key that it is about
+
+
+def check_skills(skills: Sequence[Skill]) -> list[Finding]:
+    return [*(finding for skill in skills for finding in _check(skill)), *_duplicates(skills)]
+
+
+def _check(skill: Skill) -> Iterator[Finding]:
+    try:
+        page = read_page(skill.file)
+    except InputError as error:
+        yield Finding.of(error, "frontmatter")
+        return
+    header = page.header.data
+    if not header:
+        message = "no frontmatter. Start the file with `name` and `description` between two lines of ---"
+        yield Finding("error", "frontmatter", message, skill.file, 1)
+        return
+    for level, code, message, key in (*_values(header), *_name(header, skill), *_keys(header), *_file(page, skill)):
+        yield Finding(level, code, message, skill.file, page.header.line([key]) if key else None)
+
+
+def _values(header: dict[str, Any]) -> Iterator[Fault]:
+    for key, longest in _LONGEST.items():
+        value = header.get(key)
+        if value is None or not str(value).strip():
+            if key != "compatibility":
+                yield "error", f"skill-{key}", f'"{key}" is missing', key
+        elif not isinstance(value, str):
+            yield "error", f"skill-{key}", f'"{key}" should be text. Put it in quotes', key
+        elif len(value.strip()) > longest:
+            yield "error", f"skill-{key}", f'"{key}" has {len(value.strip()):,} characters, over {longest:,}', key
+    if tag := re.search(r"</?[A-Za-z][^<>]*>", str(header.get("description"))):
+        message = f"the description holds {tag[0]}, and Anthropic's platform refuses tags there"
+        yield "warning", "skill-description", message, "description"
+    metadata = header.get("metadata") or {}
+    if not isinstance(metadata, dict) or not all(isinstance(value, str) for value in metadata.values()):
+        yield "warning", "skill-metadata", '"metadata" should map keys to text. Put its values in quotes', "metadata"
+
+
+def _name(header: dict[str, Any], skill: Skill) -> Iterator[Fault]:
+    if not isinstance(header.get("name"), str) or not (name := unicodedata.normalize("NFKC", header["name"].strip())):
+        return
+    if not _NAME.fullmatch(name) or name != name.lower():
+        message = f'the name "{name}" should be lower-case letters and digits, with single hyphens between words'
+        yield "error", "skill-name", message, "name"
+    elif name != unicodedata.normalize("NFKC", skill.folder.name):
+        yield "error", "skill-name", f'the name "{name}" should be its folder\'s, "{skill.folder.name}"', "name"
+    if reserved := re.search("anthropic|claude", name):
+        yield "note", "skill-name", f'Anthropic\'s platform refuses a name with "{reserved[0]}" in it', "name"
+
+
+def _keys(header: dict[str, Any]) -> Iterator[Fault]:
+    for key in header:
+        if key not in _SPECIFIED + _CLAUDE_CODE:
+            near = suggest(key, _SPECIFIED + _CLAUDE_CODE)
+            way_out = near if near.startswith("Did") else 'Move it under "metadata"'
+            yield "warning", "skill-key", f'the specification has no key "{key}". {way_out}', key
+
+
+def _file(page: Page, skill: Skill) -> Iterator[Fault]:
+    if skill.file_name != "SKILL.md":
+        yield "warning", "skill-file", "most agents look only for a file named SKILL.md, in capitals", None
+    if not is_strict_yaml(page.header.text):
+        message = "a value needs quotes, as one with a colon in it does. An agent with a strict parser drops the skill"
+        yield "warning", "frontmatter", message, None
+    if not read_bytes(skill.file).startswith(b"---"):
+        marked = read_bytes(skill.file).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        start = "a byte-order mark" if marked else "something other than ---"
+        yield "note", "skill-file", f"it starts with {start}, so an agent may miss its frontmatter", None
+    if not page.body.strip():
+        yield "warning", "skill-body", "there are no instructions below the frontmatter", None
+    elif (lines := page.body_line + page.body.rstrip().count("\n")) > _ADVISED_LINES:
+        yield "note", "skill-body", f"{lines:,} lines; the specification advises under {_ADVISED_LINES}", None
+
+
+def _duplicates(skills: Sequence[Skill]) -> Iterator[Finding]:
+    seen: dict[str, Skill] = {}
+    for skill in skills:
+        if name := next((name for name in skill.names if name in seen), None):
+            message = f'{display_path(seen[name].folder)} is called "{name}" too, so an agent would get only one'
+            yield Finding("error", "duplicate-skill", message, skill.file)
+        seen = dict.fromkeys(skill.names, skill) | seen
