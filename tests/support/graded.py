@@ -2,8 +2,12 @@
 
 from datetime import UTC, datetime
 
+from skilljudge.config import load_config
+from skilljudge.extract.extraction import read_facts
+from skilljudge.pipeline.report import load_report
 from skilljudge.results.records import CheckResult, RunInfo, ScenarioInfo, TrialResult, trial_status
 from skilljudge.results.run_folder import RunFolder
+from skilljudge.transcripts.evidence import Evidence
 
 STATUSES = {"P": "pass", "F": "fail", "E": "error", "U": "unverified", "S": "skipped"}
 SKILL = "pay"
@@ -14,7 +18,7 @@ def check(status, id="b1", text="Signs the payment", tier="behavior", **fields):
 
 
 def trigger(status, skill=SKILL):
-    return check(status, f"t-{skill}", f"Loads {skill}", "trigger", skilled_only=True)
+    return check(status, "t1", f"Loads {skill}", "trigger", skilled_only=True)
 
 
 def trial(scenario, arm, *checks, number=1, agent="claude", **fields):
@@ -49,3 +53,16 @@ def save_run(path, trials, *scenarios, **fields):
     for one in trials:
         folder.append(one)
     return folder
+
+
+def quoted(transcript, words, kind="message"):
+    """Evidence for the first place where an event of this kind has the words."""
+    event = next(e for e in read_facts(transcript).events if e.kind == kind and words in e.text)
+    start = event.text.index(words)
+    return Evidence.of(event, start, start + len(words))
+
+
+def report_of(path, trials, *scenarios, **fields):
+    """Save a run, and load it as `report` does."""
+    save_run(path, trials, *scenarios, **fields)
+    return load_report(load_config(), str(path), None)

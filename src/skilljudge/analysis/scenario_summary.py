@@ -29,6 +29,7 @@ class ScenarioResult:
     agent: str
     baseline: Verdict | None
     baseline_provisional: bool
+    baseline_broken: bool  # undecided, and errors are the cause
     baseline_reason: str
     diagnosis: Diagnosis | None
     trials: Tally  # the skilled arm, by all its checks
@@ -59,6 +60,7 @@ def summarize_scenario(
         agent=agent,
         baseline=verdict.verdict if verdict else None,
         baseline_provisional=bool(verdict and verdict.provisional),
+        baseline_broken=bool(verdict and verdict.broken),
         baseline_reason=verdict.reason if verdict else "",
         diagnosis=diagnosis,
         trials=Tally.of(trial.status for trial in skilled),

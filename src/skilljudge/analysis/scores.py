@@ -53,7 +53,7 @@ def skill_use(trials: Sequence[TrialResult]) -> SkillUse | None:
     rows, errors = [], 0
     for trial in scored:
         checks = [check for check in trial.checks if _facet(check)]
-        if _void(trial) or any(check.status in ("error", "unverified") for check in checks):
+        if any(check.status in ("error", "unverified") for check in checks):
             errors += 1
         elif any(check.measured for check in checks):
             rows.append((_share(checks, "trigger"), _share(checks, "compliance"), _share(checks, "boundary")))
@@ -68,17 +68,13 @@ def reward(trials: Sequence[TrialResult]) -> Reward | None:
         check = next((check for check in trial.checks if check.id == VERIFIER), None)
         if check is None or check.skip == "not_asked":
             continue
-        if check.measured and not _void(trial):
+        if check.measured:
             rewards.append(100 * float(check.details.get("reward", check.status == "pass")))
         else:
             errors += 1
     if not rewards and not errors:
         return None
     return Reward(mean(rewards), fsum(rewards) / (len(rewards) + errors), len(rewards), errors)
-
-
-def _void(trial: TrialResult) -> bool:
-    return trial.status == "error" and bool(trial.reason)
 
 
 def _facet(check: CheckResult) -> str | None:

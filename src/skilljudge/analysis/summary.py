@@ -71,9 +71,14 @@ class Summary:
         return [(scenario, result) for scenario in self.scenarios for result in scenario.agents]
 
     def as_json(self) -> dict[str, Any]:
-        document: dict[str, Any] = orjson.loads(orjson.dumps(self, default=lambda interval: interval._asdict()))
+        document: dict[str, Any] = as_json(self)
         document["totals"] = {arm: document.pop(arm) for arm in ("skilled", "baseline")}
         return document
+
+
+def as_json(figures: object) -> Any:
+    """Dataclasses of this package as JSON values."""
+    return orjson.loads(orjson.dumps(figures, default=lambda interval: interval._asdict()))
 
 
 def grouped(trials: Iterable[TrialResult], key: Callable[[TrialResult], Key]) -> dict[Key, list[TrialResult]]:
@@ -173,6 +178,13 @@ def _caveats(
         yield Caveat(
             "provisional",
             "Provisional: a screening judge gave verdicts here. Confirm them with a stronger --judge, or with review.",
+        )
+    with_skills, without = ([a.agent for a in agents if getattr(a, arm)] for arm in ("skilled", "baseline"))
+    if with_skills and without and not set(with_skills) & set(without):
+        yield Caveat(
+            "arms_differ",
+            f"There is no lift, since the skilled trials come from {', '.join(with_skills)} and the baseline from "
+            f"{', '.join(without)}. Only the same agent and model can be compared.",
         )
     for agent in agents:
         own, name = by_agent[agent.agent], f"{agent.agent}: " if len(agents) > 1 else ""

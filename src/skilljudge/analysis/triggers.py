@@ -28,16 +28,9 @@ class Triggers:
 
 
 def expected_loads(trial: TrialResult, scenario: ScenarioInfo) -> dict[str, str]:
-    """A status for each skill that the scenario expects. A load that could not be seen is not a miss."""
-    statuses = {check.status for check in trial.checks if check.tier == "trigger"}
-    if not statuses & {"pass", "fail"}:
-        return dict.fromkeys(scenario.skills, "error" if statuses - {"skipped"} else "skipped")
-    # Where every trigger check passed, a skill that is not among the loaded did load, under its other name.
-    absent = next(status for status in ("fail", "error", "skipped", "pass") if status in statuses)
-    return {
-        skill: "pass" if any(same_skill(name, skill) for name in trial.skills_loaded) else absent
-        for skill in scenario.skills
-    }
+    """For each skill that the scenario expects, the status of its trigger check: t1 for the first, and so on."""
+    statuses = {check.id: check.status for check in trial.checks if check.tier == "trigger"}
+    return {skill: statuses.get(f"t{number}", "skipped") for number, skill in enumerate(scenario.skills, 1)}
 
 
 def triggers(
@@ -55,9 +48,10 @@ def triggers(
         if not any(check.tier == "trigger" and check.measured for check in trial.checks):
             continue
         loads += [status for status in statuses.values() if status == "pass"]
-        for name in trial.skills_loaded:
-            if any(same_skill(name, skill) for skill in scenario.skills):
-                continue
+        others = [name for name in trial.skills_loaded if not any(same_skill(name, skill) for skill in statuses)]
+        # A check that passed although its skill is not among the loaded found it under its other name.
+        renamed = list(statuses.values()).count("pass") - (len(trial.skills_loaded) - len(others))
+        for name in others[max(0, renamed) :]:
             mixups.update((skill, name) for skill, status in statuses.items() if status == "fail")
             if not suite_skills or any(same_skill(name, skill) for skill in suite_skills):
                 loads.append("fail")

@@ -1,12 +1,14 @@
-"""The end of the output of `run`, `baseline` and `grade`."""
+"""The end of the output of `run`, `baseline`, `grade` and `report`."""
 
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.text import Text
 
+from skilljudge.analysis.comparison import Comparison
 from skilljudge.analysis.diagnosis import Kind
 from skilljudge.analysis.economics import Economics
+from skilljudge.analysis.gates import Gate
 from skilljudge.analysis.scenario_summary import ScenarioResult
 from skilljudge.analysis.summary import AgentSummary, Summary
 from skilljudge.reports import wording
@@ -14,7 +16,11 @@ from skilljudge.reports.console import one_line, printable
 
 _LABEL_WIDTH = 11
 _MOST_LISTED = 10
-_COLOURS = {"helps": "green", "discriminates": "green", "hurts": "red", "never_loaded": "red", "exempt": "dim"}
+_COLOURS = {
+    **dict.fromkeys(("helps", "discriminates", "pass"), "green"),
+    **dict.fromkeys(("hurts", "never_loaded", "fail"), "red"),
+    "exempt": "dim",
+}
 
 
 def print_summary(console: Console, summary: Summary) -> None:
@@ -29,20 +35,41 @@ def print_summary(console: Console, summary: Summary) -> None:
         else:
             _print_verdicts(console, results)
         console.print()
-        print_rows(console, _rows(agent, [result for _, result in results]))
+        _print_rows(console, _rows(agent, [result for _, result in results]))
         if agent.lift:
             console.print()
             _print_hanging(console, "", Text(wording.answer(summary, agent), "bold"))
     unlaunched = [scenario.id for scenario in summary.scenarios if scenario.baseline and not scenario.agents]
-    print_rows(console, [("Exempt", ", ".join(unlaunched))] if unlaunched else [])
-    print_rows(console, [("Judging", f"cost {wording.cost(summary.judging_cost)}")] if summary.judging_cost else [])
+    _print_rows(console, [("Exempt", ", ".join(unlaunched))] if unlaunched else [])
+    _print_rows(console, [("Judging", f"cost {wording.cost(summary.judging_cost)}")] if summary.judging_cost else [])
     if summary.caveats:
         console.print()
-    for caveat in summary.caveats:
-        _print_hanging(console, "note: ", Text(printable(caveat.text), "yellow"))
+    _print_notes(console, [caveat.text for caveat in summary.caveats])
 
 
-def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
+def print_findings(
+    console: Console, summary: Summary, comparisons: Sequence[Comparison], gates: Sequence[Gate]
+) -> None:
+    """What `report` says of a report that went to a file."""
+    for agent in summary.agents:
+        name = f"{agent.agent}: " if len(summary.agents) > 1 else ""
+        _print_hanging(console, "", Text(printable(name + wording.answer(summary, agent)), "bold"))
+    stopped = [f"The run stopped early: {summary.incomplete}"] if summary.incomplete else []
+    _print_notes(console, [*stopped, *(caveat.text for caveat in summary.caveats)])
+    for comparison in comparisons:
+        _print_hanging(console, "", Text(printable(wording.comparison(comparison))))
+        for id, before, now, change in wording.changed(comparison)[:_MOST_LISTED]:
+            _print_hanging(console, "  ", Text(printable(f"{id}: {before} before; {now} now; {change}")))
+    for gate in gates:
+        _print_hanging(console, f"{gate.status}: ", Text(printable(gate.reason), _COLOURS.get(gate.status, "yellow")))
+
+
+def _print_notes(console: Console, notes: Iterable[str]) -> None:
+    for note in notes:
+        _print_hanging(console, "note: ", Text(printable(note), "yellow"))
+
+
+def _print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
     """Labelled lines. A label that repeats the one above it is left out."""
     above = None
     for label, text in rows:

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from skilljudge.analysis.comparison import Comparison, ScenarioChange
 from skilljudge.analysis.diagnosis import Diagnosis, Kind
 from skilljudge.analysis.economics import Cost, Economics
 from skilljudge.analysis.intervals import Interval
+from skilljudge.analysis.leaderboard import Entry
 from skilljudge.analysis.lift import Lift
 from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.scenario_summary import ScenarioResult
 from skilljudge.analysis.scores import Reward, SkillUse
 from skilljudge.analysis.summary import AgentSummary, ArmSummary, Summary
 from skilljudge.analysis.triggers import Mixup, Triggers
+from skilljudge.results.records import Calibration
 
 UNKNOWN = "unknown"
 NOTHING = "-"
@@ -195,3 +198,54 @@ def economics(row: Economics) -> tuple[str, ...]:
         cost(row.cost),
         NOTHING if row.usd_per_pass is None and row.cost.usd is not None else dollars(row.usd_per_pass),
     )
+
+
+def calibration(found: Calibration) -> str:
+    text = f"agreed with {percent(found.accuracy)} of {count(found.rows - found.unjudged, 'label')} in {found.labels}"
+    text += f" on {found.date:%Y-%m-%d}"
+    extras = [f"kappa {found.kappa:.2f}"] if found.kappa is not None else []
+    extras += [f"false passes {percent(found.false_pass_rate)}"] if found.false_pass_rate is not None else []
+    return f"{text} ({', '.join(extras)})" if extras else text
+
+
+def comparison(found: Comparison) -> str:
+    name = found.agent if found.agent == found.earlier_agent else f"{found.earlier_agent}, then {found.agent}"
+    if found.before is None or found.after is None or found.interval is None:
+        return f"{name}: nothing was measured in both runs."
+    paired = sum(scenario.change is not None for scenario in found.scenarios)
+    text = f"{name}: {percent(found.before)} before and {percent(found.after)} now, "
+    text += f"{points(found.after - found.before)} points ({points_range(found.interval)})"
+    text += f" over {count(paired, 'scenario')}."
+    if found.after < found.before:
+        often = "under 1%" if found.chance < 0.01 else percent(found.chance)
+        text += f" On these scenarios, noise alone does as badly {often} of the time."
+    if errors := sum(scenario.before.errors + scenario.after.errors for scenario in found.scenarios):
+        text += f" {count(errors, 'error')} left out."
+    if found.left_out:
+        text += f" {count(len(found.left_out), 'scenario')} left out, as new, gone or rewritten."
+    return text
+
+
+def changed(found: Comparison) -> list[tuple[str, str, str, str]]:
+    """Each scenario whose rate moved, worst first: its id, before, now and the change."""
+    moved = sorted((s for s in found.scenarios if s.change != 0), key=lambda scenario: scenario.change or 0)
+    return [(s.id, fraction(s.before), fraction(s.after), _change(s)) for s in moved]
+
+
+def _change(scenario: ScenarioChange) -> str:
+    if scenario.change is None:
+        return "not measured"
+    return f"{points(scenario.change)} points" + (", beyond noise" if scenario.dropped else "")
+
+
+def urgency(result: ScenarioResult) -> tuple[int, bool]:
+    """A sort key that puts first the scenarios that need attention."""
+    order = list(DIAGNOSES)
+    place = order.index(result.diagnosis.kind) if result.diagnosis else order.index("undecided")
+    return place, result.trials.passed == result.trials.total
+
+
+def variant(entry: Entry) -> str:
+    """What tells a leaderboard's entry from others of its agent."""
+    model = entry.model if entry.model and entry.model not in entry.summary.agent else None
+    return ", ".join(filter(None, (model, entry.skills_version and f"skills {entry.skills_version[:8]}")))

@@ -1,0 +1,81 @@
+"""The grid's data: a row for each scenario and agent. It is all that the page parses when it opens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from skilljudge.analysis.diagnosis import Diagnosis
+from skilljudge.analysis.rates import Tally
+from skilljudge.analysis.scenario_summary import CheckSummary, ScenarioResult
+from skilljudge.reports import wording
+from skilljudge.reports.report import PERSON, UNPAIRED, Report, published
+from skilljudge.results.records import TrialResult
+
+_LONGEST_QUERY = 2_000
+
+
+def rows(report: Report) -> list[dict[str, Any]]:
+    """In the order of the suite. A trial's `proof` is its place among the report's trials."""
+    places = {trial.key: place for place, trial in enumerate(report.trials)}
+    queries = {scenario.id: published(scenario.query) for scenario in report.run.info.scenarios}
+    found = []
+    for scenario, result in report.summary.results():
+        query = queries.get(scenario.id, "")
+        found.append(
+            {
+                **published({"id": scenario.id, "agent": result.agent, "category": scenario.category}),
+                "query": query if len(query) <= _LONGEST_QUERY else query[:_LONGEST_QUERY] + "…",
+                **_result(result),
+                "trials": [
+                    _trial(t, places[t.key], result.checks) for t in report.by_result[scenario.id, result.agent]
+                ],
+            }
+        )
+    for (id, agent), trials in report.by_result.items():
+        if id is None:
+            row = {"id": UNPAIRED, "agent": published(agent), "category": UNPAIRED, "query": "", "checks": []}
+            found.append({**row, "trials": [_trial(trial, places[trial.key], ()) for trial in trials]})
+    return found
+
+
+def _result(result: ScenarioResult) -> dict[str, Any]:
+    return {
+        "diagnosis": _diagnosis(result.diagnosis),
+        "grounds": wording.grounds(result),
+        "verdict": result.baseline and {"label": wording.verdict(result), "reason": result.baseline_reason},
+        "checks": [_check(check) for check in result.checks],
+    }
+
+
+def _check(check: CheckSummary) -> dict[str, Any]:
+    return {
+        **published({"id": check.id, "text": check.text}),
+        "tier": check.tier,
+        "skilledOnly": check.skilled_only,
+        "skilled": _arm(check.skilled),
+        "baseline": _arm(check.baseline),
+        "diagnosis": _diagnosis(check.diagnosis),
+    }
+
+
+def _arm(tally: Tally) -> dict[str, str]:
+    if tally.measured:
+        state = "mixed" if tally.passed and tally.failed else "pass" if tally.passed else "fail"
+    else:
+        state = "error" if tally.errors else "skipped"
+    return {"state": state, "counts": wording.fraction(tally) if tally.total else "skipped"}
+
+
+def _diagnosis(found: Diagnosis | None) -> dict[str, str] | None:
+    return {"kind": found.kind, "label": wording.diagnosis(found), "advice": found.advice} if found else None
+
+
+def _trial(trial: TrialResult, place: int, checks: Sequence[CheckSummary]) -> dict[str, Any]:
+    """`checks` has, for each of the row's checks: its status, its place in this trial, and if a person decided it."""
+    own = {(c.id, c.text): (c.status, number, c.judge == PERSON) for number, c in enumerate(trial.checks)}
+    return {
+        "proof": place,
+        "arm": trial.arm,
+        "number": trial.trial,
+        "status": trial.status,
+        "checks": [own.get((check.id, check.text)) for check in checks],
+    }

@@ -1,0 +1,117 @@
+"""What the page shows of one trial: its verdicts, and its transcript with their quotes marked."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from skilljudge.errors import InputError
+from skilljudge.extract.extraction import read_facts
+from skilljudge.reports import wording
+from skilljudge.reports.html.passages import Span, passage
+from skilljudge.reports.report import PERSON, Report, marks, publishable
+from skilljudge.results.records import CheckResult, TrialResult
+from skilljudge.transcripts.events import Event, EventKind
+
+_LIMITS: dict[EventKind, int] = {"message": 24_000, "user": 8_000, "file": 12_000, "tool_call": 4_000, "skill": 500}
+_USUAL_LIMIT = 1_200
+_LEAST_LIMIT = 150
+_LONGEST_QUOTE = 600
+_TITLES: dict[EventKind, str] = {"user": "User", "message": "Agent", "thinking": "Thinking", "notice": "Notice"}
+
+
+def proof(report: Report, trial: TrialResult, room: int) -> dict[str, Any]:
+    """`room` is roughly how many characters of the transcript the page can afford."""
+    events, problem = _events(report, trial)
+    quotes: dict[int, dict[str, Span]] = defaultdict(dict)
+    for number, check in enumerate(trial.checks):
+        for place, evidence in enumerate(check.evidence):
+            quotes[evidence.event][f"{number}.{place}"] = evidence.start, evidence.end
+    wanted = sum(min(len(event.text), _limit(event)) for event in events)
+    scale = min(1.0, room / max(1, wanted))
+    shown, redacted = [], {}
+    for event in events:
+        if event.text.strip() or event.number in quotes or event.kind in ("tool_call", "file"):
+            limit = max(_LEAST_LIMIT, int(_limit(event) * scale))
+            parts, found = passage(event.text, quotes.get(event.number, {}), limit, event.kind == "message")
+            shown.append({"number": event.number, "kind": event.kind, "title": _title(event), "parts": parts})
+            redacted |= found
+    return {
+        "facts": publishable(" · ".join(_facts(trial))),
+        "reason": publishable(trial.reason),
+        "notes": [publishable(note) for note in trial.notes],
+        "checks": [_check(report, number, check, redacted) for number, check in enumerate(trial.checks)],
+        "problem": problem,
+        "events": shown,
+    }
+
+
+def _events(report: Report, trial: TrialResult) -> tuple[Sequence[Event], str]:
+    """The events as they were graded, or else why they cannot be shown."""
+    stored = " The quotes are as they were stored then." if any(check.evidence for check in trial.checks) else ""
+    if trial.transcript is None:
+        return (), "This trial has no transcript."
+    if (path := report.run.transcript_of(trial)) is None:
+        return (), f"The transcript is no longer where it was when it was graded.{stored}"
+    try:
+        events = read_facts(path).events
+    except InputError as error:
+        return (), publishable(f"The transcript cannot be read: {error.cause.rstrip('.')}.{stored}")
+    matches = all(
+        0 <= evidence.event < len(events)
+        and events[evidence.event].text[evidence.start : evidence.end] == evidence.quote
+        for check in trial.checks
+        for evidence in check.evidence
+    )
+    if not matches:
+        return (), f"The transcript has changed since it was graded.{stored}"
+    return events, ""
+
+
+def _limit(event: Event) -> int:
+    return _LIMITS.get(event.kind, _USUAL_LIMIT)
+
+
+def _title(event: Event) -> str:
+    call = event.call
+    if call and event.kind == "tool_call":
+        title = call.name
+    elif event.kind == "tool_result":
+        result = call.result if call else None
+        title = "Output" if result is None or result.ok else "Denied" if result.denied else "Output of a failed call"
+    elif event.kind == "file":
+        title = f"File {event.path}, as it ended"
+    elif event.kind == "skill":
+        title = f"Skill {event.skill or ''}"
+    else:
+        title = _TITLES.get(event.kind, "Unknown event")
+    return publishable(f"{title} (subagent)" if event.subagent else title)
+
+
+def _facts(trial: TrialResult) -> list[str]:
+    usage = trial.usage
+    facts = [
+        trial.model,
+        trial.scripted and "scripted model",
+        trial.reused and "recorded earlier",
+        trial.ending not in ("completed", "unknown") and f"ending: {trial.ending}",
+        trial.skills_loaded and f"loaded {', '.join(trial.skills_loaded)}",
+        trial.seconds is not None and wording.seconds(trial.seconds),
+        usage.input_tokens is not None and f"{wording.tokens(usage.input_tokens)} tokens in",
+        usage.cost_usd is not None and wording.dollars(usage.cost_usd),
+    ]
+    return [fact for fact in facts if isinstance(fact, str)]
+
+
+def _check(report: Report, number: int, check: CheckResult, redacted: Mapping[str, str]) -> dict[str, Any]:
+    decided = marks(check)
+    if check.judge and check.judge != PERSON:
+        decided.append(report.judges[check.judge])
+    if check.by_absence and check.measured:
+        decided.insert(0, "rests on an absence")
+    quotes = []
+    for place, evidence in enumerate(check.evidence):
+        name = f"{number}.{place}"
+        text = redacted[name] if name in redacted else publishable(evidence.quote)
+        text = text[:_LONGEST_QUOTE] + "…" if name in redacted and len(text) > _LONGEST_QUOTE else text
+        quotes.append({"name": name, "source": evidence.source, "text": text})
+    return {"reason": publishable(check.reason), "marks": [publishable(mark) for mark in decided], "quotes": quotes}

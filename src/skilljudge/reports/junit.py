@@ -1,0 +1,89 @@
+"""JUnit XML. A skilled trial is a test case. A baseline is meant to fail, so its test case is its verdict."""
+
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from skilljudge.analysis.scenario_summary import ScenarioResult
+from skilljudge.reports import wording
+from skilljudge.reports.report import UNPAIRED, Report, explain, publishable, what_broke
+from skilljudge.results.records import TrialResult
+
+_TAGS = {"fail": "failure", "error": "error"}
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(report: Report) -> str:
+    root = Element("testsuites", name="skilljudge")
+    for name, cases in _suites(report):
+        if cases:
+            suite = SubElement(
+                root, "testsuite", name=name, timestamp=report.run.info.started.isoformat("T", "seconds")
+            )
+            notes = [(caveat.code, caveat.text) for caveat in report.caveats]
+            notes += [(f"judge {judge}", trust) for judge, trust in report.judges.items()]
+            if notes:
+                SubElement(suite, "properties").extend([Element("property", name=n, value=v) for n, v in notes])
+            suite.extend(cases)
+    for element in (root, *root):
+        cases = list(element.iter("testcase"))
+        element.set("tests", str(len(cases)))
+        for name, tag in _COUNTS.items():
+            element.set(name, str(sum(case.find(tag) is not None for case in cases)))
+        element.set("time", f"{sum(float(case.get('time', 0)) for case in cases):.3f}")
+    for element in root.iter():
+        element.text = element.text and publishable(element.text)
+        element.attrib = {name: publishable(value) for name, value in element.items()}
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _suites(report: Report) -> Iterator[tuple[str, list[Element]]]:
+    for agent in report.summary.agents:
+        own = [trial for trial in report.trials if trial.agent == agent.agent]
+        yield agent.agent, [_trial(trial) for trial in own if trial.arm == "skilled" or trial.scenario is None]
+        verdicts = [
+            _verdict(scenario.id, result, report.by_result[scenario.id, agent.agent], report.run.info.command)
+            for scenario, result in report.summary.results()
+            if result.agent == agent.agent and result.baseline
+        ]
+        yield f"{agent.agent} baseline", verdicts
+    whole = [_case("run", gate.name, _TAGS.get(gate.status), gate.reason) for gate in report.gates]
+    if report.summary.incomplete:
+        whole.append(_case("run", "complete", "error", f"The run stopped early: {report.summary.incomplete}"))
+    yield "run", whole
+
+
+def _trial(trial: TrialResult) -> Element:
+    failed = [check.text for check in trial.checks if check.status == "fail"]
+    name = f"{trial.scenario} ({trial.agent}, trial {trial.trial})" if trial.scenario else trial.key
+    problems = "\n".join(explain(check) for check in trial.checks if check.status not in ("pass", "skipped"))
+    message = "; ".join(failed if trial.status == "fail" else what_broke(trial))
+    case = _case(trial.scenario or UNPAIRED, name, _TAGS.get(trial.status), message, problems)
+    if trial.seconds is not None:
+        case.set("time", f"{trial.seconds:.3f}")
+    rest = [explain(check) for check in trial.checks if check.status in ("pass", "skipped")]
+    SubElement(case, "system-out").text = "\n".join([*trial.notes, *rest])
+    return case
+
+
+def _verdict(id: str, result: ScenarioResult, trials: Sequence[TrialResult], command: str) -> Element:
+    """Only `baseline` fails on a verdict: in `run` and `grade`, the skilled arm alone can fail."""
+    if result.baseline == "discriminates":
+        tag = None
+    elif result.baseline_broken:
+        tag = "error"
+    else:
+        tag = "failure" if command == "baseline" and result.baseline != "exempt" else "skipped"
+    message = f"{wording.verdict(result)}: {result.baseline_reason}"
+    broke = dict.fromkeys(reason for trial in trials if trial.arm == "baseline" for reason in what_broke(trial))
+    case = _case(id, f"{id} ({result.agent}, baseline)", tag, message, "\n".join(broke))
+    advice = [f"{wording.diagnosis(result.diagnosis)}. {result.diagnosis.advice}"] if result.diagnosis else []
+    SubElement(case, "system-out").text = "\n".join([message, *advice])
+    return case
+
+
+def _case(classname: str, name: str, tag: str | None, message: str, text: str = "") -> Element:
+    case = Element("testcase", classname=classname, name=name)
+    if tag:
+        SubElement(case, tag, message=message).text = text or message
+    return case

@@ -1,0 +1,108 @@
+"""What every report is written from, and the care that its text needs before it is published."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from skilljudge.analysis.comparison import Comparison
+from skilljudge.analysis.gates import Gate
+from skilljudge.analysis.summary import Caveat, Summary, grouped
+from skilljudge.reports import wording
+from skilljudge.reports.console import printable
+from skilljudge.results.records import Calibration, CheckResult, TrialResult
+from skilljudge.results.run_folder import RunFolder
+from skilljudge.sandbox.redact import redact
+
+PERSON = "person"
+UNPAIRED = "(no scenario)"
+
+_NO_CHARACTER = re.compile("[\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Report:
+    run: RunFolder
+    trials: Sequence[TrialResult]
+    summary: Summary
+    calibrations: Sequence[Calibration] = ()
+    earlier: str | None = None  # the name of the run that this one is compared against
+    comparisons: Sequence[Comparison] = ()
+    gates: Sequence[Gate] = ()
+
+    @property
+    def name(self) -> str:
+        return self.run.path.resolve().name
+
+    @cached_property
+    def caveats(self) -> list[Caveat]:
+        stopped = self.summary.incomplete
+        incomplete = [Caveat("incomplete", f"This run stopped early, so trials are missing: {stopped}")]
+        return [*(incomplete if stopped else ()), *self.summary.caveats]
+
+    @cached_property
+    def by_result(self) -> dict[tuple[str | None, str], list[TrialResult]]:
+        """The trials of each scenario and agent."""
+        return grouped(self.trials, lambda trial: (trial.scenario, trial.agent))
+
+    @cached_property
+    def judges(self) -> dict[str, str]:
+        """Each judge that gave a verdict, with what is known of how far to trust it."""
+        names = sorted({check.judge for trial in self.trials for check in trial.checks if check.judge} - {PERSON})
+        return {name: "; ".join(self._calibrated(name)) or "not calibrated" for name in names}
+
+    def _calibrated(self, judge: str) -> list[str]:
+        by_date = sorted((saved for saved in self.calibrations if saved.judge == judge), key=lambda saved: saved.date)
+        return list({saved.labels: wording.calibration(saved) for saved in by_date}.values())
+
+    def breakages(self) -> list[tuple[str, int]]:
+        """Each reason why something went unmeasured, with the number of trials that it hit."""
+        return Counter(reason for trial in self.trials for reason in what_broke(trial)).most_common()
+
+
+def what_broke(trial: TrialResult) -> list[str]:
+    reasons = (
+        [trial.reason] if trial.reason else [c.reason for c in trial.checks if c.status in ("error", "unverified")]
+    )
+    return list(dict.fromkeys(reasons)) or (["no check was measured"] if trial.status == "error" else [])
+
+
+def marks(check: CheckResult) -> list[str]:
+    """Who decided a check, and how firmly."""
+    found = ["decided by a person"] if check.judge == PERSON else [f"judged by {check.judge}"] if check.judge else []
+    if check.screening:
+        found.append("provisional")
+    if votes := check.details.get("votes"):
+        found.append(f"votes: {wording.tallied(vote['status'] for vote in votes)}")
+    return found
+
+
+def explain(check: CheckResult) -> str:
+    """A check's verdict with its reason and its quotes, as lines of plain text."""
+    by = f" ({', '.join(found)})" if (found := marks(check)) else ""
+    lines = [f"{check.status} {check.id}: {check.text}{by}", *([f"    {check.reason}"] if check.reason else [])]
+    for evidence in check.evidence:
+        lines.append(f"    {evidence.source}, event {evidence.event}:")
+        lines += [f"    > {line}" for line in evidence.quote.split("\n")]
+    return "\n".join(lines)
+
+
+def inert(text: str) -> str:
+    """Text that cannot drive a terminal, and that UTF-8 and XML can hold."""
+    return _NO_CHARACTER.sub("\ufffd", printable(text))
+
+
+def publishable(text: str) -> str:
+    """Inert text without keys or home folders."""
+    return inert(redact(text))
+
+
+def published(value: Any) -> Any:
+    """A JSON value with all its strings publishable."""
+    if isinstance(value, str):
+        return publishable(value)
+    if isinstance(value, dict):
+        return {key: published(item) for key, item in value.items()}
+    return [published(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,160 @@
+"""A run as skill-creator's workspace: a `grading.json` for each trial, and `benchmark.json` for them all."""
+
+import json
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from skilljudge.analysis.summary import grouped
+from skilljudge.errors import InputError
+from skilljudge.extract.extraction import read_facts
+from skilljudge.reports.report import Report, marks, publishable, published
+from skilljudge.results.records import CheckResult, TrialResult, trial_status
+from skilljudge.results.run_folder import write_whole
+
+_CONFIGURATIONS = {"skilled": "with_skill", "baseline": "without_skill"}
+_DECIMALS = {"pass_rate": 2, "time_seconds": 1, "tokens": 0}
+_GENERATOR = "skilljudge"
+
+
+def write(report: Report, folder: Path) -> None:
+    """The format has room for one agent, so each of several gets a folder of its own."""
+    agents = grouped((trial for trial in report.trials if trial.scenario), lambda trial: trial.agent)
+    for number, (agent, trials) in enumerate(agents.items(), 1):
+        _write_workspace(report, trials, folder if len(agents) == 1 else folder / f"{number}-{_slug(agent)}")
+
+
+def _write_workspace(report: Report, trials: Sequence[TrialResult], folder: Path) -> None:
+    _clear(folder)
+    # Its readers subtract one arm from the other, so with two arms only what is fair to both goes in.
+    both_arms = len({trial.arm for trial in trials}) == 2
+    scenarios = {scenario.id: scenario for scenario in report.run.info.scenarios}
+    runs, broken = [], 0
+    for eval_id, (id, own) in enumerate(grouped(trials, lambda trial: trial.scenario or "").items(), 1):
+        if both_arms and id in scenarios and scenarios[id].exempt:
+            continue
+        case = folder / f"eval-{eval_id}-{_slug(id)}"
+        texts = dict.fromkeys(c.text for t in own for c in t.checks if not (both_arms and c.skilled_only))
+        query = scenarios[id].query if id in scenarios else ""
+        metadata = {"eval_id": eval_id, "eval_name": id, "prompt": query, "assertions": list(texts)}
+        _write_json(case / "eval_metadata.json", metadata)
+        for arm, in_arm in grouped(own, lambda trial: trial.arm).items():
+            _write_json(case / _CONFIGURATIONS[arm] / "eval_metadata.json", metadata)
+            for number, trial in enumerate(in_arm, 1):
+                checks = [check for check in trial.checks if not (both_arms and check.skilled_only)]
+                if trial_status(checks) == "error":
+                    broken += 1  # the format has no third state, and a missing file is passed over
+                    continue
+                run = _write_run(report, trial, checks, case / _CONFIGURATIONS[arm] / f"run-{number}")
+                place = {"eval_id": eval_id, "eval_name": id, "configuration": _CONFIGURATIONS[arm]}
+                runs.append({**place, "run_number": number, **run})
+    notes = [caveat.text for caveat in report.caveats]
+    notes += [f"Trials left out because they could not be measured: {broken}."] if broken else []
+    notes += ["Checks and scenarios that need the skill are left out of both arms."] if both_arms else []
+    _write_json(folder / "benchmark.json", _benchmark(report, trials, runs, notes))
+
+
+def _clear(folder: Path) -> None:
+    """Remove an earlier export, whose trials would be counted with these. Anyone else's results are left alone."""
+    cases, benchmark = [case for case in folder.glob("eval-*") if case.is_dir()], folder / "benchmark.json"
+    if not cases and not benchmark.exists():
+        return
+    ours = False
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        ours = json.loads(benchmark.read_bytes())["metadata"]["generator"] == _GENERATOR
+    if not ours:
+        raise InputError("already holds results that skilljudge did not write. Name another folder.", folder)
+    for case in cases:
+        shutil.rmtree(case)
+
+
+def _write_run(report: Report, trial: TrialResult, checks: Sequence[CheckResult], folder: Path) -> dict[str, Any]:
+    measured = [check for check in checks if check.measured]
+    expectations = [{"text": c.text, "passed": c.status == "pass", "evidence": _evidence(c)} for c in measured]
+    passed = sum(check.status == "pass" for check in measured)
+    counts = {"passed": passed, "failed": len(measured) - passed, "total": len(measured)}
+    summary = {**counts, "pass_rate": round(passed / len(measured), 4)}
+    notes = [
+        *trial.notes,
+        *(f"{c.status}: {c.text} ({c.reason})" for c in checks if c.status in ("error", "unverified")),
+    ]
+    notes += ["The model was a script."] if trial.scripted else []
+    grading = {"expectations": expectations, "assertion_results": expectations, "summary": summary}
+    metrics = _known(total_tool_calls=trial.tool_calls)
+    grading |= {"execution_metrics": metrics, "user_notes_summary": {"needs_review": notes}}
+    _write_json(folder / "grading.json", grading)
+
+    usage, seconds = trial.usage, trial.seconds
+    tokens = None if usage.input_tokens is None else usage.input_tokens + (usage.output_tokens or 0)
+    milliseconds = None if seconds is None else round(1000 * seconds)
+    timing = _known(total_tokens=tokens, duration_ms=milliseconds, total_duration_seconds=seconds)
+    _write_json(folder / "timing.json", timing)
+    _write_outputs(report.run.transcript_of(trial), folder / "outputs")
+    result = {**summary, **_known(time_seconds=seconds, tokens=tokens, tool_calls=trial.tool_calls)}
+    return {"result": result, "expectations": expectations, "notes": notes}
+
+
+def _evidence(check: CheckResult) -> str:
+    decided = [f"({', '.join(found)})"] if (found := marks(check)) else []
+    return " ".join([check.reason, *(f'"{evidence.quote}"' for evidence in check.evidence), *decided]).strip()
+
+
+def _write_outputs(transcript: Path | None, folder: Path) -> None:
+    """The viewer knows a trial by this folder, and shows the files at its top."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        facts = read_facts(transcript) if transcript else None
+    except InputError:
+        return
+    if facts and facts.answer:
+        write_whole(folder / "answer.md", publishable(facts.answer.text))
+    for number, file in enumerate(facts.files.values() if facts else (), 1):
+        if file.content is not None:
+            write_whole(folder / f"{number}-{_slug(publishable(file.relative))}", publishable(file.content))
+
+
+def _benchmark(
+    report: Report, trials: Sequence[TrialResult], runs: Sequence[dict[str, Any]], notes: Sequence[str]
+) -> dict[str, Any]:
+    arms: dict[str, dict[str, Any]] = {}
+    for name in _CONFIGURATIONS.values():
+        for measure in _DECIMALS:
+            if values := [r["result"][measure] for r in runs if r["configuration"] == name and measure in r["result"]]:
+                spread = stdev(values) if len(values) > 1 else 0.0
+                figures = {"mean": fmean(values), "stddev": spread, "min": min(values), "max": max(values)}
+                arms.setdefault(name, {})[measure] = {key: round(value, 4) for key, value in figures.items()}
+    skilled, baseline = (arms.get(name, {}) for name in _CONFIGURATIONS.values())
+    delta = {
+        measure: f"{skilled[measure]['mean'] - baseline[measure]['mean']:+.{decimals}f}"
+        for measure, decimals in _DECIMALS.items()
+        if measure in skilled and measure in baseline
+    }
+    info = report.run.info
+    metadata = {
+        "generator": _GENERATOR,
+        "skill_name": ", ".join(info.suite_skills or sorted({name for s in info.scenarios for name in s.skills})),
+        "skill_path": "",
+        "executor_model": ", ".join(sorted({trial.model for trial in trials if trial.model})) or trials[0].agent,
+        "analyzer_model": ", ".join(report.judges),
+        "timestamp": f"{info.started.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "evals_run": sorted({run["eval_id"] for run in runs}),
+        "runs_per_configuration": max((run["run_number"] for run in runs), default=0),
+    }
+    return {"metadata": metadata, "runs": runs, "run_summary": {**arms, "delta": delta}, "notes": notes}
+
+
+def _known(**values: float | None) -> dict[str, float]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._]+", "-", name)[-80:].strip("-")
+
+
+def _write_json(path: Path, document: Any) -> None:
+    write_whole(path, json.dumps(published(document), indent=2) + "\n")
