@@ -27,7 +27,8 @@ def corpus(dimensions: int) -> dict[str, Any]:
     han = ["".join(chr(0x4E00 + rng.randrange(3000)) for _ in range(2)) for _ in range(8000)]
     zipf = list(accumulate(1 / rank for rank in range(1, 8001)))
 
-    candidates, cases = [], []
+    candidates: list[dict[str, Any]] = []
+    cases: list[dict[str, Any]] = []
     for number in range(SKILLS):
         vocabulary, space = (han, "") if number % 5 == 0 else (latin, " ")
         words = rng.choices(vocabulary, cum_weights=zipf, k=50)

@@ -99,3 +99,7 @@ def test_the_example_corpora_route_as_expected(name, cases, misses):
 
 def test_the_hard_cases_give_the_documented_figure():
     assert routed(str(EXAMPLES / "hard-cases.json"))["counts"]["exact_order"] == {"met": 1, "of": 12}
+
+
+def test_a_folder_of_corpora_is_routed_as_one():
+    assert routed(str(EXAMPLES))["cases"] == 51 + 12 + 3

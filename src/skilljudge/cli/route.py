@@ -9,7 +9,7 @@ from skilljudge.cli.output import print_json
 
 _Cases = Annotated[
     list[str] | None,
-    Argument(metavar="[CASES]...", help="A routing corpus, or scenarios by id, glob or path. Default: all scenarios."),
+    Argument(metavar="CASES", help="A corpus or a folder of them, or scenarios by id, glob or path. Default: all."),
 ]
 _Router = Annotated[
     str | None, Option("--router", metavar="ROUTER", help="lexical (default), embedding[:MODEL] or command:CMD.")

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from skilljudge.analysis.routing import RoutedCase, Routing, Tally
 from skilljudge.config import Config, RoutingConfig
 from skilljudge.errors import InputError, display_path
-from skilljudge.inputs.data import read_document
+from skilljudge.inputs.data import DATA_SUFFIXES, Document, data_suffix, read_document
 from skilljudge.routing.corpus import corpus_cases, is_corpus
 from skilljudge.routing.model import Broken, Case, Request
 from skilljudge.routing.routers import ask_router
@@ -48,17 +48,27 @@ def _gather(selection: Sequence[str], config: Config) -> list[Case]:
     corpora: dict[Path, list[Case]] = {}
     patterns = []
     for item in selection:
-        path = Path(item)
-        if path.is_file() and path.suffix != ".md" and is_corpus((document := read_document(path)).data):
-            corpora[path] = corpus_cases(document)
+        if documents := _corpora_at(Path(item)):
+            corpora |= {document.path: corpus_cases(document) for document in documents}
         else:
             patterns.append(item)
     cases = [
-        replace(case, id=f"{display_path(path)}:{case.id}") if len(selection) > 1 else case
+        replace(case, id=f"{display_path(path)}:{case.id}") if len(corpora) + len(patterns) > 1 else case
         for path, corpus in corpora.items()
         for case in corpus
     ]
     return cases + _suite_cases(patterns, config) if patterns or not selection else cases
+
+
+def _corpora_at(path: Path) -> list[Document]:
+    """The corpus at this path, or the corpora in this flat folder, whose first file tells which kind it holds."""
+    if path.is_dir() and not any(entry.is_dir() for entry in path.iterdir()):
+        files = sorted(file for file in path.iterdir() if data_suffix(file) in DATA_SUFFIXES)
+    else:
+        files = [path] if path.is_file() and path.suffix != ".md" else []
+    if files and is_corpus((first := read_document(files[0])).data):
+        return [first, *map(read_document, files[1:])]
+    return []
 
 
 def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
@@ -67,6 +77,9 @@ def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
 
     project = Project(config)
     scenarios = project.select(patterns)
+    unreadable = () if patterns else project.suite.problems
+    if unreadable and not scenarios:
+        raise unreadable[0]
     if not project.skills:
         raise InputError("no skills to choose from. Put them in skills/, or name their folder with --skills.")
     cases = scenario_cases(scenarios, project.skills)
@@ -74,7 +87,6 @@ def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
         raise InputError('no scenario has "skills" or "negative", so there is nothing to route')
     if left_out := len(scenarios) - len(cases):
         log.info('Left out %d of %d scenarios, which have neither "skills" nor "negative".', left_out, len(scenarios))
-    unreadable = () if patterns else project.suite.problems
     return cases + [_unreadable(problem) for problem in unreadable]
 
 
