@@ -223,10 +223,11 @@ def _usual_folders(config: Config) -> Mapping[str, Path | None]:
         places = (config.root / parent / name for parent in ("", "evals") for name in names)
         return next((place for place in places if place.is_dir()), None)
 
+    one_skill = config.root if (config.root / "SKILL.md").is_file() else None
     scenarios = config.scenarios or first("scenarios")
     beside_scenarios = config.root / "evals" if scenarios == config.root / "evals" / "scenarios" else config.root
     return {
         "scenarios": scenarios,
-        "skills": config.skills or first("skills"),
+        "skills": config.skills or first("skills") or one_skill or first(".claude/skills", ".agents/skills"),
         "baselines": config.baselines or first("baselines", "baseline") or beside_scenarios / "baselines",
     }

@@ -1,9 +1,12 @@
 """The flags that commands share. Each has a key in `skilljudge.toml`, so None means that it was not given."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+if TYPE_CHECKING:
+    from skilljudge.config import Config
 
 Selection = Annotated[
     list[str] | None, Argument(metavar="[SCENARIO]...", help="An id, a glob of ids, or a path. Default: all.")
@@ -37,3 +40,33 @@ Strict = Annotated[bool | None, Option("--strict", help="Make a missing tool an 
 Sandbox = Annotated[
     str | None, Option("--sandbox", metavar="MODE", help="auto (default), bubblewrap, or none for no confinement.")
 ]
+Timeout = Annotated[float | None, Option("--timeout", metavar="SECONDS", help="The most that a trial may take.")]
+IdleTimeout = Annotated[
+    float | None, Option("--idle-timeout", metavar="SECONDS", help="The longest that an agent may stay silent.")
+]
+MaxTurns = Annotated[int | None, Option("--max-turns", metavar="N", help="A turn limit, where the agent has one.")]
+MaxCost = Annotated[float | None, Option("--max-cost", metavar="USD", help="Launch nothing more once this is spent.")]
+UntilSettled = Annotated[bool | None, Option("--until-settled", help="Go on until passes or failures lead by three.")]
+MaxTrials = Annotated[int | None, Option("--max-trials", metavar="N", help="Where --until-settled gives up.")]
+FailUnder = Annotated[
+    float | None,
+    Option("--fail-under", metavar="RATE", help="Fail on a pass rate under this (0 to 1), not on any failure."),
+]
+Executor = Annotated[
+    str | None, Option("--executor", metavar="NAME", help="local (default), or ray for an existing cluster.")
+]
+
+# These say what to do this once, so they have no key.
+Changed = Annotated[
+    str | None, Option("--changed", metavar="GIT_REF", help="Only scenarios that the changes since this ref touch.")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and launch nothing.")]
+RetryErrors = Annotated[bool, Option("--retry-errors", help="With an earlier --out: redo what broke.")]
+
+
+def config_from(context: Context) -> "Config":
+    """The settings in force, overridden by each of the command's flags that is named after a key."""
+    from skilljudge.config import Config, load_config
+
+    keys = {field.alias or name for name, field in Config.model_fields.items()}
+    return load_config(**{name: value for name, value in context.params.items() if name in keys})

@@ -3,8 +3,12 @@
 import re
 import shutil
 import sys
+from collections.abc import Iterable
 
 from rich.console import Console
+from rich.text import Text
+
+LABEL_WIDTH = 11
 
 # C0 and C1 controls but for tab and newline, and the marks that reorder or break a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -25,3 +29,18 @@ def open_console() -> Console:
     """Standard output. Markup is off: style text with `rich.text.Text`, and pass users' text through `printable`."""
     width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 80
     return Console(width=width, markup=False, emoji=False, highlight=False)
+
+
+def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
+    """Labelled lines. A label that repeats the one above it is left out."""
+    above = None
+    for label, text in rows:
+        print_hanging(console, ("" if label == above else label).ljust(LABEL_WIDTH), Text(printable(text)))
+        above = label
+
+
+def print_hanging(console: Console, lead: str, text: Text) -> None:
+    """The text after `lead`, wrapped so that later lines hang below it."""
+    for number, line in enumerate(text.wrap(console, max(20, console.width - len(lead)))):
+        line.rstrip()
+        console.print(Text.assemble(" " * len(lead) if number else lead, line), soft_wrap=True)

@@ -15,6 +15,7 @@ from skilljudge.transcripts.evidence import Evidence
 from skilljudge.transcripts.metadata import Arm
 
 FORMAT_VERSION = 1
+NOTHING_MEASURED = "no check was measured"
 
 TrialStatus = Literal["pass", "fail", "error"]
 
@@ -77,6 +78,11 @@ class TrialResult(Record):
     retries: int | None = None
     settings: dict[str, str] = {}
     inputs_digest: str | None = None  # of everything that the result depends on, to tell whether it still holds
+
+    @property
+    def sound(self) -> bool:
+        """Its transcript is a measurement, whatever became of the grading."""
+        return not self.reason or self.reason == NOTHING_MEASURED
 
 
 class ScenarioInfo(Record):

@@ -1,7 +1,8 @@
 """A run's folder: `run.json`, `results.jsonl` with a trial a line, and the transcripts that it launched."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -14,6 +15,7 @@ from skilljudge.config import STATE_FOLDER, Config
 from skilljudge.errors import InputError
 from skilljudge.inputs.text import read_text
 from skilljudge.results.records import FORMAT_VERSION, RunInfo, TrialResult
+from skilljudge.transcripts.metadata import metadata_path
 
 INFO_NAME = "run.json"
 RESULTS_NAME = "results.jsonl"
@@ -28,6 +30,21 @@ def write_whole(path: Path, text: str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def content_digest(transcript: Path) -> str:
+    """Of a transcript and the metadata beside it."""
+    content = hashlib.sha256()
+    for path in (transcript, metadata_path(transcript)):
+        if path.is_file():
+            with path.open("rb") as file:
+                content.update(hashlib.file_digest(file, "sha256").digest())
+    return content.hexdigest()
+
+
+def in_order(trials: Iterable[TrialResult]) -> list[TrialResult]:
+    """By scenario, agent, arm and number."""
+    return sorted(trials, key=lambda t: (t.scenario or "", t.agent, t.arm != "skilled", t.trial, t.key))
 
 
 class RunFolder:
@@ -82,9 +99,8 @@ class RunFolder:
                     raise InputError(f"damaged record {row.get('key')!r}: {error.errors()[0]['msg']}", file) from None
 
     def trials(self) -> list[TrialResult]:
-        """The run's trials as they stand, by scenario, agent, arm and number."""
-        latest = {trial.key: trial for trial in self.records()}
-        return sorted(latest.values(), key=lambda t: (t.scenario or "", t.agent, t.arm != "skilled", t.trial, t.key))
+        """The run's trials as they stand."""
+        return in_order({trial.key: trial for trial in self.records()}.values())
 
     def transcript_of(self, trial: TrialResult) -> Path | None:
         """Where the trial's raw transcript is now. A moved run folder still finds those that it holds."""

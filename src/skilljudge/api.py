@@ -1,0 +1,134 @@
+"""The public Python API. Everything else in the package is private, and may change."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from skilljudge.config import Config, load_config
+from skilljudge.extract.extraction import read_facts
+from skilljudge.pipeline.concurrency import run_sync
+from skilljudge.pipeline.finished import Finished
+from skilljudge.pipeline.grade import grade_transcripts
+from skilljudge.pipeline.plan import make_plan
+from skilljudge.pipeline.project import Project
+from skilljudge.pipeline.run import run_plan
+from skilljudge.reports.transcript import show_document
+from skilljudge.results.records import TrialResult
+from skilljudge.scenarios.listing import list_document
+
+StrPath = str | os.PathLike[str]
+
+
+class Settings(TypedDict, total=False):
+    """The command line's flags. What is not given comes from `skilljudge.toml`."""
+
+    scenarios: StrPath
+    skills: StrPath
+    baselines: StrPath
+    out: StrPath
+    agent: str | Sequence[str]
+    judge: str | Sequence[str]
+    votes: int
+    batch: bool
+    tiers: str | Sequence[str]
+    trials: int
+    until_settled: bool
+    max_trials: int
+    timeout: float
+    idle_timeout: float
+    max_turns: int
+    max_cost: float
+    fail_under: float
+    sandbox: Literal["auto", "bubblewrap", "none"]
+    strict: bool
+    jobs: int
+    executor: Literal["local", "ray"]
+    cache: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """The trials of one call."""
+
+    folder: Path
+    exit_code: int
+    trials: Sequence[TrialResult] = field(repr=False)
+    _finished: Finished = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        return self._finished.as_json()
+
+
+def run(
+    selection: StrPath | Sequence[StrPath] = (),
+    *,
+    baseline: bool = False,
+    changed: str | None = None,
+    retry_errors: bool = False,
+    **settings: Unpack[Settings],
+) -> Run:
+    """Launch the agent with the skills, and grade it. `selection` holds ids, globs or paths; by default, all."""
+    plan = make_plan(_config(settings), _names(selection), skilled=True, baseline=baseline, reuse=True, changed=changed)
+    return _handed_over(run_sync(run_plan(plan, retry_errors)))
+
+
+def baseline(
+    selection: StrPath | Sequence[StrPath] = (),
+    *,
+    reuse: bool = False,
+    changed: str | None = None,
+    retry_errors: bool = False,
+    **settings: Unpack[Settings],
+) -> Run:
+    """Launch the agent without the skills, grade it, and record that."""
+    plan = make_plan(_config(settings), _names(selection), skilled=False, baseline=True, reuse=reuse, changed=changed)
+    return _handed_over(run_sync(run_plan(plan, retry_errors)))
+
+
+def grade(
+    paths: StrPath | Sequence[StrPath],
+    *,
+    scenario: StrPath | None = None,
+    arm: Literal["skilled", "baseline"] | None = None,
+    retry_errors: bool = False,
+    **settings: Unpack[Settings],
+) -> Run:
+    """Grade transcripts that exist: files or folders."""
+    named = None if scenario is None else os.fspath(scenario)
+    config = _config(settings)
+    agent = config.agent[0] if "agent" in settings else None
+    work = grade_transcripts(config, [Path(name) for name in _names(paths)], named, arm, agent, retry_errors)
+    return _handed_over(run_sync(work))
+
+
+def show(path: StrPath) -> dict[str, Any]:
+    """What `show --json` prints: what was extracted from a transcript."""
+    return show_document(read_facts(Path(path)))
+
+
+def list_scenarios(selection: StrPath | Sequence[StrPath] = (), **settings: Unpack[Settings]) -> list[dict[str, Any]]:
+    """The scenarios, as `list --json` prints them. A file that cannot be read raises `InputError`."""
+    project = Project(_config(settings))
+    scenarios = project.select(_names(selection))
+    if not selection and project.suite.problems:
+        raise project.suite.problems[0]
+    return list(list_document(scenarios)["scenarios"])
+
+
+def _config(settings: Settings) -> Config:
+    if unknown := sorted(settings.keys() - Settings.__optional_keys__):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    return load_config(**settings)
+
+
+def _names(given: StrPath | Sequence[StrPath]) -> list[str]:
+    return [os.fspath(item) for item in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _handed_over(finished: Finished) -> Run:
+    if finished.interrupted:
+        raise KeyboardInterrupt(f"what was done is saved in {finished.folder.path}")
+    return Run(finished.folder.path, finished.exit_code, finished.trials, finished)

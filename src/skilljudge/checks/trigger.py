@@ -1,0 +1,111 @@
+"""Did the right skills load, and only where they should?"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skilljudge.checks.base import Attempt
+from skilljudge.checks.skilled import Companion
+from skilljudge.extract.facts import Facts, same_skill
+from skilljudge.results.outcome import Outcome
+from skilljudge.transcripts.evidence import Evidence
+
+
+def _unseen(attempt: Attempt, forced: Sequence[str] = ()) -> Outcome | None:
+    """Why finding nothing in this transcript would show nothing."""
+    spots = attempt.facts.transcript.blind_spots
+    turns = "\n".join((attempt.scenario.query, *attempt.scenario.follow_ups))
+    if "tool_events" in spots:
+        return Outcome.skipped("unreadable", "this transcript has no tool events, so it cannot show that")
+    if "subagent_calls" in spots:
+        return Outcome.skipped("unreadable", "not seen, but a subagent ran and this transcript hides its calls")
+    if "forced_loads" in spots and any(re.search(rf"(?:^/|\$){re.escape(name)}\b", turns, re.M) for name in forced):
+        return Outcome.skipped("unreadable", "the query forces a skill by name, and this format hides such loads")
+    return None
+
+
+def _refused(what: str, evidence: Evidence) -> Outcome:
+    reason = f"agent: the model asked for {what}, and the harness refused it"
+    return Outcome("error", reason, (evidence,), fault="agent")
+
+
+@dataclass(frozen=True)
+class SkillLoaded:
+    """The agent loaded this skill, under any of its names."""
+
+    names: tuple[str, ...]
+
+    def grade(self, attempt: Attempt) -> Outcome:
+        facts, name = attempt.facts, self.names[0]
+        uses = [use for use in facts.skill_uses if any(same_skill(use.name, wanted) for wanted in self.names)]
+        first = {use.outcome: use for use in reversed(uses)}
+        if load := first.get("loaded"):
+            return Outcome.passed(load.evidence, reason=f"loaded ({load.how})")
+        if denial := first.get("denied"):
+            return _refused(name, denial.evidence)
+        if unseen := _unseen(attempt, self.names):
+            return unseen
+        if failure := first.get("failed"):
+            return Outcome.failed(f"the agent tried to load {name}, and the load failed", failure.evidence)
+        return Outcome.failed(f"{name} never loaded; loaded: {', '.join(facts.loaded_names) or 'none'}")
+
+
+@dataclass(frozen=True)
+class NoSkillTried:
+    """None of these skills was loaded or tried. With no names to go by, any skill counts."""
+
+    names: tuple[str, ...]
+    whole_suite: bool = True
+
+    def grade(self, attempt: Attempt) -> Outcome:
+        facts = attempt.facts
+        names = (*self.names, *recorded_suite(facts)) if self.whole_suite else self.names
+        for use in facts.skill_uses:
+            if not names or any(same_skill(use.name, name) for name in names):
+                what = "loaded" if use.outcome == "loaded" else "was tried, though it did not load"
+                return Outcome.failed(f"{use.name} {what} ({use.how})", use.evidence)
+        others = f"; others that loaded: {', '.join(facts.loaded_names)}" if facts.loaded_names else ""
+        return _unseen(attempt, names) or Outcome.passed_by_absence(f"no such load was tried{others}")
+
+
+@dataclass(frozen=True)
+class CompanionRead:
+    """The agent read this file of a skill."""
+
+    file: Companion
+
+    def grade(self, attempt: Attempt) -> Outcome:
+        facts, shown = attempt.facts, f"{self.file.skill}/{self.file.path}"
+        owners = {
+            self.file.skill,
+            *(n for skill in attempt.skills if self.file.skill in skill.names for n in skill.names),
+        }
+        endings = tuple(f"/{owner}/{self.file.path}".lower() for owner in owners)
+
+        def is_it(path: str | None) -> bool:
+            return f"/{path}".replace("\\", "/").lower().endswith(endings)
+
+        if read := next((read for read in facts.reads if is_it(read.path)), None):
+            return Outcome.passed(read.evidence, reason=f"read {shown}")
+        for event in facts.calls:
+            if (call := event.call) and call.result and call.result.denied and is_it(call.path):
+                return _refused(shown, Evidence.of(event))
+        return _unseen(attempt) or Outcome.failed(f"{shown} was never read")
+
+
+def recorded_suite(facts: Facts) -> Sequence[str]:
+    """The names of the suite's skills when the trial was launched, if we launched it."""
+    metadata = facts.transcript.metadata
+    return metadata.suite_skills if metadata else ()
+
+
+def contamination(facts: Facts, skill_names: Sequence[str]) -> str | None:
+    """How one of the suite's skills reached a trial that should have had none, if one did."""
+    for name in (*skill_names, *recorded_suite(facts)):
+        if any(same_skill(offered, name) for offered in facts.transcript.skills_offered or ()):
+            return f"{name} was on offer"
+        if facts.load_of(name):
+            return f"{name} was loaded"
+        if read := next((read for read in facts.reads if f"skills/{name}/" in read.path), None):
+            return f"{read.path} was read"
+    return None

@@ -1,0 +1,63 @@
+"""How a command that grades ends: its output and its exit code."""
+
+import logging
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+
+from skilljudge.cli.output import print_json
+from skilljudge.errors import InputError, display_path
+
+if TYPE_CHECKING:
+    from skilljudge.pipeline.finished import Finished
+    from skilljudge.pipeline.plan import Plan
+
+log = logging.getLogger(__name__)
+
+
+def conclude(run: "Finished") -> NoReturn:
+    if run.config.json_output:
+        print_json(run.as_json())
+    else:
+        _print(run)
+    if run.info.incomplete:
+        log.info("stopped early: %s", run.info.incomplete)
+        log.info("To carry on, give the same command with --out %s", display_path(run.folder.path))
+    raise typer.Exit(run.exit_code)
+
+
+def _print(run: "Finished") -> None:
+    from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
+    from skilljudge.reports.terminal import print_trials
+    from skilljudge.reports.terminal_summary import print_summary
+    from skilljudge.reports.wording import count
+
+    console = open_console()
+    print_trials(console, run.trials)
+    print_summary(console, run.summary)
+    console.print()
+    print_rows(console, [("Gate", run.gate.reason)] if run.gate else [])
+    print_rows(
+        console, [("Ignored", f"{count(run.passed_over, 'file')} passed over: not transcripts")] * bool(run.passed_over)
+    )
+    for label, path in [*(("Recorded", page) for page in run.baseline_pages), ("Saved", run.folder.path)]:
+        console.print(f"{label:{LABEL_WIDTH}}{printable(display_path(path))}", soft_wrap=True)
+
+
+def launch(plan: "Plan", dry_run: bool, retry_errors: bool) -> None:
+    """Carry out a plan, or only print it."""
+    from skilljudge.pipeline.concurrency import run_sync
+    from skilljudge.pipeline.run import check_readiness, run_plan
+    from skilljudge.reports.console import open_console
+    from skilljudge.reports.plan import print_plan
+
+    if not dry_run:
+        conclude(run_sync(run_plan(plan, retry_errors)))
+    if plan.project.config.json_output:
+        print_json(plan.as_json())
+    else:
+        print_plan(open_console(), plan.as_json())
+    try:
+        check_readiness(plan)
+    except InputError as problem:
+        log.warning("This plan cannot start yet. %s", problem)

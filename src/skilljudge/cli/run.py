@@ -1,0 +1,47 @@
+"""`skilljudge run`."""
+
+from typing import Annotated
+
+from typer import Context, Option
+
+from skilljudge.cli import options
+from skilljudge.cli.conclude import launch
+
+
+def command(
+    context: Context,
+    selection: options.Selection = None,
+    baseline: Annotated[bool, Option("--baseline", help="Add the arm without skills, reusing a recorded one.")] = False,
+    scenarios: options.Scenarios = None,
+    skills: options.Skills = None,
+    baselines: options.Baselines = None,
+    agent: options.Agent = None,
+    judge: options.Judge = None,
+    votes: options.Votes = None,
+    tiers: options.Tiers = None,
+    trials: options.Trials = None,
+    until_settled: options.UntilSettled = None,
+    max_trials: options.MaxTrials = None,
+    changed: options.Changed = None,
+    timeout: options.Timeout = None,
+    idle_timeout: options.IdleTimeout = None,
+    max_turns: options.MaxTurns = None,
+    max_cost: options.MaxCost = None,
+    dry_run: options.DryRun = False,
+    fail_under: options.FailUnder = None,
+    sandbox: options.Sandbox = None,
+    strict: options.Strict = None,
+    jobs: options.Jobs = None,
+    executor: options.Executor = None,
+    out: options.Out = None,
+    retry_errors: options.RetryErrors = False,
+    cache: options.Cache = None,
+    json: options.Json = None,
+) -> None:
+    """Launch the agent with the skills, and grade it."""
+    from skilljudge.pipeline.plan import make_plan
+
+    plan = make_plan(
+        options.config_from(context), selection or (), skilled=True, baseline=baseline, reuse=True, changed=changed
+    )
+    launch(plan, dry_run, retry_errors)

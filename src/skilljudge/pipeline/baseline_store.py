@@ -1,0 +1,117 @@
+"""The baselines folder: a page for each scenario, and beside it each agent's record and transcripts."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from skilljudge.agents.trial import AgentSpec
+from skilljudge.analysis.baseline import baseline_verdict
+from skilljudge.config import Config
+from skilljudge.errors import InputError, display_path
+from skilljudge.extract.extraction import read_facts
+from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, read_text
+from skilljudge.pipeline.checklist import build_checklist
+from skilljudge.pipeline.identity import folder_name, launch_inputs
+from skilljudge.reports.baseline_page import MARKER, baseline_page
+from skilljudge.results.baseline_record import RECORD_NAME, BaselineRecord, read_record
+from skilljudge.results.cache import digest
+from skilljudge.results.run_folder import write_whole
+from skilljudge.sandbox.redact import redact
+from skilljudge.scenarios.model import Scenario
+from skilljudge.skills.model import Skill
+from skilljudge.transcripts.events import Usage
+from skilljudge.transcripts.metadata import metadata_path
+
+log = logging.getLogger(__name__)
+
+State = Literal["fresh", "missing", "stale", "exempt"]
+
+
+def _scenario_folder(config: Config, scenario_id: str) -> Path:
+    return (config.baselines or config.root / "baselines") / scenario_id
+
+
+def record_folder(config: Config, scenario_id: str, agent: str) -> Path:
+    return _scenario_folder(config, scenario_id) / folder_name(agent)
+
+
+def assertions_digest(scenario: Scenario) -> str:
+    return digest(scenario.model_dump(mode="json", include={"expected_behavior", "machine_checkable", "checks"}))
+
+
+def reusable_record(config: Config, scenario: Scenario, agent: AgentSpec) -> BaselineRecord | None:
+    """The record, if launching again would ask the same agent the same thing."""
+    record = read_record(record_folder(config, scenario.id, str(agent)))
+    return record if record and record.launch_inputs == launch_inputs(config, scenario, agent) else None
+
+
+def baseline_state(config: Config, scenario: Scenario, agent: str, skills: Sequence[Skill] = ()) -> tuple[State, str]:
+    """Whether the recorded baseline still holds, and why not."""
+    names = [name for skill in skills for name in skill.names]
+    if build_checklist(scenario, config, skills, names).exempt:
+        return "exempt", "it needs no baseline"
+    spec = AgentSpec.parse(agent)
+    record = read_record(record_folder(config, scenario.id, str(spec)))
+    if record is None:
+        return "missing", f"no baseline is recorded for {spec}"
+    now = launch_inputs(config, scenario, spec)
+    if changed := [name for name in now if record.launch_inputs.get(name) != now[name]]:
+        if changed == ["the agent's settings"] and any(trial.scripted for trial in record.trials):
+            return "stale", "it was recorded against a scripted model"
+        return "stale", f"{' and '.join(changed)} changed since it was recorded"
+    if record.assertions_digest != assertions_digest(scenario):
+        return "stale", "what is expected changed; `baseline --reuse` grades the saved transcripts again"
+    return "fresh", f"recorded on {record.date:%Y-%m-%d}"
+
+
+def store_baseline(config: Config, record: BaselineRecord) -> Path | None:
+    """Record trials whose transcripts lie in a run folder, unless that would put a worse baseline for a better."""
+    folder = record_folder(config, record.scenario, record.agent)
+    if not _improves_on(read_record(folder), record):
+        return None
+    fresh, old = folder.with_name(f".{folder.name}.new"), folder.with_name(f".{folder.name}.old")
+    for leftover in (fresh, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    trials, answers = [], {}
+    for trial in record.trials:
+        source = Path(trial.transcript or "")
+        for file in (source, metadata_path(source)):
+            write_whole(fresh / file.name, redact(read_text(file, MAX_TRANSCRIPT_BYTES)))
+        answers[trial.trial] = read_facts(source).transcript.final_answer or ""
+        trials.append(trial.model_copy(update={"transcript": source.name, "reused": False, "judge_usage": Usage()}))
+    record = record.model_copy(update={"trials": tuple(trials), "answers": answers})
+    write_whole(fresh / RECORD_NAME, redact(record.model_dump_json(indent=1, exclude_none=True)) + "\n")
+    if folder.exists():
+        folder.rename(old)
+    fresh.rename(folder)
+    shutil.rmtree(old, ignore_errors=True)
+    return _write_page(folder.parent)
+
+
+def _improves_on(old: BaselineRecord | None, new: BaselineRecord) -> bool:
+    verdict = baseline_verdict(new.trials, new.asked)
+    counted = verdict.failed + verdict.passed
+    if verdict.verdict != "undecided" or counted >= new.asked:
+        return True
+    if old is None:
+        return counted + verdict.partial > 0
+    before = baseline_verdict(old.trials, old.asked)
+    return before.verdict == "undecided" and counted + verdict.partial > 0 and counted >= before.failed + before.passed
+
+
+def _write_page(folder: Path) -> Path:
+    page = folder.with_name(f"{folder.name}.md")
+    records = {}
+    for file in sorted(folder.glob(f"[!.]*/{RECORD_NAME}")):
+        with suppress(InputError):  # another agent's damaged record is reported when that agent is used
+            if record := read_record(file.parent):
+                records[file.parent.relative_to(page.parent).as_posix()] = record
+    if page.is_file() and not read_text(page).startswith(MARKER):
+        kept = next(p for n in range(1, 1000) if not (p := page.with_name(f"{folder.name}.earlier-{n}.md")).exists())
+        page.rename(kept)
+        log.warning("%s was not written by skilljudge, so it is kept as %s.", display_path(page), kept.name)
+    write_whole(page, baseline_page(records))
+    return page

@@ -1,0 +1,44 @@
+"""Which checks of a trial can be measured at all, and what their outcomes may claim."""
+
+from skilljudge.checks.base import Attempt, Check
+from skilljudge.checks.trigger import contamination
+from skilljudge.config import Config
+from skilljudge.results.outcome import Outcome
+from skilljudge.transcripts.events import Ending
+from skilljudge.transcripts.metadata import Arm
+
+_BROKEN_ENDINGS = {"error": "the run ended in an error", "interrupted": "the run was interrupted"}
+
+
+def is_broken(ending: Ending) -> bool:
+    return ending in _BROKEN_ENDINGS
+
+
+def void(attempt: Attempt, arm: Arm, skill_names: tuple[str, ...]) -> Outcome | None:
+    """The error that every check gets when the transcript is no measurement."""
+    transcript = attempt.facts.transcript
+    if what := _BROKEN_ENDINGS.get(transcript.ending):
+        return Outcome.broke("agent", f"{what}: {transcript.ending_reason}" if transcript.ending_reason else what)
+    if attempt.facts.produced_nothing:
+        return Outcome.broke("agent", "it said and did nothing")
+    if arm == "baseline" and (leak := contamination(attempt.facts, (*skill_names, *attempt.scenario.skills))):
+        return Outcome.broke("input", f"this is no clean baseline: {leak}")
+    return None
+
+
+def left_out(check: Check, arm: Arm, config: Config) -> Outcome | None:
+    """The outcome of a check that this trial is not asked."""
+    if arm == "baseline" and check.skilled_only:
+        return Outcome.skipped("not_asked", "needs the skill, so it does not count in a baseline")
+    if check.tier not in config.tiers:
+        return Outcome.skipped("not_asked", f"the {check.tier} tier was not asked for")
+    return None
+
+
+def admitted(outcome: Outcome, ending: Ending, config: Config) -> Outcome:
+    """The outcome, unless it claims more than the trial can show or the user will accept."""
+    if outcome.status == "pass" and outcome.by_absence and ending == "limit":
+        return Outcome.unverified("not seen, but the run stopped at its limit, so absence proves nothing")
+    if outcome.skip == "missing_tool" and config.strict:
+        return Outcome.broke("toolchain", outcome.reason)
+    return outcome

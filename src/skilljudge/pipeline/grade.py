@@ -1,0 +1,122 @@
+"""The flow of `grade`: transcripts that exist, paired with their scenarios."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import cast, get_args
+
+from skilljudge.config import Config
+from skilljudge.errors import InputError, display_path, suggest
+from skilljudge.extract.extraction import read_facts
+from skilljudge.extract.facts import Facts
+from skilljudge.pipeline.bench import Bench, open_bench
+from skilljudge.pipeline.concurrency import for_each
+from skilljudge.pipeline.finished import Finished
+from skilljudge.pipeline.grading import Slot
+from skilljudge.pipeline.pairing import Pairing, arm_of
+from skilljudge.pipeline.preflight import require_judges
+from skilljudge.pipeline.project import Project
+from skilljudge.results.cache import digest
+from skilljudge.results.outcome import Outcome
+from skilljudge.results.records import TrialResult
+from skilljudge.results.run_folder import content_digest
+from skilljudge.scenarios.read import warn_of_unsupported
+from skilljudge.transcripts.metadata import Arm, read_metadata
+from skilljudge.transcripts.read import NotATranscript, find_transcripts
+
+log = logging.getLogger(__name__)
+
+_READ_AHEAD = 8  # transcripts held ready, so that a request goes out the moment that another ends
+
+
+async def grade_transcripts(
+    config: Config,
+    paths: Sequence[Path],
+    scenario: str | None = None,
+    arm: str | None = None,
+    agent: str | None = None,
+    retry_errors: bool = False,
+) -> Finished:
+    if arm is not None and arm not in get_args(Arm):
+        raise InputError(f'--arm: unknown arm "{arm}". {suggest(arm, get_args(Arm))}')
+    given = [Path(os.path.normpath(path.absolute())) for path in paths]
+    files, passed_over = find_transcripts(given)
+    project = Project(config)
+    scenarios = project.select([scenario]) if scenario else list(project.suite.scenarios) or project.select()
+    if not scenario:
+        for problem in project.suite.problems:
+            log.warning("%s", problem)
+    if not files:
+        raise _nothing_found(given, passed_over)
+    require_judges(project, scenarios)
+    pairing = Pairing(scenarios, scenarios[0] if scenario and len(scenarios) == 1 else None)
+    async with open_bench(project, "grade", retry_errors) as bench:
+        batch = _Batch(bench, pairing, cast(Arm | None, arm), agent, set(given))
+        # A provider's batch is filled by whoever waits for a verdict, so then every transcript must be waiting.
+        at_once = len(files) if config.batch else min(len(files), bench.requests + _READ_AHEAD)
+        run = await bench.carry_out(for_each(files, batch.grade, at_once), scenarios, len(files))
+    run.passed_over = passed_over + batch.passed_over
+    if not run.trials and not run.info.incomplete:
+        raise _nothing_found(given, run.passed_over)
+    return run
+
+
+def _nothing_found(paths: Sequence[Path], passed_over: int) -> InputError:
+    others = f" ({passed_over} other file{'s' * (passed_over != 1)} passed over)" if passed_over else ""
+    return InputError(f"no transcripts found in {', '.join(map(display_path, paths))}{others}")
+
+
+class _Batch:
+    def __init__(self, bench: Bench, pairing: Pairing, arm: Arm | None, agent: str | None, named: set[Path]) -> None:
+        self._bench, self._pairing, self._arm, self._agent, self._named = bench, pairing, arm, agent, named
+        self._numbers: Counter[tuple[str | None, str, Arm]] = Counter()
+        self.passed_over = 0
+
+    async def grade(self, path: Path) -> None:
+        if self._bench.grading.judge_failure:
+            return
+        if trial := await self._result(path):
+            self._bench.recorder.add(trial)
+        else:
+            self.passed_over += 1
+            self._bench.recorder.expect_more(-1)
+
+    async def _result(self, path: Path) -> TrialResult | None:
+        grading = self._bench.grading
+        try:
+            facts = read_facts(path)
+        except InputError as error:
+            if isinstance(error, NotATranscript) and path not in self._named:
+                return None
+            return grading.unmeasured(self._slot(path, None), Outcome.broke("input", str(error)))
+        slot = self._slot(path, facts)
+        if slot.scenario is None:
+            way_out = "Name the file after a scenario's id, put it in a folder of that name, or pass --scenario."
+            reason = f"{display_path(path)}: pairs with no scenario. {way_out}"
+            return grading.unmeasured(slot, Outcome.broke("input", reason), facts=facts)
+        warn_of_unsupported([slot.scenario])
+        content = content_digest(path)
+        inputs = digest(content, slot.arm, slot.agent, grading.criteria_digest(slot.scenario))
+        if earlier := self._bench.recorder.done_before(slot.key, inputs):
+            return earlier
+        trial = await grading.grade(slot, facts)
+        holds = None if grading.judge_failure else inputs
+        return trial.model_copy(update={"transcript_digest": content, "inputs_digest": holds})
+
+    def _slot(self, path: Path, facts: Facts | None) -> Slot:
+        transcript = facts.transcript if facts else None
+        metadata = transcript.metadata if transcript else None
+        if transcript is None:
+            with suppress(InputError):
+                metadata = read_metadata(path)
+        scenario = self._pairing.scenario_of(path, metadata, transcript.query if transcript else None)
+        arm = self._arm or arm_of(path, metadata, scenario)
+        seen = ":".join(filter(None, (transcript.agent, transcript.model))) if transcript else ""
+        agent = self._agent or (metadata.agent if metadata else None) or seen or "unknown"
+        self._numbers[series := (scenario.id if scenario else None, agent, arm)] += 1
+        held = self._bench.recorder.folder.path / "transcripts"
+        key = path.relative_to(held).as_posix() if path.is_relative_to(held) else str(path)
+        return Slot(key, scenario, arm, agent, self._numbers[series], path)

@@ -1,0 +1,63 @@
+"""What must be ready before anything is spent."""
+
+import logging
+from collections.abc import Iterable, Sequence
+
+from skilljudge.agents.trial import AgentSpec
+from skilljudge.errors import InputError, display_path, suggest
+from skilljudge.judge.panel import judge_readiness
+from skilljudge.pipeline.project import Project
+from skilljudge.sandbox.readiness import Readiness
+from skilljudge.scenarios.model import Scenario
+
+log = logging.getLogger(__name__)
+
+
+def _said(item: Readiness) -> str:
+    return f"{item.name}: {item.detail}" + (f". To mend it: {item.mend}" if item.mend else "")
+
+
+def _require(items: Iterable[Readiness]) -> None:
+    if missing := [_said(item) for item in items if not item.ready]:
+        raise InputError("\n".join(missing))
+
+
+def require_judges(project: Project, scenarios: Sequence[Scenario]) -> None:
+    config = project.config
+    if "behavior" in config.tiers and any(project.checklist(scenario).questions for scenario in scenarios):
+        _require(judge_readiness(spec, config) for spec in config.judge)
+
+
+def require_launch(project: Project, scenarios: Sequence[Scenario], agents: Sequence[AgentSpec]) -> None:
+    """Agents, sandbox and toolchains. A missing compiler only skips its checks, unless `strict` is on."""
+    from skilljudge.agents.launch import agent_readiness
+    from skilljudge.checks.machine import toolchain_readiness
+    from skilljudge.sandbox.confine import sandbox_readiness
+
+    config = project.config
+    _require(agent_readiness(agent, config) for agent in agents)
+    if config.sandbox == "bubblewrap":
+        _require([sandbox_readiness(config.sandbox)])
+    toolchains = toolchain_readiness(config, scenarios) if "machine" in config.tiers else []
+    if config.strict:
+        _require(toolchains)
+    for item in toolchains:
+        if not item.ready:
+            log.warning("Some machine checks will be skipped. %s", _said(item))
+
+
+def obstacle(project: Project, scenario: Scenario, with_skills: bool) -> InputError | None:
+    """Why launching this scenario would only waste money."""
+    known = [name for skill in project.skills for name in skill.names]
+    for name in scenario.skills if with_skills and not scenario.negative else ():
+        if name not in known and name.rpartition(":")[2] not in known:
+            way_out = suggest(name, known) if known else "No skills were found: name their folder with --skills."
+            return InputError(f'unknown skill "{name}". {way_out}', scenario.source)
+    for fixture in scenario.files:
+        if fixture.source and not fixture.source.exists():
+            return InputError(f'"files" names {display_path(fixture.source)}, which does not exist', scenario.source)
+    if not project.checklist(scenario).checks:
+        return InputError(
+            f'{scenario.id} has nothing to check. Give it "skills" or "expected_behavior".', scenario.source
+        )
+    return None

@@ -1,0 +1,39 @@
+"""The user's skills and scenarios, read once for a command."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from skilljudge.config import Config
+from skilljudge.pipeline.checklist import Checklist, build_checklist
+from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.read import Suite, load_scenarios
+from skilljudge.scenarios.select import select
+from skilljudge.skills.read import load_skills
+
+
+class Project:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.skills = load_skills(config)
+        self._checklists: dict[str, Checklist] = {}
+
+    @cached_property
+    def suite(self) -> Suite:
+        return load_scenarios(self.config, self.skills)
+
+    @cached_property
+    def skill_names(self) -> tuple[str, ...]:
+        """The suite's skills: those in the skills folder or, without one, those that scenarios name."""
+        names = [name for skill in self.skills for name in skill.names]
+        if not names:
+            names = [name for scenario in self.suite.scenarios for name in scenario.skills]
+        return tuple(sorted(set(names)))
+
+    def select(self, patterns: Sequence[str] = ()) -> list[Scenario]:
+        """The scenarios meant by ids, globs and paths; with none, all of them."""
+        return select(self.suite, patterns, self.config, self.skills)
+
+    def checklist(self, scenario: Scenario) -> Checklist:
+        if scenario.id not in self._checklists:
+            self._checklists[scenario.id] = build_checklist(scenario, self.config, self.skills, self.skill_names)
+        return self._checklists[scenario.id]

@@ -1,0 +1,118 @@
+"""Each scenario's checks with their proof, for a terminal or a pipe.
+
+Lines are wrapped and styled here rather than by `rich`'s layout, which takes seconds for a few hundred trials.
+"""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from rich.cells import chop_cells
+from rich.console import Console
+from rich.style import Style
+
+from skilljudge.errors import display_path
+from skilljudge.reports.console import one_line, printable
+from skilljudge.reports.wording import tallied
+from skilljudge.results.outcome import CheckStatus
+from skilljudge.results.records import CheckResult, TrialResult
+
+_STYLES = {"pass": "green", "fail": "red", "error": "yellow", "unverified": "yellow", "skipped": "dim"}
+_WORST_FIRST: tuple[CheckStatus, ...] = ("fail", "error", "unverified", "pass", "skipped")
+_STATUS_WIDTH = len("unverified") + 1
+_INDENT = " " * (2 + _STATUS_WIDTH)
+_QUOTE_LENGTH = 240
+_REASON_LINES = 12
+
+
+class _Page:
+    def __init__(self, console: Console) -> None:
+        self._width, self._coloured = console.width, console.color_system is not None and not console.no_color
+        self.lines: list[str] = []
+
+    def styled(self, text: str, style: str) -> str:
+        return Style.parse(style).render(text) if self._coloured and style else text
+
+    def add(self, text: str, lead: str = _INDENT, style: str = "", lead_style: str = "") -> None:
+        """The text after `lead`, wrapped so that later lines hang below it."""
+        for number, line in enumerate(_wrapped(printable(text), max(20, self._width - len(lead)))):
+            self.lines.append((" " * len(lead) if number else self.styled(lead, lead_style)) + self.styled(line, style))
+
+
+def _wrapped(text: str, width: int) -> Iterator[str]:
+    for paragraph in text.expandtabs(4).split("\n"):
+        if paragraph.isascii() and len(paragraph) <= width:
+            yield paragraph
+            continue
+        for line in textwrap.wrap(paragraph, width, break_on_hyphens=False):
+            yield from [line] if line.isascii() else chop_cells(line, width)
+
+
+def print_trials(console: Console, trials: Sequence[TrialResult]) -> None:
+    """Trials in order, those of one scenario, agent and arm together."""
+    page = _Page(console)
+    for (scenario, agent, arm), group in groupby(trials, lambda trial: (trial.scenario, trial.agent, trial.arm)):
+        series = list(group)
+        if scenario is None:
+            page.lines += ["", page.styled("Not graded", "bold")]
+            for trial in series:
+                _add_status(page, "error", trial.reason.removeprefix("input: "))
+            continue
+        page.lines += ["", page.styled(printable(scenario), "bold")]
+        statuses = [trial.status for trial in series]
+        counts = ", ".join(f"{statuses.count(status)} {status}" for status in _STYLES if status in statuses)
+        worst = next(status for status in ("fail", "error", "pass") if status in statuses)
+        outcome = f"{len(series)} trials: {counts}" if len(series) > 1 else worst.upper()
+        reused = ", from the recorded baseline" if all(trial.reused for trial in series) else ""
+        page.add(f"{outcome}  ({agent}, {arm}{reused})", "", _STYLES[worst])
+        _add_series(page, series)
+    console.file.write("\n".join(page.lines[1:]) + "\n" * bool(page.lines))
+
+
+def _add_status(page: _Page, status: str, text: str, label: str | None = None) -> None:
+    page.add(text, f"  {label or status:{_STATUS_WIDTH}}", lead_style=_STYLES[status])
+
+
+def _add_series(page: _Page, series: Sequence[TrialResult]) -> None:
+    graded = [trial for trial in series if trial.sound]
+    by_id: dict[str, list[CheckResult]] = {}
+    for trial in graded:
+        for check in trial.checks:
+            by_id.setdefault(check.id, []).append(check)
+    for results in by_id.values():
+        _add_check(page, results)
+    for reason, same in groupby((trial for trial in series if trial.reason), lambda trial: trial.reason):
+        broken = list(same)
+        which = f"trial {', '.join(str(trial.trial) for trial in broken)}: " if len(series) > 1 else ""
+        _add_status(page, "error", which + one_line(reason, 600))
+        if broken[0].transcript and not broken[0].sound and Path(broken[0].transcript).name not in reason:
+            page.lines.append(_INDENT + page.styled(printable(display_path(Path(broken[0].transcript))), "dim"))
+    for note in dict.fromkeys(note for trial in series for note in trial.notes):
+        page.add(note, f"  {'note':{_STATUS_WIDTH}}", lead_style="cyan")
+
+
+def _add_check(page: _Page, results: Sequence[CheckResult]) -> None:
+    """One line for the check, and for each status that it had, the proof from the first trial that had it."""
+    first = {check.status: check for check in reversed(results)}
+    statuses = [status for status in _WORST_FIRST if status in first]
+    passes = sum(check.status == "pass" for check in results)
+    label = f"{passes}/{len(results)} pass" if len(statuses) > 1 else None
+    _add_status(page, statuses[0], f"{results[0].id}  {one_line(results[0].text, 600)}", label)
+    for status in statuses:
+        check = first[status]
+        times = sum(other.status == status for other in results)
+        reason = "\n".join(check.reason.split("\n")[:_REASON_LINES]) + _deciders(check)
+        if label:
+            page.add(f"{times} {status}{f': {reason}' if reason else ''}", style=_STYLES[status])
+        elif reason and (status != "pass" or check.tier != "behavior" or not check.evidence or _deciders(check)):
+            page.add(reason, style="dim")
+        for evidence in check.evidence[:3]:
+            quote = one_line(evidence.quote, _QUOTE_LENGTH)
+            page.add(f'"{quote}" ({evidence.source}, event {evidence.event})', _INDENT + "> ", "cyan", "dim")
+
+
+def _deciders(check: CheckResult) -> str:
+    if len(set(votes := check.details.get("votes") or ())) > 1:
+        return f" (votes: {tallied(votes)})"
+    return " (decided by a person)" if check.judge == "person" else ""
