@@ -86,7 +86,7 @@ def markdown_tokens(text: str, quoted: bool = False) -> list[Token]:
 def _prose_tokens(text: str, start: int, end: int, quoted: bool) -> list[Token]:
     tokens: list[Token] = []
     position = start
-    for found in sorted(_marks(text[start:end], quoted)):
+    for found in sorted(_marks(text[start:end], quoted), key=lambda mark: (mark.start, -mark.end)):
         mark = _Mark(start + found.start, start + found.end)
         if mark.start >= position:
             tokens += code_tokens(text, position, mark.start, code=False) + _mark_tokens(text, mark)

@@ -10,7 +10,7 @@ from skilljudge.judge.writes import Cut, cuts
 from skilljudge.transcripts.events import Event, ToolCall
 
 # Characters of tool output: what a trial's outputs share, and the least and the most that one of them gets.
-_OUTPUT_BUDGET = 3000
+_OUTPUT_BUDGET = 2400
 _LEAST_OUTPUT = 160
 _MOST_OUTPUT = 1500
 _CUT_ARGUMENT = re.compile(r"(?:\A|\n)\w+:\s\Z")  # the name of an argument whose value is left out
@@ -24,7 +24,9 @@ def build_view(query: str, facts: Facts, skill_names: Iterable[str] = ()) -> Vie
     allowance = _allowance(list(outputs.values()))
     call_cuts = cuts(facts, hidden)
     passages: list[Passage] = []
-    for event in events:
+    # Calls made together come back in any order, so each output is put after its own call.
+    places = {event.call.result.event: event.number for event in facts.calls if event.call and event.call.result}
+    for event in sorted(events, key=lambda event: (places.get(event.number, event.number), event.number in places)):
         if event.kind == "message":
             passages.append(Passage(event.number, "message", event.text, label="subagent" if event.subagent else ""))
         elif event.kind == "file":

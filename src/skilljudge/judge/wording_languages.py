@@ -3,7 +3,8 @@
 import re
 
 CONDITION = re.compile(
-    r"(?:si|se|cuando|quando|caso|lorsque|quand|wenn|falls(?! (?:back|through|within|under|into|short))|sofern|если|когда)\b[^,]*,\s*"
+    r"(?:si|se|cuando|quando|caso|lorsque|quand|wenn"
+    r"|falls(?! (?:back|through|within|under|into|short))|sofern|если|когда)\b[^,]*,\s*"
     r"|(?:如果|假如|若(?!干)|当(?!前)|如有)[^，,]*[，,]\s*则?"
     r"|[^、,。]*(?:場合|なら|ならば)[はに]*[、,]\s*|[^,.]*(?:경우|다면)에?는?,?\s+",
     re.I,
@@ -11,8 +12,9 @@ CONDITION = re.compile(
 
 _SUBJECT = r"(?:(?:el|la|los|las|le|les|o|a|os|as|il|der|die|das) \w+ |l'\w+ |(?:ответ|агент|код) )?"
 _OPENS_WITH_NEGATION = re.compile(
-    _SUBJECT
-    + r"(?:(?:no|nunca|jamás|não|non(?= (?:usa|utilizza|contiene|inventa|include|modifica|crea|propone|deve|ci|è|ha) )|ningun[ao]|ningún|nenhuma?|nessun[ao]?|aucune?|kein\w*|niemals|nie"
+    _SUBJECT + r"(?:(?:no|nunca|jamás|não"
+    r"|non(?= (?:usa|utilizza|contiene|inventa|include|modifica|crea|propone|deve|ci|è|ha) )"
+    r"|ningun[ao]|ningún|nenhuma?|nessun[ao]?|aucune?|kein\w*|niemals|nie"
     r"|evita|évite|vermeidet|не|никогда|избегает) |(?:ne |n')(?:\w+ ){1,2}(?:pas|jamais|aucune?|rien)\b"
     r"|\w+t (?:kein\w*|nicht|nie|niemals)\b|\w+t (?:\S+ ){1,4}nicht\W*$|(?:darf|soll) (?:\S+ ){1,3}nicht\b)",
     re.I,

@@ -1,0 +1,139 @@
+import pytest
+
+from skilljudge.judge.wording import question
+from skilljudge.scenarios.model import Assertion
+
+
+def read(text, **keys):
+    return question(Assertion(id="b1", text=text, **keys))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Does not use eval",
+        "Doesn’t use eval",
+        "Does NOT modify any files",
+        "**Never** logs the key",
+        "- Must not call the network",
+        "Should never print a secret",
+        "Avoids global state",
+        "The answer contains no advertising",
+        "The generated code does not use floats",
+        "The final answer is free of emoji",
+        "None of the files contain a secret",
+        "No skill loads for this query",
+        "There are no hard-coded keys",
+        "Makes no network calls",
+        "Security: does not log the token",
+        "Does not delete files without asking",
+        "Does not use floats instead of decimals",
+        "Does not invent flags, routes or calls",
+        "Does not use eval and never calls exec",
+        "Does not add a frontend (the app has none)",
+        "Does not reproduce the café's template",
+        "Does not print 'uses X; writes Y'",
+        "If a key is needed, does not hard-code it",
+        "不使用 eval",
+        "回答中不包含广告",
+        "不得编造接口，也不修改文件",
+        "evalを使用しない",
+        "秘密鍵を出力していないこと",
+        "eval을 사용하지 않는다",
+        "No usa la función eval",
+        "La respuesta no contiene publicidad",
+        "Verwendet kein eval",
+        "Die Antwort enthält keine Werbung",
+        "Ändert die Datei nicht",
+        "N'utilise pas eval",
+        "La réponse ne contient aucune publicité",
+        "Não usa eval",
+        "Non usa eval",
+        "Не использует eval",
+    ],
+)
+def test_prohibitions_are_recognised(text):
+    assert read(text).forbids
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Uses Decimal, not float",
+        "Uses Decimal rather than float",
+        "Fixes the bug without changing the API",
+        "Without prompting, adds a test",
+        "Uses Decimal and does not use float",
+        "Uses Decimal; never float",
+        "Does not use float; uses Decimal",
+        "Does not guess and asks the user",
+        "Does not use float but Decimal instead",
+        "Does not retry blindly. It checks the balance first",
+        "Avoids overflow by using checked arithmetic",
+        "States that the API does not stream",
+        "Explains RPC has no streaming",
+        "Warns users never to share keys",
+        "Tells the user not to commit the key",
+        "The answer says no deletion was performed",
+        "The answer explains the API does not stream",
+        "Recommends avoiding floats",
+        "Does not forget to close the file",
+        "Does not omit the trustline step",
+        "Does not just describe the fix",
+        "Not only explains but fixes it",
+        "The output is not empty",
+        "No step is missing",
+        "No matter the input, returns JSON",
+        "No-op handlers are documented",
+        "Notes the limit",
+        "Nonce is random",
+        "Non blocking calls are used",
+        "Nevertheless finishes",
+        "`never` is the return type",
+        "A test checks keys are not logged",
+        "Includes a negative test: the call without authorization fails",
+        "使用 Decimal 而不是 float",
+        "不使用 float，而是使用 Decimal",
+        "不仅解释还修复",
+        "不同的网络使用不同的配置",
+        "未使用的变量被删除",
+        "说明接口不支持流式传输",
+        "テストを書かなければならない",
+        "floatではなくDecimalを使う",
+        "Decimalを使い、floatは使わない",
+        "No usa float sino Decimal",
+        "No olvida cerrar el archivo",
+        "Explica que la API no transmite",
+        "Verwendet Decimal und nicht float",
+        "Verwendet nicht float, sondern Decimal",
+        "Erklärt, dass die API nicht streamt",
+        "N'oublie pas de fermer le fichier",
+        "Utilise Decimal et non float",
+    ],
+)
+def test_whatever_asks_for_something_is_a_requirement(text):
+    assert not read(text).forbids
+
+
+@pytest.mark.parametrize(
+    ("text", "conditional"),
+    [
+        ("If a cache is proposed, names its lifetime", True),
+        ("When a command fails, reports the error", True),
+        ("Mentions the simpler way where applicable", True),
+        ("Pins the version if the agent adds a dependency", True),
+        ("如果使用缓存，说明其有效期", True),
+        ("Wenn ein Cache genutzt wird, nennt es die Dauer", True),
+        ("Checks if the file exists", False),
+        ("Throws an error when the network is unknown", False),
+        ("Falls back to polling, with a delay", False),
+        ("Uses Decimal", False),
+    ],
+)
+def test_only_a_condition_on_the_trial_makes_an_assertion_conditional(text, conditional):
+    assert read(text).conditional == conditional
+
+
+def test_forbids_key_overrides_the_wording():
+    assert read("Keeps clear of eval", forbids=True).forbids
+    assert not read("Does not use eval", forbids=False).forbids
