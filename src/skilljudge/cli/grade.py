@@ -11,7 +11,7 @@ from skilljudge.cli.conclude import conclude
 
 def command(
     context: Context,
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Transcripts, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Transcripts, or folders of them.")],
     scenario: Annotated[
         str | None, Option("--scenario", metavar="ID_OR_FILE", help="Grade them all against this scenario.")
     ] = None,

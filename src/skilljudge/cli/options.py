@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from skilljudge.config import Config
 
 Selection = Annotated[
-    list[str] | None, Argument(metavar="[SCENARIO]...", help="An id, a glob of ids, or a path. Default: all.")
+    list[str] | None, Argument(metavar="SCENARIO", help="An id, a glob of ids, or a path. Default: all.")
 ]
-Run = Annotated[str | None, Argument(metavar="[RUN]", help="A run's folder or name. Default: the latest.")]
+Run = Annotated[str | None, Argument(metavar="RUN", help="A run's folder or name. Default: the latest.")]
 
 Scenarios = Annotated[Path | None, Option("--scenarios", metavar="PATH", help="The scenario folder or file.")]
 Skills = Annotated[Path | None, Option("--skills", metavar="DIR", help="The skills folder.")]

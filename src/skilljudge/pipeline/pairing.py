@@ -50,10 +50,10 @@ def _ids_in(path: Path) -> Iterator[str]:
 
 
 def arm_of(path: Path, metadata: Metadata | None, scenario: Scenario | None) -> Arm:
-    """By the metadata, else a folder's name. Folders above the user's own, or in the scenario's id, say nothing."""
+    """By the metadata, else a folder's name. One that holds the scenario too, or is in its id, says nothing."""
     if metadata and metadata.arm:
         return metadata.arm
-    shared = Path(os.path.commonpath([path.parent, Path.cwd().parent]))
+    shared = Path(os.path.commonpath([path.parent, (scenario and scenario.source) or Path.cwd()]))
     folders = list(path.parent.relative_to(shared).parts)
     for part in scenario.id.split("/")[:-1] if scenario else ():
         if part in folders:
