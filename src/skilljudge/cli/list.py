@@ -24,7 +24,7 @@ def command(
     from skilljudge.reports.console import printable
     from skilljudge.scenarios.listing import list_document
     from skilljudge.scenarios.read import load_scenarios
-    from skilljudge.scenarios.select import select
+    from skilljudge.scenarios.select import problems_among, select
     from skilljudge.skills.read import load_skills
 
     config = load_config(scenarios=scenarios, skills=skills, json=json)
@@ -36,9 +36,10 @@ def command(
     elif chosen:
         _print(chosen)
     sys.stdout.flush()
-    for problem in suite.problems:
+    problems = problems_among(suite, selection or ())
+    for problem in problems:
         print(printable(str(problem)), file=sys.stderr)
-    raise typer.Exit(2 if suite.problems else 0)
+    raise typer.Exit(2 if problems else 0)
 
 
 def _print(scenarios: Sequence["Scenario"]) -> None:

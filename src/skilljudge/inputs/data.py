@@ -1,5 +1,6 @@
 """JSON, JSON Lines, YAML and CSV files, read leniently. What cannot be read is an InputError with its line."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,8 @@ JSON_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson")
 YAML_SUFFIXES = (".yaml", ".yml")
 TABLE_SUFFIXES = (".csv", ".tsv")
 DATA_SUFFIXES = JSON_SUFFIXES + YAML_SUFFIXES + TABLE_SUFFIXES
+
+_FENCED = re.compile(r"\s*+```\w*(\n.*\n)```\s*", re.DOTALL)  # as it is pasted from a chat
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ def parse_yaml(text: str, path: Path) -> Any:
 def read_document(path: Path) -> Document:
     """The file, read as its extension says. Under any other name it is JSON if it starts like JSON, or else YAML."""
     text, suffix = read_text(path), data_suffix(path)
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if suffix in TABLE_SUFFIXES:
         return _rows_document(path, table_rows(text, path))
     if suffix in (".jsonl", ".ndjson"):

@@ -24,6 +24,7 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _HIDE = str.maketrans("\x85\u2028\u2029", "\U0010fff0\U0010fff1\U0010fff2")
 _SHOW = {hidden: shown for shown, hidden in _HIDE.items()}
 
+_PASTED_SPACES = re.compile(r"^[ \xa0]*+(?:-\xa0|(?:- )?[\w-]++:\xa0)", re.MULTILINE)  # no-break spaces from a web page
 _KEY = r"[\w-]+:(?:[ \t]+|$)"
 _ENTRY = re.compile(rf"(?P<lead>(?P<indent> *(?:- +)?){_KEY}| *- +)(?P<value>.*)")
 _PROSE = re.compile(r"""[^\[{"'|>&#]|\[[^\]]*\] *[^\s#,\]]|"[^"]*" *[^\s#:,]|'[^']*' *[^\s#:,]""")
@@ -69,13 +70,15 @@ def _line(item: Any) -> int:
 
 
 def _compose(text: str, path: Path) -> list[yaml.Node]:
-    text = text.translate(_HIDE)
+    text = _PASTED_SPACES.sub(lambda found: found[0].replace("\xa0", " "), text.translate(_HIDE))
     for repairs_left in reversed(range(_MAX_REPAIRS)):
         try:
             _check_limits(text, path)
             return list(yaml.compose_all(text, _LOADER))
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
+            if "nesting depth" in str(error.problem):  # the parser's own limit, which it meets while looking ahead
+                raise too_deep(path, line + 1) from None
             if not repairs_left or (repaired := _quote_prose(text, line)) is None:
                 tabbed = re.match(r" *\t", "".join(text.split("\n")[line : line + 1]))
                 cause = "a tab indents this line. Use spaces" if tabbed else error.problem

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -33,6 +34,11 @@ def check_links(skills: Sequence[Skill]) -> list[Finding]:
         except InputError as error:
             findings.append(Finding.of(error, "skill-size"))
             continue
+        findings += [
+            Finding("note", "nested-skill", f"read as a file of {skill.name}, not as a skill with evals", file)
+            for file in files
+            if file.name == "SKILL.md" and file != skill.file
+        ]
         staged.update(place for file in files for place in (file, *file.parents) if place.is_relative_to(skill.folder))
         pages += [
             (skill, file)
@@ -84,7 +90,7 @@ def _anchors(text: str) -> set[str]:
     tokens = _tokens(text)
     anchors = {"", "top", *map(_plain, re.findall(r"""(?:\b(?:id|name)=["']|\{#)([\w.:-]+)""", text))}
     seen: list[str] = []
-    for opening, heading in zip(tokens, tokens[1:], strict=False):
+    for opening, heading in pairwise(tokens):
         if opening.type == "heading_open":
             title = _plain("".join(part.content for part in heading.children or () if part.type != "html_inline"))
             anchors.add(f"{title}{seen.count(title) or ''}")

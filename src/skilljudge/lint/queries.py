@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from skilljudge.checks.skilled import is_skilled_only
 from skilljudge.judge.wording import question
 from skilljudge.routing.words import terms
 from skilljudge.scenarios.model import Scenario
@@ -14,7 +15,7 @@ _ADVICE = re.compile(
     r"(?:the \w+ )?(?:uses|recommends|suggests|mentions|names|states|identifies|chooses|calls)\b", re.I
 )
 _TERM_OF_ART = re.compile(r"`([^`]+)`|(\b[A-Za-z]\w*(?:[a-z][A-Z]|_|-[0-9])\w*|--\w[\w-]+)")
-_ECHOED_WORDS = 4
+_ECHOED_WORDS = 6  # fewer are the task said again, as in "Finds the top three months"
 
 _THING = (
     r"(?:file|document|pdf|csv|spreadsheet|image|screenshot|photo|dataset|log|script|module|function|class|component"
@@ -39,24 +40,22 @@ _LIBRARY = re.compile(r"[A-Z]\w*\.js|(?:node|next|vue|three|d3|express|react|nux
 
 def giveaways(scenario: Scenario) -> Iterator[str]:
     """For each check that the query itself answers, a sentence that says so."""
-    asked = terms(scenario.query)
+    sentences = [terms(sentence) for sentence in re.split(r"(?<=[.!?])\s|\n", scenario.query)]
     for assertion in scenario.expected_behavior:
         wanted = [term for term in terms(assertion.text) if term not in _FRAMING]
-        names = [quoted or bare for quoted, bare in _TERM_OF_ART.findall(assertion.text)]
-        is_named = bool(names and _ADVICE.match(assertion.text)) and all(name in scenario.query for name in names)
-        share = sum(term in asked for term in wanted) / max(len(wanted), 1)
-        is_echo = share == 1 and (len(wanted) >= _ECHOED_WORDS or _ADVICE.match(assertion.text))
-        if (is_echo or (is_named and share >= 0.6)) and not question(assertion).forbids:
-            yield f'the query gives away {assertion.id}, "{assertion.text}"'
+        share = max(sum(term in said for term in wanted) for said in sentences) / max(len(wanted), 1)
+        if _ADVICE.match(assertion.text):
+            names = [quoted or bare for quoted, bare in _TERM_OF_ART.findall(assertion.text)]
+            is_told = share >= (0.6 if names and all(name in scenario.query for name in names) else 1)
+        else:
+            is_told = share == 1 and len(wanted) >= _ECHOED_WORDS
+        if is_told and not question(assertion).forbids and not is_skilled_only(assertion, scenario.skills):
+            yield f'the query already says what {assertion.id} expects: "{assertion.text}"'
     for rule in scenario.checks:
-        is_sought = isinstance(rule, TextRule) and rule.type == "contains" and rule.where == "answer" and not rule.file
-        if (
-            isinstance(rule, TextRule)
-            and is_sought
-            and rule.value
-            and re.search(rf"(?<!\w){re.escape(rule.value)}(?!\w)", scenario.query)
-        ):
-            yield f'the query holds "{rule.value}", which a check looks for in the answer'
+        if isinstance(rule, TextRule) and (rule.type, rule.where, rule.file) == ("contains", "answer", None):
+            whole_words = rf"(?<!\w){re.escape(rule.value or '')}(?!\w)"
+            if rule.value and re.search(whole_words, scenario.query):
+                yield f'the query holds "{rule.value}", which a check looks for in the answer'
 
 
 def presumed(scenario: Scenario) -> str | None:

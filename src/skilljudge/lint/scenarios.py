@@ -19,8 +19,6 @@ from skilljudge.skills.model import Skill
 
 Fault = tuple[Level, str, str, str]  # a finding's level, code and message, and text that stands on its line
 
-_NEEDLE = 40
-
 
 def check_scenarios(suite: Suite, skills: Sequence[Skill], config: Config) -> list[Finding]:
     findings = [
@@ -54,7 +52,7 @@ def check_coverage(suite: Suite, skills: Sequence[Skill], config: Config) -> lis
     ]
     is_controlled = any(one.negative for one in suite.scenarios) or any(r.type == "skill_not_loaded" for r in rules)
     if suite.scenarios and not is_controlled:
-        message = 'no negative control, so a skill that loads for every query would pass. Add a scenario with "negative": true'
+        message = 'no scenario has "negative": true, so a skill that loads for every query would pass'
         findings.append(Finding("warning", "no-negative-control", message, config.scenarios))
     return findings
 
@@ -98,7 +96,7 @@ def _query(scenario: Scenario) -> Iterator[Fault]:
     if scenario.negative or not _grades_the_work(scenario):
         return  # whether a skill loads does not depend on what the agent then finds
     for giveaway in giveaways(scenario):
-        yield "warning", "answer-in-query", f"{giveaway}, so an agent needs no skill to pass it", scenario.query
+        yield "warning", "answer-in-query", f"{giveaway}. An agent may pass that with no skill", scenario.query
     if words := presumed(scenario):
         message = f'the query says "{words}", but the scenario brings no such file. Add it under "files"'
         yield "warning", "presumed-file", message, scenario.query
@@ -110,7 +108,7 @@ def _grades_the_work(scenario: Scenario) -> bool:
 
 def _line(scenario: Scenario, needle: str) -> int | None:
     """The first line that holds the text, as far as quoting leaves it alone."""
-    needle = re.split(r"""["'\\\n]""", needle[:_NEEDLE])[0]
+    needle = max(re.split(r"""["'\\\n]""", needle), key=len)
     with suppress(InputError):
         if needle and scenario.source and (at := (text := read_text(scenario.source)).find(needle)) >= 0:
             return text.count("\n", 0, at) + 1

@@ -19,7 +19,7 @@ _MAX_ID_BYTES = 128
 _UNFIT_FOR_A_PATH = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+|\.{2,}')
 _RESERVED_ID = re.compile(r"[tmru][0-9]+")
 _DESCRIPTIVE = re.compile(
-    r"[_$/#].*|x_.*|(.*_)?(notes?|comments?|rationale|reason|version|name|title|description|category|id)"
+    r"[_$/#].*|x_.*|(.*_)?(notes?|comments?|remarks?|rationale|reason|version|name|title|description|category|id)"
     r"|why|purpose|summary|slug|label|labels|tags|meta|metadata|authors?|owner|license|domain|topic|area|group|type|kind"
     r"|difficulty|complexity|priority|severity|level|intent|goal|explanation|source|date|(created|updated).*"
 )
@@ -145,7 +145,8 @@ def _with_ids(draft: Draft) -> tuple[tuple[Assertion, ...], tuple[Rule, ...]]:
         ids.append(own)
         taken.add(own)
     assertions = (
-        Assertion(**spec.model_dump() | {"id": own}) for spec, own in zip(draft.assertions, ids, strict=False)
+        Assertion.model_validate(spec.model_dump() | {"id": own})
+        for spec, own in zip(draft.assertions, ids, strict=False)
     )
     rules = (
         rule.model_copy(update={"id": own}) if rule.id else rule

@@ -1,12 +1,13 @@
 """One object of an eval file, which remembers the keys that were taken so that the rest can be named."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from skilljudge.errors import InputError, suggest
 from skilljudge.inputs.data import Document
@@ -76,7 +77,7 @@ class Entry:
         keys = [key for name in names for key in self._spellings.get(name, ())]
         self._taken.update(keys)
         given = [key for key in keys if not is_blank(self.data[key])]
-        if other := next((key for key in given if self.data[key] != self.data[given[0]]), None):
+        if other := next((key for key in given[1:] if self.data[key] != self.data[given[0]]), None):
             raise self.error(f'"{given[0]}" and "{other}" mean the same, but differ. Keep one', other)
         return self.data[given[0]] if given else None
 
@@ -84,7 +85,8 @@ class Entry:
         value = self.take(*names)
         if isinstance(value, list | dict):
             raise self.error(f'"{self.key(*names)}" should be text', self.key(*names))
-        return None if value is None else str(value)
+        is_whole = isinstance(value, float) and value.is_integer()  # data frames export the id 12 as 12.0
+        return None if value is None else str(int(value) if is_whole else value)
 
     def flag(self, *names: str) -> bool | None:
         value = self.take(*names)
@@ -163,7 +165,7 @@ def as_text(item: Any) -> str | None:
 
 def shown(value: Any) -> str:
     """A value as a message shows it: in JSON, and short."""
-    text = TypeAdapter(Any).dump_json(value).decode()
+    text = json.dumps(value, ensure_ascii=False, default=str)
     return text if len(text) <= 60 else text[:57] + "..."
 
 

@@ -24,7 +24,7 @@ def find_sources(config: Config, skills: Sequence[Skill]) -> list[Source]:
         return [Source(config.scenarios, config, skills, named=True)]
     places = [config.scenarios] if config.scenarios else []
     for skill in skills if _takes_skills_evals(config, skills) else ():
-        places += [skill.folder / name for name in EVAL_FOLDERS]
+        places += [skill.folder / name for name in (*EVAL_FOLDERS, "tests/eval.yaml")]
         places += sorted(path for path in skill.folder.iterdir() if EVAL_FILE.fullmatch(path.name))
     if not config.scenarios:
         places.append(config.root / "evals")

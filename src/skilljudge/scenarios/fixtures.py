@@ -28,8 +28,8 @@ def find_fixture(spec: FileSpec, source: Source, *, strict: bool) -> Fixture:
     spellings = dict.fromkeys((written, re.sub(r"^(\.\./)+", "", written)))
     places = [absolute(base / spelling) for spelling in spellings for base in bases]
     bounds = [_real(source.project), *([_real(source.owner.folder)] if source.owner else [])]
-    present = (place for place in places[1:] if os.path.lexists(place) and _is_within(place, bounds))
-    place = places[0] if os.path.lexists(places[0]) else next(present, places[0])
+    sought = [places[0], *(place for place in places if place.is_relative_to(source.project))]
+    place = next(filter(os.path.lexists, sought), places[0])
     if written.startswith("~") or re.match(r"[A-Za-z]:/", written) or not _is_within(place, bounds):
         if not strict and not os.path.lexists(place):
             return Fixture(target=target, source=source.folder / target)

@@ -33,8 +33,19 @@ def select(suite: Suite, patterns: Sequence[str], config: Config, skills: Sequen
     return list(chosen.values())
 
 
+def problems_among(suite: Suite, patterns: Sequence[str]) -> list[InputError]:
+    """The unreadable files that the patterns would have selected, which must not drop out of a run unseen."""
+
+    def is_meant(problem: InputError, pattern: str) -> bool:
+        ids = (file_id for file_id, other in suite.unread.items() if other.path == problem.path)
+        is_below = problem.path and Path(problem.path).is_relative_to(absolute(Path(pattern)))
+        return bool(is_below) or any(_covers(_as_id(pattern), _composed(file_id)) for file_id in ids)
+
+    return [problem for problem in suite.problems if not patterns or any(is_meant(problem, one) for one in patterns)]
+
+
 def _matches(suite: Suite, pattern: str, config: Config, skills: Sequence[Skill]) -> list[Scenario]:
-    wanted = _composed(pattern).replace("\\", "/").rstrip("/")
+    wanted = _as_id(pattern)
     stem, suffix = os.path.splitext(wanted)  # noqa: PTH122 (an id is no path)
     if found := [one for one in suite.scenarios if _composed(one.id) == wanted] or _by_id(suite, wanted):
         return found
@@ -78,6 +89,10 @@ def _by_path(suite: Suite, path: Path, config: Config, skills: Sequence[Skill]) 
     if not other.scenarios:
         raise InputError("holds no scenarios", path)
     return list(other.scenarios)
+
+
+def _as_id(pattern: str) -> str:
+    return _composed(pattern).replace("\\", "/").rstrip("/")
 
 
 def _composed(text: str) -> str:

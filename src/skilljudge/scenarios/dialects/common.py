@@ -24,10 +24,10 @@ def rule_types() -> dict[str, Any]:
 def read_rule(entry: Entry, values: dict[str, Any] | None = None) -> Rule:
     """The rule that the entry states, or that it was translated into."""
     values = values or {plain_key(key): value for key, value in entry.data.items() if not key.startswith("_")}
-    kind = values.get("type")
-    if not isinstance(kind, str) or kind not in rule_types():
+    kind = values["type"] = plain_key(str(values.get("type") or ""))
+    if kind not in rule_types():
         cause = f'unknown type of check "{kind}"' if kind else 'a check needs a "type"'
-        raise entry.error(f"{cause}. {suggest(str(kind), rule_types())}", "type")
+        raise entry.error(f"{cause}. {suggest(kind, rule_types())}", "type")
     model = rule_types()[kind]
     for key, value in values.items():
         annotation = model.model_fields[key].annotation if key in model.model_fields else None
@@ -64,7 +64,7 @@ def read_files(entry: Entry, *names: str) -> list[FileSpec]:
             file.refuse_typos(FileSpec.model_fields)
             specs.append(file.validate(FileSpec, {"path": path, "source": source, "content": content}))
         else:
-            specs += [file.validate(FileSpec, {"path": path, "content": text}) for path, text in item.items()]
+            specs += [file.validate(FileSpec, {"path": path, "content": text}) for path, text in file.data.items()]
     return specs
 
 

@@ -155,7 +155,7 @@ def _add_limits(draft: Draft, entry: Entry) -> None:
         with draft.or_skip(key):
             if is_blank(value := entry.take(*names)):
                 continue
-            amount = re.fullmatch(r"([1-9][0-9]{0,8})(?:\.0)? ?([smh]?)", str(value))
+            amount = re.fullmatch(r"([1-9][0-9]{0,8})(?:\.00?)? ?([smh]?)", str(value))
             if not amount:
                 raise InputError(f"{shown(value)} is no whole number above 0")
             draft.values[key] = int(amount[1]) * {"m": 60, "h": 3600}.get(amount[2], 1)
