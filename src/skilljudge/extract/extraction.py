@@ -1,5 +1,6 @@
 """One pass over a transcript's events, which gives the facts."""
 
+import gc
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -7,14 +8,14 @@ from typing import Literal
 
 from skilljudge.extract.facts import Command, Facts, FileRead, SkillUse, WrittenFile
 from skilljudge.extract.reads import (
-    READER_NAMES,
+    READERS,
     complaints,
     folder_name,
     frontmatter_names,
     is_skill_file,
     printed_files,
 )
-from skilljudge.extract.replay import Files, State
+from skilljudge.extract.replay import TELLING_WORDS, Files, State
 from skilljudge.extract.shell import SimpleCommand, join_path, simple_commands
 from skilljudge.transcripts.events import Event, ToolCall, ToolResult, Transcript
 from skilljudge.transcripts.evidence import Evidence
@@ -22,17 +23,24 @@ from skilljudge.transcripts.read import read_transcript
 
 Outcome = Literal["loaded", "failed", "denied"]
 
-# Parsing is the slow part, and most commands touch no file in a way that we follow.
-_MAY_TOUCH_FILES = re.compile(
-    rf"(?<![\w.-])(?:{READER_NAMES}|tee|rm|unlink|mv|cp|touch|apply_?patch|patch|apply|perl|black|isort|\w*fmt|format"
-    r"|truncate|dos2unix|cd|--write|--fix)(?![\w./-])|(?<![2=-])>(?![&=]| ?/dev/)"
-)
+_TELLING_WORDS = {word.encode() for word in (*READERS, *TELLING_WORDS)}
+_SEPARATORS = bytes.maketrans(b";&|()'\"`/", b" " * 9)
+_HARMLESS = re.compile(rb"\| *(?:head|tail)(?: -n)?(?: -?\d+)?|>(?:&[12]| ?/dev/null|=)")
+_LEADING_CD = re.compile(r"\s*cd +([\w./-]+) *(?:&&|;|\n|$)")
 _RARELY_FAIL = {"cd", "mkdir", "cat", "echo", "printf", "tee", "touch", "chmod", "pwd", "rm", "cp", "mv", "sed", "head"}
 _KEEP_THEIR_FOLDER = {"claude"}  # agents whose shell stays where the last command left it
 
 
 def read_facts(path: Path) -> Facts:
-    return extract(read_transcript(path))
+    """Read a transcript and extract it."""
+    # Parsed JSON holds no cycles, and searching it for them again and again takes a third of a large file's time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return extract(read_transcript(path))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def extract(transcript: Transcript) -> Facts:
@@ -48,6 +56,12 @@ def extract(transcript: Transcript) -> Facts:
             reading.facts.skill_uses.append(SkillUse(event.skill, "loaded", "forced", evidence))
     reading.close_files()
     return reading.facts
+
+
+def _may_touch_files(script: str) -> bool:
+    """Parsing is the slow part, and most commands neither print a file nor change one in a way that we follow."""
+    text = _HARMLESS.sub(b"", script.encode(errors="replace"))
+    return b">" in text or not _TELLING_WORDS.isdisjoint(text.translate(_SEPARATORS).split())
 
 
 def _span(event: Event, text: str, after: int = 0) -> Evidence:
@@ -71,8 +85,10 @@ class _Pass:
         result = call.result
         if call.kind == "shell" and call.command is not None:
             self.facts.commands.append(Command(call.command, result.exit_code if result else None, event.number))
-            if result and _MAY_TOUCH_FILES.search(call.command):
+            if result and _may_touch_files(call.command):
                 self.shell(event, call, result)
+            elif result and (moved := _LEADING_CD.match(call.command)):
+                self.follow_shell(event, result, moved[1])
         elif call.kind == "skill" and call.skill:
             outcome = _outcome(result, result.ok) if result else "loaded" if id(call) in self._announced else "failed"
             self.facts.skill_uses.append(SkillUse(call.skill, outcome, "skill tool", Evidence.of(event)))
@@ -116,15 +132,21 @@ class _Pass:
                 given = fed.get(id(command)) if command.stdin is None else command.stdin
                 fed[id(command.pipes_to)] = self.files.apply_command(command, given, cwd, ran)
             steady = steady and not blamed and command.program in _RARELY_FAIL
-        if commands and self.facts.transcript.agent in _KEEP_THEIR_FOLDER and result.ok and not event.subagent:
-            self.follow_shell(base, commands[-1], output)
+        if commands:
+            last = commands[-1]
+            self.follow_shell(
+                event,
+                result,
+                join_path(last.cwd, last.operands[0]) if last.program == "cd" and last.operands else last.cwd,
+            )
 
-    def follow_shell(self, base: str | None, last: SimpleCommand, output: str) -> None:
-        folder = join_path(last.cwd, last.operands[0]) if last.program == "cd" and last.operands else last.cwd
-        if "Shell cwd was reset" in output[-300:] or "$" in folder:
+    def follow_shell(self, event: Event, result: ToolResult, folder: str) -> None:
+        if self.facts.transcript.agent not in _KEEP_THEIR_FOLDER or not result.ok or event.subagent:
+            return
+        if "Shell cwd was reset" in self.facts.events[result.event].text[-300:] or "$" in folder:
             self.shell_cwd = self.cwd
         elif folder:
-            self.shell_cwd = join_path(base, folder)
+            self.shell_cwd = join_path(self.shell_cwd, folder)
 
     def shell_reads(
         self,

@@ -6,8 +6,8 @@ import re
 from skilljudge.extract.shell import SimpleCommand
 
 # Programs that print a file, with their options that take a value.
-_READERS = {
-    **dict.fromkeys(("cat", "tac", "less", "more", "type", "strings"), ()),
+READERS = {
+    **dict.fromkeys(("cat", "tac", "less", "more", "strings"), ()),
     **dict.fromkeys(("head", "tail"), ("-n", "-c", "--lines", "--bytes")),
     **dict.fromkeys(("bat", "batcat"), ("-r", "-l", "--line-range", "--language", "--style")),
     **dict.fromkeys(("Get-Content", "gc"), ("-TotalCount", "-Head", "-Tail", "-First", "-Encoding")),
@@ -15,7 +15,6 @@ _READERS = {
     "sed": ("-e", "-f", "--expression"),
     "awk": ("-F", "-v", "-f"),
 }
-READER_NAMES = "|".join(_READERS)
 _PASS_THROUGH = {"tee", "fold", "fmt", "tr", "cut", "Select-Object", "Out-String"}
 _SED_PRINTS_LINES = re.compile(r"(?:[\d,$+ ]*[pqd]?;?)*+|/.*/,.*[pd]|\d+,/.*/[pd]", re.DOTALL)
 _AWK_PRINTS_LINES = re.compile(r"(?:[\d\s<>=&|()]|F?NR)*+(?:\{\s*print[^}]*\})?\s*")
@@ -23,9 +22,15 @@ _LINE_PREFIX = r"[ \t]*(?:\d+(?:\t|→|[:|] ?))?"
 _FRONTMATTER_NAME = re.compile(
     rf"""---\r?\n(?:[^\n]*\n){{0,12}}?{_LINE_PREFIX}name:[ \t]*["']?([\w.:-]+)["']?[ \t\r]*$""", re.MULTILINE
 )
-_TROUBLE = re.compile(
-    r"No such file|Permission denied|Is a directory|Not a directory|cannot (?:open|access|stat|find)|can't (?:read|open)"
-    r"|Read-only file system|not permitted|does not exist|Cannot find path"
+_TROUBLE = (
+    "No such file",
+    "Permission denied",
+    " a directory",
+    "cannot open",
+    "can't read",
+    "Read-only file system",
+    "Operation not permitted",
+    "Cannot find path",
 )
 
 
@@ -46,19 +51,17 @@ def folder_name(path: str) -> str | None:
 
 def complaints(output: str) -> list[str]:
     """The lines of an output that say that some file could not be used."""
-    if not any(
-        word in output for word in ("No such", "denied", "a directory", "annot ", "can't ", "not ", "Read-only")
-    ):
-        return []
-    return [line for line in output.split("\n") if ": " in line and len(line) < 1000 and _TROUBLE.search(line)]
+    phrases = [phrase for phrase in _TROUBLE if phrase in output]
+    lines = output.split("\n") if phrases else []
+    return [line for line in lines if ": " in line and len(line) < 1000 and any(p in line for p in phrases)]
 
 
 def printed_files(command: SimpleCommand) -> list[str]:
     """The files whose text the command shows, as it names them. A search, a count or a copy shows none."""
     if command.program in ("find", "xargs"):
         named = [word for word in command.argv if is_skill_file(word)] or ["*"]
-        return [f"*/{named[0]}"] if not _READERS.keys().isdisjoint(command.argv) and _is_shown(command) else []
-    if command.program not in _READERS or command.captured or not _is_shown(command):
+        return [f"*/{named[0]}"] if not READERS.keys().isdisjoint(command.argv) and _is_shown(command) else []
+    if command.program not in READERS or command.captured or not _is_shown(command):
         return []
     files = _files(command)
     return [] if files is None else [name for word in files + command.inputs for name in _alternatives(word)]
@@ -68,7 +71,7 @@ def _files(command: SimpleCommand) -> list[str] | None:
     """A reader's operands, or None if it picks lines by what they say, or writes."""
     program, words, scripts, files = command.program, iter(command.argv[1:]), [], []
     for word in words:
-        if word in _READERS[program]:
+        if word in READERS[program]:
             value = next(words, "")
             scripts += [value] if word in ("-e", "--expression", "-f") else []
         elif program == "sed" and re.match(r"-[a-zA-Z]{0,3}i|--in-place", word):
@@ -89,7 +92,7 @@ def _is_shown(command: SimpleCommand) -> bool:
         if command.pipes_to is None:
             return True
         command = command.pipes_to
-        if command.program not in _PASS_THROUGH and (command.program not in _READERS or _files(command) is None):
+        if command.program not in _PASS_THROUGH and (command.program not in READERS or _files(command) is None):
             break
     return False
 

@@ -12,6 +12,9 @@ from skilljudge.transcripts.patches import apply_diff, parse_patch
 _MAX_FILE_CHARACTERS = 32 * 1024 * 1024
 _FORMATTERS = {"black", "rustfmt", "isort", "dos2unix", "truncate"}
 _REWRITES = {"--write", "--fix", "--in-place", "format", "fmt"}
+_PROGRAMS = {"tee", "rm", "unlink", "mv", "cp", "touch", "apply_patch", "applypatch", "patch", "git"}
+# A script with none of these words and no `>` changes no file in a way that we follow.
+TELLING_WORDS = _PROGRAMS - {"git"} | _FORMATTERS | _REWRITES | {"apply", "sed", "perl", "gofmt"}
 _NOT_LITERAL = re.compile(r"[$`*?{]")
 _PRINTF_ESCAPES = {"\\n": "\n", "\\t": "\t", "\\\\": "\\", "%%": "%"}
 
@@ -29,13 +32,17 @@ class Files:
 
     def __init__(self) -> None:
         self.states: dict[str, State] = {}
+        self._by_name: dict[str, set[str]] = {}
 
     def key(self, path: str) -> str:
         """Where the format does not state the working folder, one file goes by a relative and an absolute path."""
-        if path in self.states or path.startswith("/"):
+        if path in self.states:
             return path
-        matches = [known for known in self.states if known.endswith(f"/{path}")]
-        return min(matches, key=len, default=path)
+        namesakes = (known for known in self._by_name.get(path.rpartition("/")[2], ()) if known in self.states)
+        matches = (
+            k for k in namesakes if (k[:1] == "/") != (path[:1] == "/") and _is_tail(*sorted((k, path), key=len))
+        )
+        return min(matches, key=lambda known: (len(known), known), default=path)
 
     def get(self, path: str) -> State:
         return self.states.get(self.key(path), State())
@@ -46,7 +53,9 @@ class Files:
     def put(self, path: str, content: str | None, authored: bool | None = None) -> None:
         if content is not None and len(content) > _MAX_FILE_CHARACTERS:
             content = None
-        self.states[self.key(path)] = State(content, self.get(path).authored if authored is None else authored)
+        key = self.key(path)
+        self._by_name.setdefault(key.rpartition("/")[2], set()).add(key)
+        self.states[key] = State(content, self.get(key).authored if authored is None else authored)
 
     def below(self, path: str) -> list[str]:
         """The known files that a path, a folder or a glob stands for."""
@@ -87,6 +96,8 @@ class Files:
     def apply_command(self, command: SimpleCommand, fed: str | None, cwd: str | None, sure: bool) -> str | None:
         """Replay a command that was `fed` this input. Returns its output where that is known."""
         program = command.program
+        if not (command.outputs or command.pipes_to or program in _PROGRAMS or _rewrites(command)):
+            return None
         paths = [join_path(cwd, operand) for operand in command.operands]
         printed = self._printed(command, fed, paths) if sure else None
         outputs = [(join_path(cwd, path), append) for path, append in command.outputs]
@@ -95,9 +106,10 @@ class Files:
         for path, append in outputs:
             if _is_plain_file(path) and (sure or self.has(path)):
                 self._write(path, printed, append, copied=program == "cat" and bool(paths))
-        if not sure or _rewrites(command):
-            if program in ("rm", "mv") or _rewrites(command):
-                self._forget_contents(command, paths, sure)
+        if _rewrites(command) or (not sure and program in _PROGRAMS - {"git", "touch", "tee"}):
+            self._forget_contents(command, paths[-1:] if program == "cp" else paths, sure)
+        elif not sure:
+            return None
         elif program in ("rm", "unlink") or command.argv[:2] == ["git", "rm"]:
             for known in [known for path in paths for known in self.below(path)]:
                 self.states.pop(known, None)
@@ -106,7 +118,8 @@ class Files:
         elif program in ("apply_patch", "applypatch", "patch") or command.argv[:2] == ["git", "apply"]:
             self.apply_changes(parse_patch(fed or "".join(command.operands[:1])), cwd)
         elif program == "touch":
-            self.states.update({p: State() for p in paths if _is_plain_file(p) and not self.has(p)})
+            for path in filter(_is_plain_file, paths):
+                self.put(path, self.get(path).content)
         return None if command.outputs else printed
 
     def _printed(self, command: SimpleCommand, fed: str | None, paths: list[str]) -> str | None:
@@ -145,11 +158,16 @@ class Files:
             for known in (found := self.below(source)):
                 state = self.states.pop(known) if command.program == "mv" else self.states[known]
                 if _NOT_LITERAL.search(source):
-                    self.states[posixpath.join(goal, posixpath.basename(known))] = state
+                    place = posixpath.join(goal, posixpath.basename(known))
                 else:
-                    self.states[target + known[len(source) :] if known.startswith(source) else target] = state
+                    place = target + known[len(source) :] if known.startswith(source) else target
+                self.put(place, state.content, state.authored)
             if not found and _is_plain_file(target) and "." in posixpath.basename(target):
                 self.put(target, None, authored=False)
+
+
+def _is_tail(relative: str, absolute: str) -> bool:
+    return absolute.endswith(f"/{relative}")
 
 
 def _is_plain_file(path: str) -> bool:
@@ -160,7 +178,11 @@ def _rewrites(command: SimpleCommand) -> bool:
     """Whether it changes the files that it names in a way that only running it would tell."""
     if command.program in ("sed", "perl", "gofmt"):
         return any(re.match(r"-[a-zA-Z0-9]{0,3}i|--in-place|-w$", word) for word in command.argv[1:])
-    return command.program in _FORMATTERS or not _REWRITES.isdisjoint(command.argv[1:4])
+    return command.program in _FORMATTERS or (
+        command.program not in ("echo", "grep", "rg")
+        and "--check" not in command.argv
+        and not _REWRITES.isdisjoint(command.argv[1:4])
+    )
 
 
 def _edited(content: str | None, edits: tuple[Edit, ...]) -> str | None:

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
+import threading
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
 Guard = Literal["&&", "||", "branch"]
 
@@ -21,7 +21,10 @@ _ESCAPE_IN_QUOTES = re.compile(r'\\(?:([\\"$`])|\n)')
 _ESCAPE_IN_HERE_DOCUMENT = re.compile(r"\\(?:([\\$`])|\n)")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _MAX_DEPTH = 100
-_MAX_COMMANDS_TO_UNROLL = 200
+_MAX_VARIABLE = 4096
+_MAX_LOOP_ROUNDS = 200
+
+_per_thread = threading.local()
 
 
 @dataclass(slots=True)
@@ -49,14 +52,6 @@ class SimpleCommand:
         return [word for word in self.argv[1:] if not word.startswith("-")]
 
 
-@cache
-def _language() -> "Language":
-    import tree_sitter_bash
-    from tree_sitter import Language
-
-    return Language(tree_sitter_bash.language())
-
-
 def simple_commands(script: str) -> list[SimpleCommand]:
     """In order, with `bash -lc` and prefixes such as `sudo` unwrapped, and plain variables filled in."""
     return _Walk(script, "", 0).run()
@@ -64,11 +59,11 @@ def simple_commands(script: str) -> list[SimpleCommand]:
 
 def join_path(folder: str | None, path: str) -> str:
     """The path as seen from outside the folder."""
-    if re.match(r"[A-Za-z]:[\\/]", path):
+    if path[1:3] in (":\\", ":/"):
         return path.replace("\\", "/")
-    if path.startswith(("~", "$")) or not folder:
+    if path.startswith(("/", "~", "$")) or not folder:
         return posixpath.normpath(path)
-    return posixpath.normpath(posixpath.join(folder.replace("\\", "/"), path))
+    return posixpath.normpath(folder.replace("\\", "/").rstrip("/") + "/" + path)
 
 
 class _Walk:
@@ -77,12 +72,16 @@ class _Walk:
         self.source = script.encode(errors="replace")
         self.commands: list[SimpleCommand] = []
         self.variables: dict[str, str] = {}
+        self.rounds = 0
         self._last_offset = (0, 0)
 
     def run(self) -> list[SimpleCommand]:
-        from tree_sitter import Parser
+        import tree_sitter_bash
+        from tree_sitter import Language, Parser
 
-        self.visit(Parser(_language()).parse(self.source).root_node, None)
+        if not hasattr(_per_thread, "parser"):
+            _per_thread.parser = Parser(Language(tree_sitter_bash.language()))
+        self.visit(_per_thread.parser.parse(self.source).root_node, None)
         return self.commands
 
     def text(self, node: "Node") -> str:
@@ -108,9 +107,17 @@ class _Walk:
         elif kind == "variable_assignment":
             name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
             if name:
-                self.variables[self.text(name)] = self.word(value, guard) if value else ""
+                text = self.word(value, guard) if value else ""
+                # The cap stops `a=$a$a` from doubling without end.
+                self.variables[self.text(name)] = text if len(text) <= _MAX_VARIABLE else f"${self.text(name)}"
         elif kind == "for_statement":
             self.loop(node, guard)
+        elif kind in ("command_substitution", "process_substitution"):
+            first, outside = len(self.commands), self.cwd
+            self.sequence(node.children, guard)
+            self.cwd = outside
+            for command in self.commands[first:]:
+                command.captured = True
         elif kind == "subshell":
             outside = self.cwd
             self.sequence(node.children, guard)
@@ -137,8 +144,10 @@ class _Walk:
 
     def loop(self, node: "Node", guard: Guard | None) -> None:
         name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
-        for value in [self.word(value, guard) for value in node.children_by_field_name("value")] or ["$@"]:
-            if name and body and len(self.commands) < _MAX_COMMANDS_TO_UNROLL:
+        values = [self.word(value, guard) for value in node.children_by_field_name("value")]
+        for position, value in enumerate(values or ["$@"]):
+            if name and body and (self.rounds < _MAX_LOOP_ROUNDS or not position):
+                self.rounds += 1
                 self.variables[self.text(name)] = value
                 self.visit(body, guard)
 
@@ -148,13 +157,16 @@ class _Walk:
             kind = child.type
             if kind in _REDIRECTS:
                 redirects.append(child)
-            elif kind not in ("variable_assignment", "comment"):
+            elif kind == "variable_assignment":
+                self.sequence(child.named_children, guard)  # only for the commands that it may run
+            elif kind != "comment":
                 argv.append(self.word(child, guard))
         while len(argv) > 1 and argv[0] in _PREFIXES and argv[1] not in ("-v", "-V"):
             argv = argv[next((n for n in range(1, len(argv)) if not _PREFIX_ARGUMENT.fullmatch(argv[n])), len(argv)) :]
         command = SimpleCommand(argv, self.offset(node.start_byte), self.offset(node.end_byte), self.cwd, guard)
-        flag = next((n for n, word in enumerate(argv[:-1]) if word[:1] == "-" != word[1:2] and word[-1] == "c"), None)
-        if command.program in _SHELLS and flag:
+        program = command.program
+        flags = (n for n, word in enumerate(argv[:-1]) if word[:1] == "-" != word[1:2] and word[-1] == "c")
+        if program in _SHELLS and (flag := next(flags, None)):
             for inner in _Walk(argv[flag + 1], self.cwd, self.depth + 10).run():
                 inner.start, inner.end, inner.guard = command.start, command.end, guard or inner.guard
                 self.commands.append(inner)
@@ -162,7 +174,7 @@ class _Walk:
         self.commands.append(command)
         for redirect in redirects:
             self.redirect(redirect, [command], guard)
-        if command.program in ("cd", "pushd"):
+        if program in ("cd", "pushd"):
             self.cwd = join_path(self.cwd, next(iter(command.operands), "$OLDPWD" if "-" in argv else "~"))
 
     def redirected(self, node: "Node", guard: Guard | None) -> None:
@@ -232,11 +244,7 @@ class _Walk:
             name = text.strip()
             return text.replace(name, self.variables.get(name.strip("${}"), name))
         if kind in ("command_substitution", "process_substitution"):
-            first, outside = len(self.commands), self.cwd
             self.visit(node, guard)
-            self.cwd = outside
-            for command in self.commands[first:]:
-                command.captured = True
         return text
 
     def quoted(self, node: "Node", guard: Guard | None) -> str:

@@ -9,7 +9,9 @@ from skilljudge.transcripts.events import Event, ToolCall, Transcript
 if TYPE_CHECKING:
     from skilljudge.transcripts.metadata import Metadata
 
-_FORCING = re.compile(r"\A\s*/([\w:.-]+)(?:\s|\Z)|(?<![\w$])\$([a-z][\w:-]*)")
+# How a prompt forces a skill on each CLI. OpenCode takes a flag instead.
+_SLASH = re.compile(r"\A\s*/([\w:.-]+)(?:\s|\Z)")
+_FORCING = {"claude": _SLASH, "cursor": _SLASH, "codex": re.compile(r"(?<![\w$])\$([a-z][\w:-]*)")}
 
 
 def apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
@@ -58,6 +60,7 @@ def settle_forced_loads(transcript: Transcript) -> None:
     if "forced_loads" not in transcript.blind_spots or transcript.query is None:
         return
     said = [transcript.query, *(event.text for event in transcript.events if event.kind == "user")]
-    named = {slash or dollar for text in said for slash, dollar in _FORCING.findall(text)}
+    forcing = _FORCING.get(transcript.agent or "")
+    named = {name for text in said for name in forcing.findall(text)} if forcing else set()
     if named <= {event.skill for event in transcript.events if event.kind == "skill"}:
         transcript.blind_spots.discard("forced_loads")

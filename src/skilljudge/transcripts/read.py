@@ -10,7 +10,7 @@ import orjson
 from skilljudge.errors import InputError
 from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
 from skilljudge.transcripts.amend import apply_metadata, settle_forced_loads
-from skilljudge.transcripts.events import Event, Transcript
+from skilljudge.transcripts.events import Ending, Event, Transcript
 from skilljudge.transcripts.formats.fields import Row, objs
 from skilljudge.transcripts.formats.table import Format, detect, has_parent
 from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
@@ -36,16 +36,18 @@ class NotATranscript(InputError):
 def read_transcript(path: Path) -> Transcript:
     """The transcript in a file, with what the metadata beside it adds."""
     metadata = None
-    if path.with_name(_stem(path) + ".meta.json").is_file():
+    if path.name and path.with_name(_stem(path) + ".meta.json").is_file():
         from skilljudge.transcripts.metadata import read_metadata  # pydantic is slow to import
 
         metadata = read_metadata(path)
     try:
-        transcript = _read(path, launched=metadata is not None and metadata.ending is not None)
+        transcript = _read(path, metadata.ending if metadata else None)
     except (RecursionError, orjson.JSONEncodeError):
         raise InputError(TOO_DEEP, path) from None
     except InputError as error:
-        raise (error if error.path else InputError(error.cause, path)) from None
+        if error.path is None:  # readers do not know the file's name
+            raise InputError(error.cause, path) from None
+        raise
     if transcript.ending == "interrupted" and not transcript.ending_reason:
         transcript.ending_reason = "the transcript stops before its end marker"
     if metadata:
@@ -69,7 +71,7 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _read(path: Path, launched: bool) -> Transcript:
+def _read(path: Path, launch_ending: Ending | None) -> Transcript:
     data = read_bytes(path, MAX_TRANSCRIPT_BYTES)
     if _suffix(path) in _ANSWER_SUFFIXES:
         text = decode(data)
@@ -83,7 +85,7 @@ def _read(path: Path, launched: bool) -> Transcript:
         rows = _rows(salvage(parsed))
     format = detect(rows)
     if format is None:
-        return _without_format(path, parsed, data, launched)
+        return _without_format(path, parsed, data, launch_ending)
     if parsed.damage:
         raise parsed.damage
     transcript = format.read(_with_subagents(format, path, rows))
@@ -128,12 +130,12 @@ def _with_subagents(format: Format, path: Path, rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _without_format(path: Path, parsed: Rows, data: bytes, launched: bool) -> Transcript:
+def _without_format(path: Path, parsed: Rows, data: bytes, launch_ending: Ending | None) -> Transcript:
     """A file in which no row is of a known format: an empty launch, a broken transcript, or something else."""
     is_stream = _suffix(path) in _STREAM_SUFFIXES
-    if launched and not parsed.values and not parsed.rest and parsed.noise:
+    if launch_ending == "completed" and data.strip():
         return answer_transcript(decode(data))  # a `command` agent may print a plain answer
-    if launched or (parsed.cut_off and (is_stream or _EVENT_LIKE.search(parsed.rest))):
+    if launch_ending or (parsed.cut_off and (is_stream or _EVENT_LIKE.search(parsed.rest))):
         return Transcript("empty", [], "interrupted", "it stops before its first whole event")
     if parsed.damage and (is_stream or _EVENT_LIKE.search(parsed.rest)):
         raise parsed.damage

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 _OPENING = re.compile(r'\{\s*(?:"|\Z)|\[\s*(?:\{\s*(?:"|\Z)|\Z)')
 _BETWEEN = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _EVENT_START = re.compile(r'^\{ ?"', re.MULTILINE)
-_UNFINISHED = re.compile(r'\s*(?:"(?:[^"\\\n]|\\.)*+\\?|[^\s"]{0,12})[\s\x00]*\Z')
+_UNFINISHED = re.compile(r'[^\s"]{0,12}[\s\x00]*\Z')
 _STRING_OR_SLACK = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
 
 
@@ -32,7 +33,7 @@ class Rows:
     noise: list[str] = field(default_factory=list)  # lines that are no JSON, such as standard error
     cut_off: InputError | None = None  # the file ends inside a value
     rest: str = ""  # that value, as far as it goes
-    damage: InputError | None = None  # the first value before the end that does not parse
+    damage: InputError | None = None  # a value before the end that does not parse
 
 
 def parse_rows(data: bytes, path: Path) -> Rows:
@@ -92,12 +93,23 @@ def _parse_untidy(text: str, path: Path) -> Rows:
             value = orjson.loads(brace + rest)
         except orjson.JSONDecodeError:
             value = {}
-        if "type" in value:
+        line = text[at:line_end].strip()
+        if value.get("type") not in (None, "error"):
             rows.values.append(value)
-        rows.noise.append((noise if "type" in value else text[at:line_end]).strip())
+            line = noise.strip()
+        elif line.endswith("}") and '":' in line and line.count("}") > line.count("{"):
+            rows.damage = rows.damage or InputError(
+                "broken JSON: the start of this event is missing", path, _line(text, at)
+            )
+        rows.noise.append(line)
+        at = line_end
         at = line_end
     rows.values = [value for n, value in enumerate(rows.values) if not n or value != rows.values[n - 1]]
     return rows
+
+
+def _line(text: str, at: int) -> int:
+    return text.count("\n", 0, at) + 1
 
 
 def _skip(text: str, at: int) -> int:
@@ -119,10 +131,10 @@ def _take_value(rows: Rows, text: str, at: int, line_end: int, path: Path) -> in
     except json.JSONDecodeError as error:
         failure = error
     except RecursionError:
-        raise InputError(TOO_DEEP, path, text.count("\n", 0, at) + 1) from None
+        raise InputError(TOO_DEEP, path, _line(text, at)) from None
     except ValueError:
-        raise InputError("holds a number too long to read", path, text.count("\n", 0, at) + 1) from None
-    if _UNFINISHED.match(text, failure.pos):
+        raise InputError("holds a number too long to read", path, _line(text, at)) from None
+    if failure.msg.startswith("Unterminated string") or _UNFINISHED.match(text, failure.pos):
         rows.cut_off = InputError("the file is cut off inside a JSON value", path, failure.lineno)
         rows.rest = text[at:]
         return len(text)
@@ -132,7 +144,7 @@ def _take_value(rows: Rows, text: str, at: int, line_end: int, path: Path) -> in
         rows.values.append(orjson.loads(_STRING_OR_SLACK.sub(lambda found: found[1] or "", text[at:end])))
         return end
     except orjson.JSONDecodeError:
-        line = text.count("\n", 0, min(failure.pos, len(text[:end].rstrip()))) + 1
+        line = _line(text, min(failure.pos, len(text[:end].rstrip())))
         rows.damage = InputError(f"broken JSON: {failure.msg.removesuffix(' at').lower()}", path, line)
         rows.rest = text[at:end]
         return len(text)
@@ -140,4 +152,6 @@ def _take_value(rows: Rows, text: str, at: int, line_end: int, path: Path) -> in
 
 def _storable(value: Any) -> Any:
     """Without the lone surrogates and huge numbers that Python's parser lets through and nothing else can write."""
+    with suppress(orjson.JSONEncodeError):
+        return orjson.loads(orjson.dumps(value))
     return orjson.loads(json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace"))

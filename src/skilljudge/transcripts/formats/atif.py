@@ -105,7 +105,7 @@ def _steps(talk: Conversation, trajectory: Row, others: dict[str, Row], subagent
             for ref in objs(result.get("subagent_trajectory_ref")):
                 name = string(ref.get("trajectory_id")) or Path(string(ref.get("trajectory_path"))).stem
                 stem = Path(string(ref.get("trajectory_path"))).stem
-                _steps(talk, embedded.pop(name, None) or others.pop(stem, {}), others, name or "subagent")
+                _steps(talk, embedded.pop(name, {}) or others.pop(stem, {}), others, name or "subagent")
     for name, unreferenced in embedded.items():
         _steps(talk, unreferenced, others, name or "subagent")
 

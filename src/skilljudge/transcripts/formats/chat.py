@@ -17,7 +17,8 @@ _FAILED = re.compile(
     re.IGNORECASE,
 )
 _EXIT_CODE = re.compile(
-    r"^\[?(?:exit[ _]code\]?:?|process exited with code|(?:the )?command (?:finished|completed) with exit code) (-?\d{1,9})\b",
+    r"^\[?(?:exit[ _]code\]?:?|process exited with code"
+    r"|(?:the )?command (?:finished|completed) with exit code) (-?\d{1,9})\b",
     re.IGNORECASE | re.MULTILINE,
 )
 

@@ -87,7 +87,8 @@ def read_stream(rows: list[Row]) -> Transcript:
     if len(results) == len(rows):
         transcript.format = "claude-json"
         transcript.blind_spots.add("tool_events")
-    return out.finish(rows)
+    out.finish(rows).blind_spots.discard("subagent_calls")  # a subagent with no events here made no calls
+    return transcript
 
 
 def _carries_on(next_result: list[Row]) -> bool:

@@ -13,8 +13,8 @@ _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re
 _HARNESS = ("<system-reminder>", "<task-notification>", "<local-command-", "<ide_", "[Request interrupted")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,9})")
 _REFUSAL = re.compile(
-    r"requested permissions? to|Permission to use .{1,300} denied|requires? approval|doesn't want to proceed|was blocked"
-    r"|^Execute skill: |hook (?:error|denied)"
+    r"requested permissions? to|Permission to use .{1,300} denied|requires? approval|doesn't want to proceed"
+    r"|was blocked|^Execute skill: |hook (?:error|denied)"
 )
 
 

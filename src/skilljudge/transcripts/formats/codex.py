@@ -25,24 +25,31 @@ def usage_of(counts: Row) -> Usage:
 
 def read_stream(rows: list[Row]) -> Transcript:
     out = Builder("codex-exec", "codex")
-    usages, turn, said = [], 0, set()
+    usages: list[Usage] = []
+    turn, resumed = 0, False
+    done: dict[str, Row] = {}
     for row in rows:
         kind = row.get("type")
         if kind in ("item.started", "item.updated", "item.completed"):
             item = obj(row.get("item"))
-            key = (turn, string(item.get("id")), string(item.get("text")))
-            if kind == "item.completed" and key in said:
-                continue
-            said.add(key if kind == "item.completed" and key[1] else (0, "", "-"))
-            _item(out, item, f"{turn}/{key[1] or len(out.events)}", kind == "item.completed")
+            id = f"{turn}/{string(item.get('id')) or len(out.events)}"
+            if kind != "item.completed":
+                _item(out, item, id, done=False)
+            elif done.get(id) != item:
+                done[id] = item
+                _item(out, item, id, done=True)
         elif kind in ("thread.started", "session.created"):
-            out.transcript.session = string(row.get("thread_id") or row.get("session_id")) or None
+            session = string(row.get("thread_id") or row.get("session_id")) or None
+            resumed, out.transcript.session = session == out.transcript.session, session
         elif kind == "turn.started":
             if out.transcript.ending != "interrupted":
                 out.next_turn()
             turn += 1  # item ids start again
         elif kind == "turn.completed":
-            usages.append(usage_of(obj(row.get("usage"))))
+            usage = usage_of(obj(row.get("usage")))
+            # A resumed thread reports its totals so far.
+            runs_on = resumed and usages and (usage.output_tokens or 0) >= (usages[-1].output_tokens or 0)
+            usages = [*(usages[:-1] if runs_on else usages), usage]
             out.end("completed")
         elif kind == "turn.failed":
             out.end("error", error_text(row.get("error")))
@@ -64,7 +71,7 @@ def _item(out: Builder, item: Row, id: str, done: bool) -> None:
         output, exit_code = string(item.get("aggregated_output")), integer(item.get("exit_code"))
     elif kind == "file_change":
         call = file_change(id, {string(change.get("path")): change for change in objs(item.get("changes"))})
-        if any(change.content is None and not change.deleted for change in call.changes):
+        if status != "failed" and any(change.content is None and not change.deleted for change in call.changes):
             out.transcript.blind_spots.add("file_contents")
     elif kind == "mcp_tool_call":
         call = mcp_call(id, item)
@@ -146,7 +153,8 @@ def tool_message(out: Builder, message: Row) -> bool:
 def read_old_stream(rows: list[Row]) -> Transcript:
     """These versions print no end marker of their own, unless `task_complete` slips through."""
     out = Builder("codex-exec", "codex", "unknown")
-    transcript, usages = out.transcript, []
+    transcript = out.transcript
+    usages: list[Usage] = []
     for row in rows:
         message = obj(row.get("msg"))
         kind = string(message.get("type"))

@@ -183,7 +183,7 @@ class _Thread:
         blocked = bool(exit_code and _BLOCKED.search(text) and (unreported or self.reported))
         own = call is not None and call.kind in ("shell", "edit") and exit_code != 0
         denied = own and (blocked or bool(_REFUSED.search(text, 0, 200) and exit_code is None))
-        failed = call is not None and call.kind == "edit" and not exit_code == 0 and "Success" not in text[:200]
+        failed = call is not None and call.kind == "edit" and exit_code != 0 and "Success" not in text[:200]
         self.out.result(id, text, not failed, exit_code, denied)
 
     def end_script(self, outputs: list[str]) -> None:

@@ -74,11 +74,17 @@ def _usage(used: Row) -> Usage:
 
 
 def _tool(out: Builder, row: Row) -> None:
-    id, wrapper = string(row.get("call_id")), obj(row.get("tool_call"))
+    # The call's opening may carry a second id on a line below the first.
+    id, wrapper = string(row.get("call_id")).partition("\n")[0], obj(row.get("tool_call"))
     key = next((key for key in wrapper if key.endswith("ToolCall")), "function")
     body = obj(wrapper.get(key))
-    name = string(body.get("name")) or key.removesuffix("ToolCall")
-    call = out.calls.get(id) or out.call(tool_call(id, name, body.get("args") or body.get("arguments")))
+    name, given = string(body.get("name")) or key.removesuffix("ToolCall"), body.get("args") or body.get("arguments")
+    if name == "shell":  # the other arguments are the harness's analysis of the command
+        given = {key: value for key, value in obj(given).items() if key in ("command", "workingDirectory") and value}
+    elif name == "mcp":
+        server = string(obj(given).get("serverIdentifier") or obj(given).get("providerIdentifier"))
+        name, given = f"mcp__{server}__{string(obj(given).get('toolName'))}", obj(given).get("args")
+    call = (id and out.calls.get(id)) or out.call(tool_call(id, name, given))
     if row.get("subtype") != "completed":
         return
     result = obj(body.get("result"))

@@ -25,7 +25,8 @@ _REFUSED = re.compile(
 )
 _EXIT_CODE = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
 _SHELL_FRAME = re.compile(
-    r"\A(?:<untrusted_context>\n)?Output: |(?:\n(?:Exit Code|Process Group PGID|Signal): .*)+(?:\n</untrusted_context>)?\Z"
+    r"\A(?:<untrusted_context>\n)?Output: "
+    r"|(?:\n(?:Exit Code|Process Group PGID|Signal): .*)+(?:\n</untrusted_context>)?\Z"
 )
 _ID = re.compile(r"[\w-]+")
 

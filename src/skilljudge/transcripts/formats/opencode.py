@@ -55,14 +55,17 @@ def read_stream(rows: list[Row]) -> Transcript:
         else:
             out.unknown(row)
     out.transcript.usage = add_usage(usages)
+    out.transcript.blind_spots.add("forced_loads")
     return out.finish(rows)
 
 
 def read_export(rows: list[Row]) -> Transcript:
     out = Builder("opencode-export", "opencode", "unknown")
-    transcript, usages, times = out.transcript, [], []
+    transcript, times = out.transcript, []
+    usages: list[Usage] = []
     for message in (message for row in rows for message in objs(row.get("messages")) or [row]):
-        info, steps = obj(message.get("info")), []
+        info = obj(message.get("info"))
+        steps: list[Usage] = []
         out.subagent, out.stamp = string(message.get("subagent_log")) or None, obj(info.get("time")).get("created")
         times += [{"timestamp": out.stamp}, {"timestamp": obj(info.get("time")).get("completed")}]
         transcript.session = transcript.session or string(info.get("sessionID")) or None

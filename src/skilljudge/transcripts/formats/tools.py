@@ -40,10 +40,8 @@ def tool_call(id: Any, name: Any, given: Any) -> ToolCall:
     arguments = given if type(given) is dict else {} if given in (None, "") else {"input": given}
     name = string(name)
     key = name.lower().removeprefix("functions.")
-    if key in _EDITORS:
-        kind = _EDITOR_KINDS.get(string(arguments.get("command")), "edit")
-    else:
-        kind = _KINDS.get(key, "other")
+    job = string(arguments.get("command"))
+    kind = _EDITOR_KINDS.get(job, "edit") if key in _EDITORS else _KINDS.get(key, "other")
     call = ToolCall(string(id), name, kind, arguments)
     if kind == "shell":
         call.command = _command(arguments)
