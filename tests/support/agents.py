@@ -10,7 +10,7 @@ from skilljudge.agents.launch import launch
 from skilljudge.agents.trial import AgentSpec, Trial
 from skilljudge.config import load_config
 from skilljudge.scenarios.model import Scenario
-from skilljudge.skills.read import find_skills
+from skilljudge.skills.read import load_skills
 from tests.support.environment import TOOLS, need
 
 CLIS = ("claude", "codex", "gemini", "opencode", "copilot")
@@ -105,7 +105,7 @@ def launch_once(agent, arm="skilled", settings=None, **scenario):
     """Launch one trial in the current project. Returns what the launcher says, and the transcript's path."""
     config = load_config(**settings or {})
     scenario = Scenario(**{"id": "money/round", "query": "Round the amounts.", **scenario})
-    trial = Trial(scenario, AgentSpec.parse(agent), arm, 1, find_skills(config.skills))
+    trial = Trial(scenario, AgentSpec.parse(agent), arm, 1, load_skills(config))
     transcript = Path.cwd() / "out" / f"{arm}.jsonl"
 
     async def run():

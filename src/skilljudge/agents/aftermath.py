@@ -8,48 +8,52 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from skilljudge.agents.base import Agent, Session, Stop
+from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.failures import failure
 from skilljudge.errors import InputError
 from skilljudge.extract.shell import SimpleCommand, simple_commands
 from skilljudge.sandbox.changes import MAX_FILES, Snapshot
+from skilljudge.sandbox.paths import real
 from skilljudge.skills.stage import skills_version
 from skilljudge.transcripts.events import ToolCall, Transcript
 from skilljudge.transcripts.metadata import Metadata, write_metadata
 from skilljudge.transcripts.read import read_transcript
+from skilljudge.transcripts.recover import recover
 
 log = logging.getLogger(__name__)
 
 _OUTPUT_FLAGS = {"curl": re.compile(r"--output|-[a-zA-Z]*o"), "wget": re.compile(r"--output-document|-[a-zA-Z]*O")}
 
 
-def write_up(agent: Agent, session: Session, stop: Stop, snapshot: Snapshot | None) -> tuple[Metadata, Stop]:
+def write_up(agent: Agent, underway: Underway, stop: Stop, snapshot: Snapshot | None) -> tuple[Metadata, Stop]:
     """Save the metadata. With no snapshot, the trial never got far enough to leave work that counts."""
-    trial = session.trial
+    trial = underway.trial
     metadata = Metadata(
         scenario=trial.scenario.id,
         arm=trial.arm,
         agent=str(trial.agent),
-        agent_version=session.agent_version,
+        agent_version=underway.agent_version,
         trial=trial.number,
         query=trial.scenario.query,
         follow_ups=list(trial.scenario.follow_ups),
         scripted=agent.options.scripted,
         suite_skills=[name for skill in trial.skills for name in skill.names],
-        settings={"sandbox": "bubblewrap" if session.confined else "none", **session.settings},
-        seconds=round(time.monotonic() - session.started, 3),
-        workspace=str(session.folders.workspace),
+        settings={"sandbox": "bubblewrap" if underway.confined else "none", **underway.settings},
+        seconds=round(time.monotonic() - underway.started, 3),
+        workspace=str(underway.folders.workspace),
     )
     if snapshot:
-        stream = _read(session.transcript)
+        stream = _read(underway.transcript)
         stop = stop if stop.ending else _stop_in(stream, agent)
         metadata.skills_version = skills_version(trial.skills) if trial.arm == "skilled" and trial.skills else None
-        _add_files(metadata, snapshot, stream, session.folders.workspace)
+        _add_files(metadata, snapshot, stream, underway.folders.workspace)
+        if stream and (logs := _logs(agent, underway.folders.home)):
+            metadata.recovered, metadata.recovered_spots = recover(agent.spec.name, stream, logs)
     metadata.ending, metadata.ending_reason = stop.ending, stop.reason
     whole = metadata.model_dump_json()
-    if (scrubbed := session.recording.secrets.scrub(whole)) != whole:
+    if (scrubbed := underway.recording.secrets.scrub(whole)) != whole:
         metadata = Metadata.model_validate_json(scrubbed)
-    write_metadata(session.transcript, metadata)
+    write_metadata(underway.transcript, metadata)
     return metadata, stop
 
 
@@ -58,6 +62,12 @@ def _read(transcript: Path) -> Transcript | None:
         return read_transcript(transcript)
     except InputError:
         return None  # grading reads it again, and reports what is wrong with it
+
+
+def _logs(agent: Agent, home: Path) -> list[Path]:
+    """The agent could write here. If it left a link or a pipe among the logs, none of them is trusted."""
+    logs = sorted(agent.logs(home))
+    return logs if all(real(path) == path and path.is_file() for path in logs) else []
 
 
 def _stop_in(stream: Transcript | None, agent: Agent) -> Stop:

@@ -41,7 +41,7 @@ class Recording:
 
 
 @dataclass
-class Session:
+class Underway:
     """A trial under way."""
 
     trial: Trial
@@ -87,8 +87,8 @@ class Agent(ABC):
         """Whether it can be launched. This sends nothing to a model."""
 
     @abstractmethod
-    async def work(self, session: Session) -> Stop:
-        """Take the session's turns, and write the transcript to its recording."""
+    async def work(self, underway: Underway) -> Stop:
+        """Take the trial's turns, and write the transcript to its recording."""
 
     def version(self) -> str | None:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from skilljudge.agents.allowlist import search_path
-from skilljudge.agents.base import Session
+from skilljudge.agents.base import Underway
 from skilljudge.config import CONFIG_NAME, STATE_FOLDER, data_folder
 from skilljudge.sandbox.confine import Confinement, confined
 from skilljudge.sandbox.paths import read_plain_file, real
@@ -22,19 +22,19 @@ _MOVED_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME")
 
 
 def command_line(
-    session: Session, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()
+    underway: Underway, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()
 ) -> list[str]:
     """`argv` as the trial runs it: confined, if the trial is. `needs` are places that it must be able to read."""
-    if not session.confined:
+    if not underway.confined:
         return list(argv)
-    folders, home = session.folders, real(Path.home())
-    secret = {real(path) for path in _answers(session)} - {home, *home.parents}
+    folders, home = underway.folders, real(Path.home())
+    secret = {real(path) for path in _answers(underway)} - {home, *home.parents}
     named = [*needs, *_named_places(argv[1:], env), home]
     readable = [
         *(place for path in (Path(argv[0]), *search_path()) if path.is_absolute() for place in _installation(path)),
-        *(path for path in named if not _is_within(path, secret, real(session.config.root))),
+        *(path for path in named if not _is_within(path, secret, real(underway.config.root))),
     ]
-    private = {real(path) for path in _private(session)} - {home, *home.parents, *map(real, readable)}
+    private = {real(path) for path in _private(underway)} - {home, *home.parents, *map(real, readable)}
     confinement = Confinement(
         writable=[folders.workspace, folders.home, folders.temp],
         readable=[*readable, folders.root / "opt"],
@@ -51,23 +51,23 @@ def _is_within(path: Path, secret: set[Path], root: Path) -> bool:
     return bool(covering - {root} if os.path.isfile(path) and path.name != "SKILL.md" else covering)  # noqa: PTH113
 
 
-def _answers(session: Session) -> Iterator[Path]:
+def _answers(underway: Underway) -> Iterator[Path]:
     """Every place that says what is expected of the agent, or holds a skill or another trial's work."""
-    config, trial = session.config, session.trial
+    config, trial = underway.config, underway.trial
     suite = [
         *filter(None, (config.scenarios, config.skills, config.baselines, trial.scenario.source)),
         *(skill.folder for skill in trial.skills),
     ]
     yield from suite
     yield from filter(None, (config.out, config.root / STATE_FOLDER, config.root / CONFIG_NAME))
-    yield session.transcript.absolute().parent
+    yield underway.transcript.absolute().parent
     for top in _repositories([config.root, *suite]):
         yield from _history(top)
 
 
-def _private(session: Session) -> Iterator[Path]:
+def _private(underway: Underway) -> Iterator[Path]:
     """Places that are hidden unless the agent's program is known to need them."""
-    root = session.config.root
+    root = underway.config.root
     yield from (root, *_repositories([root]), data_folder())
     yield from (root / name for name in ("evals", "transcripts", ".claude", ".agents", ".env"))
     yield from (Path.home() / name for name in _PRIVATE)

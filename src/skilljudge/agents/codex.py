@@ -6,11 +6,12 @@ import re
 import sys
 import tomllib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.base import Stop, Underway
 from skilljudge.agents.failures import failure, status_in
 from skilljudge.agents.logins import Home, only, read_variables, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
@@ -18,6 +19,7 @@ from skilljudge.agents.turn import Json, Progress
 from skilljudge.errors import InputError
 from skilljudge.inputs.text import read_text
 from skilljudge.sandbox.confine import sandbox_readiness
+from skilljudge.sandbox.readiness import Readiness
 
 _KEPT = (
     *("model", "model_provider", "model_providers", "model_reasoning_effort", "model_reasoning_summary"),
@@ -29,7 +31,7 @@ _HIDES_DESCRIPTIONS = "omit_skill_descriptions"
 
 class Codex(CliAgent):
     package = "@openai/codex"
-    how_to_log_in = "codex -c cli_auth_credentials_store=file login, or export CODEX_API_KEY"
+    how_to_log_in = "codex login, or export CODEX_API_KEY"
     variables = ("CODEX_API_KEY", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT")
 
     def user_variables(self) -> dict[str, str]:
@@ -51,22 +53,34 @@ class Codex(CliAgent):
         stored = os.access(_user_folder() / "auth.json", os.R_OK)
         return first_set(variables, "CODEX_API_KEY") or ("stored login" if stored else None)
 
+    def readiness(self) -> Readiness:
+        state = super().readiness()
+        if state.mend != self.how_to_log_in:
+            return state
+        if key := _provider(_user_settings()).get("env_key"):
+            return replace(state, detail=f"{self.version()}, {key} is not set", mend=f"export {key}=...")
+        if _user_config().get("cli_auth_credentials_store", "file") != "file":
+            detail = f"{self.version()}, a login in the keyring is tied to your own home folder"
+            return replace(state, detail=detail, mend="codex -c cli_auth_credentials_store=file login")
+        return state
+
     async def move_in(self, home: Home) -> None:
         home.env.setdefault("CODEX_HOME", str(home.path / ".codex"))
         home.borrow(_user_folder() / "auth.json", ".codex/auth.json")
+        home.secrets.learn({"key": home.env.get(_provider(_user_settings()).get("env_key", ""))})  # whatever its name
         _write_config(home, {})
 
-    def prepare(self, session: Session, home: Home) -> None:
+    def prepare(self, underway: Underway, home: Home) -> None:
         # Its own sandbox cannot start within ours, nor where bubblewrap does not work: every command would fail.
-        own_sandbox = not session.confined and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
+        own_sandbox = not underway.confined and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
         mode = "workspace-write" if own_sandbox else "danger-full-access"
-        session.settings["codex_sandbox"] = mode
-        session.settings["skill_descriptions"] = "on" if self.options.skill_descriptions else "default"
+        underway.settings["codex_sandbox"] = mode
+        underway.settings["skill_descriptions"] = "on" if self.options.skill_descriptions else "default"
         rights = {"network_access": True, "writable_roots": [str(home.path)]}
         settings = {"approval_policy": "never", "sandbox_mode": mode, "sandbox_workspace_write": rights}
         _write_config(home, settings, {_HIDES_DESCRIPTIONS: False} if self.options.skill_descriptions else {})
 
-    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
         return [
             *("exec", "--json", "--skip-git-repo-check", *self.model_arguments(), *self.extra_arguments()),
             *(("resume", "--last") if turn else ()),
@@ -107,12 +121,16 @@ def _user_folder() -> Path:
     return user_folder("CODEX_HOME", ".codex")
 
 
-def _user_settings() -> dict[str, Any]:
+def _user_config() -> dict[str, Any]:
     file = _user_folder() / "config.toml"
     try:
-        settings = tomllib.loads(read_text(file)) if os.access(file, os.R_OK) else {}
+        return tomllib.loads(read_text(file)) if os.access(file, os.R_OK) else {}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"not valid TOML: {error}", file) from None
+
+
+def _user_settings() -> dict[str, Any]:
+    settings = _user_config()
     return only(settings | table_at(settings, "profiles", str(settings.get("profile"))), *_KEPT)
 
 

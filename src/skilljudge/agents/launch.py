@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.agents.aftermath import write_up
-from skilljudge.agents.base import Agent, Recording, Session, Stop
+from skilljudge.agents.base import Agent, Recording, Stop, Underway
 from skilljudge.agents.preparation import set_up
 from skilljudge.agents.table import find_agent
 from skilljudge.agents.trial import AgentSpec, Trial
@@ -50,24 +50,24 @@ async def launch(trial: Trial, config: Config, transcript: Path) -> AsyncIterato
     metadata_path(transcript).unlink(missing_ok=True)
     async with new_folders([Path.home(), config.root]) as folders:
         with transcript.open("wb") as file:
-            session = Session(trial, config, folders, transcript, Recording(file), confined)
-            launched = await _attempt(agent, session)
+            underway = Underway(trial, config, folders, transcript, Recording(file), confined)
+            launched = await _attempt(agent, underway)
         yield launched
 
 
-async def _attempt(agent: Agent, session: Session) -> Launched:
+async def _attempt(agent: Agent, underway: Underway) -> Launched:
     snapshot = None
     try:
-        session.agent_version = await in_thread(agent.version)
-        snapshot = await set_up(session, agent.skills_folder)
-        session.started = time.monotonic()
-        stop = await agent.work(session)
+        underway.agent_version = await in_thread(agent.version)
+        snapshot = await set_up(underway, agent.skills_folder)
+        underway.started = time.monotonic()
+        stop = await agent.work(underway)
     except InputError as error:
         # Before the snapshot the scenario is at fault; after it, the user's settings for this agent.
         stop = Stop("error", str(error), fatal=snapshot is not None)
     except asyncio.CancelledError:
-        write_up(agent, session, Stop("interrupted", "the run was stopped"), None)
+        write_up(agent, underway, Stop("interrupted", "the run was stopped"), None)
         raise
-    metadata, stop = await in_thread(lambda: write_up(agent, session, stop, snapshot))
+    metadata, stop = await in_thread(lambda: write_up(agent, underway, stop, snapshot))
     fatal = (metadata.ending_reason or "it cannot start") if stop.fatal else None
-    return Launched(session.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None)
+    return Launched(underway.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None)

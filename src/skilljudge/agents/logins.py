@@ -50,6 +50,10 @@ class Home:
     def path(self) -> Path:
         return self.folders.home
 
+    def settle(self) -> None:
+        for login in self.logins:
+            login.settle()
+
     def write(self, relative: str, content: str | bytes) -> Path:
         file = self.path / relative
         file.parent.mkdir(parents=True, exist_ok=True)

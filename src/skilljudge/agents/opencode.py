@@ -3,11 +3,12 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.base import Stop, Underway
 from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, only, read_settings, table_at, user_folder
 from skilljudge.agents.program import CliAgent
@@ -16,6 +17,7 @@ from skilljudge.inputs.data import parse_json
 from skilljudge.inputs.text import read_text
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
+_VARIABLE = re.compile(r"\{env:(\w+)\}")
 _KEPT = ("provider", "model", "small_model", "enabled_providers", "disabled_providers")
 _PROVIDER_VARIABLES = {
     "anthropic": ("ANTHROPIC_*",),
@@ -42,7 +44,7 @@ class OpenCode(CliAgent):
 
     def user_variables(self) -> dict[str, str]:
         settings = _user_settings()
-        named = re.findall(r"\{env:(\w+)\}", json.dumps(settings) + self.options.env.get(_INLINE, ""))
+        named = _VARIABLE.findall(json.dumps(settings) + self.options.env.get(_INLINE, ""))
         for provider in [self._provider(settings)] if self._provider(settings) else _USUAL_PROVIDERS:
             named += _PROVIDER_VARIABLES.get(provider, [re.sub(r"\W", "_", provider).upper() + "_API_KEY"])
             named += table_at(settings, "provider", provider).get("env", [])
@@ -64,14 +66,15 @@ class OpenCode(CliAgent):
         home.borrow(_login_file(), ".local/share/opencode/auth.json")
         if ripgrep := _own_ripgrep():
             home.link(ripgrep, ".cache/opencode/bin/rg")
-        if inline := home.env.get(_INLINE):
-            home.secrets.learn(parse_json(inline, Path(_INLINE)))
+        for text in (json.dumps(settings), home.env.get(_INLINE, "{}")):  # a key may be in a variable of any name
+            filled = _VARIABLE.sub(lambda name: json.dumps(home.env.get(name[1], ""))[1:-1], text)
+            home.secrets.learn(parse_json(filled, Path(_INLINE)))
         if self._provider(settings) == "amazon-bedrock":
             home.link_aws()
         if self._provider(settings).startswith("google-vertex"):
             home.link_gcloud()
 
-    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
         return [
             *("run", "--format", "json", "--auto", *self.model_arguments()),
             *(("--continue",) if turn else ("--title", "Task")),  # with no title, it pays a model to write one
@@ -94,6 +97,9 @@ class OpenCode(CliAgent):
                 data = table_at(event, "error", "data")
                 progress.result = failure(f"{event['error']['name']}: {data.get('message')}", data.get("statusCode"))
                 progress.waiting = False
+
+    def logs(self, home: Path) -> Iterable[Path]:
+        return home.glob(".local/share/opencode/opencode*.db")
 
     def _provider(self, settings: dict[str, Any]) -> str:
         return str(self.spec.model or settings.get("model") or "").partition("/")[0]

@@ -3,7 +3,7 @@
 import shutil
 
 from skilljudge.agents.allowlist import furnish_home
-from skilljudge.agents.base import Session
+from skilljudge.agents.base import Underway
 from skilljudge.agents.boundary import command_line
 from skilljudge.agents.turn import last_words
 from skilljudge.errors import InputError
@@ -14,11 +14,11 @@ from skilljudge.sandbox.workspace import place_fixtures, start_repository
 from skilljudge.skills.stage import stage_skills
 
 
-async def set_up(session: Session, skills_folder: str) -> Snapshot:
+async def set_up(underway: Underway, skills_folder: str) -> Snapshot:
     """Fixtures, the `setup` command, and last the skills, so that nothing before them can differ between the arms."""
-    trial, workspace = session.trial, session.folders.workspace
+    trial, workspace = underway.trial, underway.folders.workspace
     # Without this, `git status` would differ between the arms, and some CLIs show it to the model.
-    ignored = session.folders.home / ".config" / "git" / "ignore"
+    ignored = underway.folders.home / ".config" / "git" / "ignore"
     ignored.parent.mkdir(parents=True)
     ignored.write_text(f"/{skills_folder.strip('/')}/\n", encoding="utf-8")
     if trial.scenario.files:
@@ -26,7 +26,7 @@ async def set_up(session: Session, skills_folder: str) -> Snapshot:
     if command := trial.scenario.setup:
         if "git clone" not in command:  # which wants an empty folder
             start_repository(workspace)
-        await _run_setup(session, command)
+        await _run_setup(underway, command)
 
     def finish() -> Snapshot:
         start_repository(workspace)
@@ -37,14 +37,14 @@ async def set_up(session: Session, skills_folder: str) -> Snapshot:
     return await in_thread(finish)
 
 
-async def _run_setup(session: Session, command: str) -> None:
-    env = furnish_home(session.folders)
-    session.recording.secrets.learn(env)
+async def _run_setup(underway: Underway, command: str) -> None:
+    env = furnish_home(underway.folders)
+    underway.recording.secrets.learn(env)
     shell = "bash" if shutil.which("bash") else "sh"
-    argv = command_line(session, [shell, "-ec", command], env)
-    done = await run_process(argv, cwd=session.folders.workspace, env=env, timeout=session.timeout)
+    argv = command_line(underway, [shell, "-ec", command], env)
+    done = await run_process(argv, cwd=underway.folders.workspace, env=env, timeout=underway.timeout)
     if done.timed_out:
-        raise InputError(f"setup timed out after {session.timeout:g} s")
+        raise InputError(f"setup timed out after {underway.timeout:g} s")
     if done.exit_code != 0:
-        said = last_words(session.recording.secrets.scrub(done.stderr or done.stdout))
+        said = last_words(underway.recording.secrets.scrub(done.stderr or done.stdout))
         raise InputError(f"setup exited with code {done.exit_code}" + (f": {said}" if said else ""))

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from skilljudge.agents.allowlist import allowed, furnish_home
-from skilljudge.agents.base import Agent, Session, Stop
+from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.boundary import command_line
 from skilljudge.agents.logins import Home
 from skilljudge.agents.turn import Json, Progress, Turn, last_words
@@ -35,13 +35,13 @@ class ProgramAgent(Agent):
     limits_turns = False
 
     @abstractmethod
-    def arguments(self, session: Session, home: Home, turn: int) -> list[str]:
+    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
         """What follows the program's name. Turns count from 0."""
 
     async def move_in(self, home: Home) -> None:
         """Bring the user's login and provider settings into a new home, and nothing else of theirs."""
 
-    def prepare(self, session: Session, home: Home) -> None:
+    def prepare(self, underway: Underway, home: Home) -> None:
         """Add what is only for a trial to the home."""
 
     def follow(self, event: Json, progress: Progress) -> None:
@@ -78,20 +78,19 @@ class ProgramAgent(Agent):
         finally:
             for keeper in keepers:
                 keeper.cancel()
-            for login in home.logins:
-                login.settle()
+            home.settle()
 
-    async def work(self, session: Session) -> Stop:
+    async def work(self, underway: Underway) -> Stop:
         if (program := self.program()) is None:
             return Stop("error", self.readiness().detail, fatal=True)
-        if session.max_turns and not self.limits_turns:
+        if underway.max_turns and not self.limits_turns:
             log.warning("%s has no limit on turns, so max_turns does not hold for it.", self.spec.name)
-        async with self.at_home(session.folders, session.recording.secrets) as home:
-            self.prepare(session, home)
-            for turn, text in enumerate(session.turns):
-                argv = [program, *self.arguments(session, home, turn)]
-                argv = command_line(session, argv, home.env, [*home.linked, *self.needs()])
-                stop = await Turn(session, self.follow).take(argv, home.env, text)
+        async with self.at_home(underway.folders, underway.recording.secrets) as home:
+            self.prepare(underway, home)
+            for turn, text in enumerate(underway.turns):
+                argv = [program, *self.arguments(underway, home, turn)]
+                argv = command_line(underway, argv, home.env, [*home.linked, *self.needs()])
+                stop = await Turn(underway, home, self.follow).take(argv, text)
                 if stop.ending not in ("completed", None):
                     break
         if stop.fatal and any(login.renewed for login in home.logins):

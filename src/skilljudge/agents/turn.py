@@ -2,15 +2,16 @@
 
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import orjson
 
-from skilljudge.agents.base import Session, Stop
+from skilljudge.agents.base import Stop, Underway
 from skilljudge.agents.failures import REFUSED, failure
+from skilljudge.agents.logins import Home
 from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, MEGABYTE
 from skilljudge.sandbox.process import Excerpt, started
 
@@ -43,20 +44,21 @@ class Progress:
 
 
 class Turn:
-    def __init__(self, session: Session, follow: Callable[[Json, Progress], None]) -> None:
-        self._session, self._follow = session, follow
+    def __init__(self, underway: Underway, home: Home, follow: Callable[[Json, Progress], None]) -> None:
+        self._underway, self._home, self._follow = underway, home, follow
         self._progress = Progress()
         self._stderr = Excerpt(64 * 1024)
         self._unfinished = bytearray()
+        self._size_before = underway.recording.size
         self._heard = self._result_at = time.monotonic()
 
-    async def take(self, argv: Sequence[str], env: Mapping[str, str], text: str) -> Stop:
-        folders, cut = self._session.folders, None
+    async def take(self, argv: Sequence[str], text: str) -> Stop:
+        folders, cut = self._underway.folders, None
         try:
             async with started(
                 argv,
                 cwd=folders.workspace,
-                env=env,
+                env=self._home.env,
                 stdin=text.encode(errors="replace"),
                 stdout=self._on_stdout,
                 stderr=self._on_stderr,
@@ -66,19 +68,28 @@ class Turn:
                     cut = self._reason_to_cut()
         finally:
             if self._unfinished:
-                self._on_stdout(b"\n")
+                self._record(b"\n")
         return cut or self._progress.hopeless or self._result() or self._unannounced(running.exit_code)
 
     def _on_stdout(self, chunk: bytes) -> None:
         self._heard = time.monotonic()
+        if self._underway.recording.size + len(self._unfinished) > MAX_TRANSCRIPT_BYTES // 2:
+            self._progress.hopeless = Stop(
+                "interrupted", f"printed more than {MAX_TRANSCRIPT_BYTES // 2 // MEGABYTE} MB"
+            )
+            return
         end, newline, rest = chunk.rpartition(b"\n")
         if newline:
-            lines = bytes(self._unfinished) + end + newline
-            self._unfinished.clear()
-            self._session.recording.write(lines)
-            for line in lines.split(b"\n"):
-                self._read(line)
+            self._record(end + newline)
         self._unfinished += rest
+
+    def _record(self, ending: bytes) -> None:
+        lines = bytes(self._unfinished) + ending
+        self._unfinished.clear()
+        self._home.settle()  # these lines may show a token that was renewed a moment ago
+        self._underway.recording.write(lines)
+        for line in lines.split(b"\n"):
+            self._read(line)
 
     def _on_stderr(self, chunk: bytes) -> None:
         self._heard = time.monotonic()
@@ -95,17 +106,15 @@ class Turn:
         return None if self._progress.waiting else self._progress.result
 
     def _reason_to_cut(self) -> Stop | None:
-        session, progress, now = self._session, self._progress, time.monotonic()
+        underway, progress, now = self._underway, self._progress, time.monotonic()
         if progress.hopeless:
             return progress.hopeless
         if self._result() and now - self._result_at > GRACE_SECONDS:
             return self._result()
-        if now - session.started > session.timeout:
-            reason = f"timed out after {session.timeout:g} s"
-        elif now - self._heard > session.config.idle_timeout:
-            reason = f"no output for {session.config.idle_timeout:g} s"
-        elif session.recording.size + len(self._unfinished) > MAX_TRANSCRIPT_BYTES // 2:
-            reason = f"printed more than {MAX_TRANSCRIPT_BYTES // 2 // MEGABYTE} MB"
+        if now - underway.started > underway.timeout:
+            reason = f"timed out after {underway.timeout:g} s"
+        elif now - self._heard > underway.config.idle_timeout:
+            reason = f"no output for {underway.config.idle_timeout:g} s"
         else:
             return None
         if progress.retrying:
@@ -114,9 +123,13 @@ class Turn:
 
     def _unannounced(self, exit_code: int) -> Stop:
         """The program is gone, and no event said why."""
+        self._home.settle()
+        said = last_words(self._underway.recording.secrets.scrub(str(self._stderr)))
         if exit_code == 0:
-            return Stop()
-        said = last_words(self._session.recording.secrets.scrub(str(self._stderr)))
+            silent = self._underway.recording.size == self._size_before
+            return (
+                Stop("error", "exited without printing anything" + (f": {said}" if said else "")) if silent else Stop()
+            )
         # Bubblewrap and shells report a signal as 128 and its number.
         number = -exit_code if exit_code < 0 else exit_code - 128
         if number in (1, 2, 9, 15):

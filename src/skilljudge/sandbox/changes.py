@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from skilljudge.inputs.text import MEGABYTE
-from skilljudge.sandbox.paths import read_plain_file
+from skilljudge.sandbox.paths import read_plain_file, real
 
 MAX_FILE_BYTES = 2 * MEGABYTE
 MAX_TOTAL_BYTES = 16 * MEGABYTE
@@ -90,7 +90,7 @@ class Snapshot:
         if (content := read_plain_file(self._workspace, path, MAX_FILE_BYTES)) is not None:
             return hashlib.sha256(content).hexdigest()
         with suppress(OSError, ValueError):
-            if not (file := self._workspace / path).is_symlink() and file.is_file():
+            if real(file := real(self._workspace) / path) == file and file.is_file():
                 return f"{file.stat().st_size} {file.stat().st_mtime_ns}"
         return None
 

@@ -38,11 +38,12 @@ class Secrets:
         """Take the credentials out of an environment or a parsed file, going by the names that they have there."""
         forms = set(self._forms)
         for value in _secret_values(settings, False):
-            escaped = json.dumps(value)[1:-1]
+            escaped = {json.dumps(value, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
+            twice = (json.dumps(form)[1:-1] for form in escaped)
             # A long key is also struck out piecemeal, as a stream may cut it in two. Its start is no secret.
             pieces = (value[start : start + _PIECE] for start in range(_PIECE, len(value) - _PIECE + 1, _PIECE))
             telling = (piece for piece in pieces if piece == json.dumps(piece)[1:-1] and len(set(piece)) > _PIECE // 2)
-            forms |= {os.fsencode(form) for form in (value, escaped, json.dumps(escaped)[1:-1], *telling)}
+            forms |= {os.fsencode(form) for form in (value, *escaped, *twice, *telling)}
         self._forms = sorted(forms, key=lambda form: (-len(form), form))
 
     def scrub_bytes(self, data: bytes) -> bytes:
@@ -70,8 +71,10 @@ def _secret_values(value: object, named_secret: bool) -> Iterator[str]:
 
 def _could_be_secret(word: str) -> bool:
     """To strike out a stand-in such as "dummy" would only garble the transcript."""
-    is_plain = word.isdigit() or (word.isalpha() and len(word) < 12)
-    return len(word) >= 8 and not is_plain and not word.endswith(":") and word != "application/json"
+    is_plain = word.isdigit() or (word.isalpha() and len(word) < 10)
+    return (
+        len(word) >= 8 and not is_plain and not word.endswith(":") and word not in ("placeholder", "application/json")
+    )
 
 
 def redact(text: str) -> str:
