@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from skilljudge.checks.base import Attempt
 from skilljudge.checks.programs import require_confinement
 from skilljudge.checks.project.layout import lay_out
+from skilljudge.checks.project.source import Source
 from skilljudge.checks.report import Report, Unmeasured, counted
 from skilljudge.checks.rules.unseen import unseen_content, unseen_files
 from skilljudge.checks.toolchains.base import Job, Toolchain
@@ -59,12 +60,12 @@ def _grade(toolchain: Toolchain, job: Job) -> Outcome:
     except OSError as error:
         return Outcome.broke("toolchain", f"{toolchain.name}: {error}")
     if not report.problems:
-        return hidden or _outcome(toolchain, job, report)
+        return hidden or _outcome(toolchain, job, sources, report)
     if job.attempt.scenario.setup and not job.attempt.workspace and not toolchain.stands_alone:
         return Outcome.skipped(
             "unreadable", f"the files of the scenario's setup are gone; without them: {report.problems[0]}"
         )
-    return _outcome(toolchain, job, report)
+    return _outcome(toolchain, job, sources, report)
 
 
 def _hidden(toolchain: Toolchain, job: Job) -> Outcome | None:
@@ -82,11 +83,13 @@ def _nothing_found(job: Job, *toolchains: Toolchain) -> Outcome:
     return Outcome.failed(reason).with_details(left_out=left_out)
 
 
-def _outcome(toolchain: Toolchain, job: Job, report: Report) -> Outcome:
-    sources, events = job.project.sources, job.attempt.facts.events
+def _outcome(toolchain: Toolchain, job: Job, placed: list[Source], report: Report) -> Outcome:
+    sources, events = job.project.sources | {source.path: source for source in placed}, job.attempt.facts.events
     left_out = _left_out(job, toolchain)
     left_out["fragments"] += report.fragments
-    compiled = [sources[path].evidence(events) for path in report.checked[:3] if path in sources]
+    compiled = [
+        sources[path].evidence(events, report.lines.get(path)) for path in report.checked[:3] if path in sources
+    ]
     located = [sources[p.path].evidence(events, p.line) for p in report.problems[:_SHOWN] if p.path in sources]
     used = ", ".join(f"{name} {version}" for name, version in report.versions.items() if not name.startswith("@types/"))
     used = f" ({used})" if used else ""

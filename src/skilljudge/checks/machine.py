@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 HOW_TO_BIND = (
     "Name a toolchain in it (tsc, node --check, cargo build, cargo test, pytest, bash -n, Python syntax, valid JSON, "
-    f"YAML or TOML, CLI syntax), or declare a command under [toolchains.NAME] in {CONFIG_NAME}."
+    "YAML or TOML, git commands match real CLI syntax), "
+    f"or declare a command under [toolchains.NAME] in {CONFIG_NAME}."
 )
 _USUAL = "tsc, node --check, cargo build, pytest, bash -n"
 

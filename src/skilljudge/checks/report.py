@@ -52,6 +52,7 @@ class Report:
     versions: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     fragments: int = 0  # blocks that only the compiler showed to be fragments
+    lines: dict[str, int] = field(default_factory=dict)  # of a file in `checked`, the line that best shows the pass
     summary: str = ""  # what a pass shows, where that is more than "no errors"
 
 

@@ -1,8 +1,8 @@
 """The rules that a scenario can list under `checks`. `skilljudge.checks` grades them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Facet = Literal["trigger", "compliance", "boundary"]
 
@@ -38,6 +38,12 @@ class TextRule(_Rule):
     ignore_case: bool = False
     count: int | None = Field(None, ge=0, description="The exact number of matches.")
 
+    @model_validator(mode="after")
+    def _has_one_thing_to_find(self) -> Self:
+        if bool(self.value) == bool(self.pattern):
+            raise ValueError('needs either "value" or "pattern"')
+        return self
+
 
 class FileRule(_Rule):
     """The agent wrote, or did not write, a file."""
@@ -60,6 +66,14 @@ class CalledRule(_Rule, CallPattern):
     type: Literal["called", "never_called"]
     min: int = Field(1, ge=0)
     max: int | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _can_pass_and_fail(self) -> Self:
+        if self.max and self.max < self.min:
+            raise ValueError('"max" is less than "min"')
+        if self.type == "called" and self.min == 0 and self.max is None:
+            raise ValueError('cannot fail with "min" 0 and no "max"')
+        return self
 
 
 class OrderRule(_Rule):

@@ -35,7 +35,14 @@ _IMPORT = re.compile(
     re.S,
 )
 _INSTALL = re.compile(r"\b(?:npm (?:install|i|add)|(?:pnpm|yarn|bun) add) ((?:[^\n#;&|\\]|\\\n)*)")
-_OPTIONS = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier")
+_OPTIONS = (
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+    "--no-update-notifier",
+    "--fetch-retry-maxtimeout=3000",
+    "--fetch-retry-mintimeout=1000",
+)
 
 
 @dataclass(frozen=True)

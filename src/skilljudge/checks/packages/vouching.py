@@ -46,7 +46,7 @@ class Vouched:
 
     def spelling(self, name: str) -> str | None:
         """The name as it was vouched for, if it was. Imports write `_` for a package's `-`."""
-        for known in (*self.named, *self.used):
+        for known in sorted((*self.named, *self.used), key=lambda known: "_" in known):
             if "*" in known and fnmatchcase(name, known):
                 return name
             if _plain(known) == _plain(name):
@@ -69,7 +69,9 @@ def vouched_for(registry: Registry, attempt: Attempt, text: str, fixtures: Mappi
     if listed := re.search(r"\bagainst (.*)", text):
         names += re.findall(r"(?:^|, |\band )(?:the )?([a-z][\w.-]*\w)(?=,| and | packages?| crates?|\.?$)", listed[1])
     suite = vouched_by_suite(registry, attempt.config, attempt.skills)
-    used = dict(suite.used)
+    # Only the skills that the scenario is about say which version: another may pin an old one for its own ends.
+    own = [skill for skill in attempt.skills if set(skill.names) & set(scenario.skills)]
+    used = dict.fromkeys(suite.used, "") | vouched_by_suite(registry, attempt.config, own).used
     for path, data in fixtures.items():
         content = data[:MEGABYTE].decode(errors="replace")
         _merge(used, registry.used_in(path, file_language(path), content), winning=True)

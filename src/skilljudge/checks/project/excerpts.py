@@ -86,6 +86,11 @@ def has_imports(code: str) -> bool:
     return bool(_IMPORT.search(code))
 
 
+def is_module(code: str) -> bool:
+    """Whether JavaScript or TypeScript imports or defines something, and so is more than a few statements."""
+    return has_imports(code) or bool(re.search(r"^(export|(async )?function|class|interface)\b", code, re.M))
+
+
 def defined_names(code: str) -> set[str]:
     """What the code defines at its top level."""
     return set(_DEFINITION.findall(code))

@@ -73,6 +73,9 @@ def _in_call(pattern: CallPattern, event: Event, call: ToolCall) -> Iterator[Mat
             call, Evidence.of(event, start, min(end, start + 300)), earlier[-1].place if earlier else (event.number, 0)
         )
 
+    elif find(pattern.pattern, orjson.dumps(call.arguments, default=str).decode()):  # as other tools' patterns expect
+        yield Match(call, Evidence.of(event), (event.number, 0))
+
 
 def _is_tool(wanted: str, call: ToolCall) -> bool:
     """By kind or name. `search` also names the MCP tools `mcp__docs__search` and `docs.search`."""

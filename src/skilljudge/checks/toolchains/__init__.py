@@ -2,5 +2,6 @@
 
 GROUPS = (
     ("declared",),
-    ("typescript", "javascript", "python", "shell", "data"),
+    ("cli_syntax",),
+    ("typescript", "javascript", "rust", "pytest", "python", "shell", "data"),
 )

@@ -26,11 +26,10 @@ class Json(Parser):
 
     def sources(self, job: Job) -> list[Source]:
         """An answer may be nothing but JSON, with no fence."""
-        if (found := super().sources(job)) or not (answer := job.attempt.facts.answer):
-            return found
-        if answer.text.lstrip().startswith(("{", "[")):
-            job.project.sources["answer.json"] = Source("answer.json", answer.text, (Origin(0, answer.number, 0),))
-        return super().sources(job)
+        found, answer = super().sources(job), job.attempt.facts.answer
+        if not found and answer and answer.text.lstrip().startswith(("{", "[")):
+            return [Source("answer.json", answer.text, (Origin(0, answer.number, 0),))]
+        return found
 
     def parse(self, path: str, text: str, config: Config) -> Problem | None:
         try:

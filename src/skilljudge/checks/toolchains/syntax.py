@@ -36,4 +36,4 @@ class Parser(Toolchain):
             problems = [self.parse(source.path, source.text, job.config) for source in sources]
             return Report([source.path for source in sources], list(filter(None, problems)), {self.name: version})
 
-        return job.remembered((self.name, version), parse_all)
+        return job.remembered((self.name, version, [source.text for source in sources]), parse_all)

@@ -191,8 +191,7 @@ def _bridges(job: Job, sources: list[Source]) -> dict[str, str]:
 
 def _is_loose(source: Source) -> bool:
     """A few statements with no name, which may lean on the code around them."""
-    defines = re.search(r"^(export|(async )?function|class|interface)\b", source.text, re.M)
-    return not source.named and not defines and not excerpts.has_imports(source.text)
+    return not source.named and not excerpts.is_module(source.text)
 
 
 def _borrows(problem: Problem, kept: dict[str, Source], loose: set[str]) -> bool:

@@ -1,0 +1,1 @@
+"""Holding commands to what their program says of itself in `--help`."""

@@ -1,0 +1,85 @@
+"""Type-checking a skill's TypeScript. Most blocks lean on names from elsewhere, which is no error here."""
+
+import re
+from pathlib import Path
+
+from skilljudge.checks.packages import npm
+from skilljudge.checks.packages.vouching import vouched_by_suite
+from skilljudge.checks.programs import identity
+from skilljudge.checks.project import excerpts
+from skilljudge.checks.project.source import extension_for
+from skilljudge.checks.report import Problem, Report, remembered
+from skilljudge.checks.toolchains import tsc
+from skilljudge.config import Config
+from skilljudge.errors import InputError
+from skilljudge.inputs.text import read_text
+from skilljudge.lint.snippets_blocks import Fault, Snippet, preamble_of
+from skilljudge.results.cache import Cache
+from skilljudge.skills.model import Skill
+
+# Strict otherwise, since unions do not narrow without it.
+_OPTIONS = {"useUnknownInCatchVariables": False}
+_STRICTNESS = re.compile(r"TS(70\d\d|1804[6-9]|253[1-3]|2454|2564|2571|2722)")
+_SAID_TWICE = ("TS2300", "TS2323", "TS2393", "TS2440", "TS2451", "TS2528")  # as in a before-and-after pair
+_OUT_OF_CONTEXT = ("TS1108", "TS1308", "TS2391", "TS2683", "TS2580", "TS2591", "TS2686", "TS2695", "TS2792")
+_MAYBE_UNDEFINED = re.compile(r"\| (undefined|null)' is not assignable")
+
+
+def check_typescript(
+    skill: Skill, snippets: list[Snippet], config: Config, cache: Cache
+) -> tuple[list[Fault], list[str]]:
+    """The errors, and the packages that the registry lacks."""
+    by_path = {f"block-{number}.{_extension(snippet)}": snippet for number, snippet in enumerate(snippets)}
+    files = {path: snippet.code for path, snippet in by_path.items()}
+    if preamble := preamble_of(skill, "typescript", config):
+        files = _with_preamble(files, preamble)
+    vouched = vouched_by_suite(npm.NPM, config, [skill])
+    modules = [module for code in files.values() for module in npm.imports(code)]
+    names = {name for module in modules if (name := npm.package_of(module))} | tsc.implied_packages(files)
+    wanted = tsc.with_types({name: vouched.version(name) for name in sorted(names)}) if names else {}
+    compiler = tsc.find_compiler(config)
+    packages = npm.install(wanted, config, optional=wanted) if wanted else None
+
+    def compile_all() -> Report:
+        problems = compiler.run(files, list(files), packages, _OPTIONS, config)
+        # One syntax error hides every type error, so such blocks are set apart.
+        broken = {p.path: p for p in reversed(problems) if tsc.is_syntax_error(p) and p.code not in _OUT_OF_CONTEXT}
+        if broken and (rest := [path for path in files if path not in broken]):
+            problems = compiler.run(files, rest, packages, _OPTIONS, config)
+        return Report(list(files), [*broken.values(), *(p for p in problems if p.path not in broken)])
+
+    report = remembered(cache, ("snippets", identity(compiler.program), compiler.version, files, packages), compile_all)
+    if own := next((p for p in report.problems if p.path and p.path.startswith("preamble")), None):
+        raise InputError(f"the preamble does not compile: {own.message}", preamble, own.line)
+    faults = [
+        Fault(snippet, problem.line or 1, f"{problem.code} {problem.message}", problem.code)
+        for problem in report.problems
+        if (snippet := by_path.get(problem.path or "")) and _is_real(problem, snippet)
+    ]
+    return faults, sorted(names - packages.versions.keys()) if packages else []
+
+
+def _extension(snippet: Snippet) -> str:
+    return "tsx" if snippet.fence == "tsx" else extension_for("typescript", snippet.code)
+
+
+def _with_preamble(files: dict[str, str], preamble: Path) -> dict[str, str]:
+    """Each block imports the names that it does not declare itself, on a last line, so that its lines stay put."""
+    text = read_text(preamble)
+    if preamble.name.endswith(".d.ts") and not re.search(r"^(import|export)\b", text, re.M):
+        return {**files, "preamble.d.ts": text}
+    names = excerpts.declared_names(text)
+    exported = excerpts.defined_names("\n".join(line for line in text.split("\n") if line.startswith("export ")))
+    blocks = {
+        path: f'{code}\nimport {{ {", ".join(sorted(names - excerpts.declared_names(code)))} }} from "./preamble";\n'
+        for path, code in files.items()
+    }
+    return {**blocks, "preamble.ts": f"{text}\nexport {{ {', '.join(sorted(names - exported))} }};\n"}
+
+
+def _is_real(problem: Problem, snippet: Snippet) -> bool:
+    if problem.code in (*tsc.NAME_ERRORS, *tsc.IMPORT_ERRORS, *_SAID_TWICE, *_OUT_OF_CONTEXT):
+        return False
+    if tsc.is_syntax_error(problem):
+        return excerpts.is_module(snippet.code) and not snippet.is_fragment
+    return not _STRICTNESS.fullmatch(problem.code) and not _MAYBE_UNDEFINED.search(problem.message)
