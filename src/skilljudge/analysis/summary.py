@@ -184,7 +184,7 @@ def _caveats(
         yield Caveat(
             "arms_differ",
             f"There is no lift, since the skilled trials come from {', '.join(with_skills)} and the baseline from "
-            f"{', '.join(without)}. Only the same agent and model can be compared.",
+            f"{', '.join(without)}. If one agent made them all, say so with grade --agent NAME.",
         )
     for agent in agents:
         own, name = by_agent[agent.agent], f"{agent.agent}: " if len(agents) > 1 else ""

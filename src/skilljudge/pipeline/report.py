@@ -10,10 +10,10 @@ from skilljudge.analysis.gates import fail_under
 from skilljudge.analysis.summary import as_json, summarize
 from skilljudge.config import Config
 from skilljudge.errors import InputError, suggest
+from skilljudge.pipeline.calibrate import current_calibrations
 from skilljudge.reports import junit, markdown, skill_creator, spreadsheet
 from skilljudge.reports.html import page
 from skilljudge.reports.report import Report
-from skilljudge.results.calibrations import saved_calibrations
 from skilljudge.results.records import FORMAT_VERSION
 from skilljudge.results.run_folder import INFO_NAME, RESULTS_NAME, find_run, write_whole
 
@@ -49,7 +49,7 @@ def load_report(config: Config, name: str | None, against: str | None) -> Report
         raise InputError("this run has no trials, so there is nothing to report", run.path)
     summary = summarize(run.info, trials)
     judges = sorted({check.judge for trial in trials for check in trial.checks if check.judge})
-    calibrations = [saved for judge in judges for saved in saved_calibrations(config, judge)]
+    calibrations = [saved for judge in judges for saved in current_calibrations(config, judge)]
     gates = [] if config.fail_under is None else [fail_under(summary, config.fail_under)]
     report = Report(run, trials, summary, calibrations, gates=gates)
     if against is None:

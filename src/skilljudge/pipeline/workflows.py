@@ -8,6 +8,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from skilljudge.agents.program import CliAgent
+from skilljudge.agents.table import AGENTS
 from skilljudge.config import CONFIG_NAME, Config
 from skilljudge.errors import InputError, display_path
 from skilljudge.results.run_folder import write_whole
@@ -15,13 +17,6 @@ from skilljudge.results.run_folder import write_whole
 log = logging.getLogger(__name__)
 
 _WORKFLOWS = ("skilljudge-check.yml", "skilljudge-run.yml")
-_NPM_PACKAGES = {
-    "claude": "@anthropic-ai/claude-code",
-    "codex": "@openai/codex",
-    "copilot": "@github/copilot",
-    "gemini": "@google/gemini-cli",
-    "opencode": "opencode-ai",
-}
 
 
 def write_workflows(config: Config) -> list[Path]:
@@ -42,9 +37,10 @@ def write_workflows(config: Config) -> list[Path]:
         "watched": _watched(config, top),
         "agent": config.agent[0],
         "judge": config.judge[0],
+        "packages": {name: agent.package for name, agent in AGENTS.items() if issubclass(agent, CliAgent)},
         "trials": str(config.trials or 3),
     }
-    texts = {name: templates.get_template(name).render(**values, packages=_NPM_PACKAGES) for name in _WORKFLOWS}
+    texts = {name: templates.get_template(name).render(**values) for name in _WORKFLOWS}
     written = []
     for name, text in texts.items():
         path = top / ".github" / "workflows" / name

@@ -54,8 +54,7 @@ class Report:
         return {name: "; ".join(self._calibrated(name)) or "not calibrated" for name in names}
 
     def _calibrated(self, judge: str) -> list[str]:
-        by_date = sorted((saved for saved in self.calibrations if saved.judge == judge), key=lambda saved: saved.date)
-        return list({saved.labels: wording.calibration(saved) for saved in by_date}.values())
+        return [wording.calibration(saved) for saved in self.calibrations if saved.judge == judge]
 
     def breakages(self) -> list[tuple[str, int]]:
         """Each reason why something went unmeasured, with the number of trials that it hit."""
@@ -72,6 +71,8 @@ def what_broke(trial: TrialResult) -> list[str]:
 def marks(check: CheckResult) -> list[str]:
     """Who decided a check, and how firmly."""
     found = ["decided by a person"] if check.judge == PERSON else [f"judged by {check.judge}"] if check.judge else []
+    if overruled := check.details.get("overruled"):
+        found.append(f"{overruled.get('judge') or 'the program'} had said {overruled['status']}")
     if check.screening:
         found.append("provisional")
     if votes := check.details.get("votes"):

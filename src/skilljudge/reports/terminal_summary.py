@@ -12,9 +12,8 @@ from skilljudge.analysis.gates import Gate
 from skilljudge.analysis.scenario_summary import ScenarioResult
 from skilljudge.analysis.summary import AgentSummary, Summary
 from skilljudge.reports import wording
-from skilljudge.reports.console import one_line, printable
+from skilljudge.reports.console import one_line, print_hanging, print_rows, printable
 
-_LABEL_WIDTH = 11
 _MOST_LISTED = 10
 _COLOURS = {
     **dict.fromkeys(("helps", "discriminates", "pass"), "green"),
@@ -35,13 +34,13 @@ def print_summary(console: Console, summary: Summary) -> None:
         else:
             _print_verdicts(console, results)
         console.print()
-        _print_rows(console, _rows(agent, [result for _, result in results]))
+        print_rows(console, _rows(agent, [result for _, result in results]))
         if agent.lift:
             console.print()
-            _print_hanging(console, "", Text(wording.answer(summary, agent), "bold"))
+            print_hanging(console, "", Text(wording.answer(summary, agent), "bold"))
     unlaunched = [scenario.id for scenario in summary.scenarios if scenario.baseline and not scenario.agents]
-    _print_rows(console, [("Exempt", ", ".join(unlaunched))] if unlaunched else [])
-    _print_rows(console, [("Judging", f"cost {wording.cost(summary.judging_cost)}")] if summary.judging_cost else [])
+    print_rows(console, [("Exempt", ", ".join(unlaunched))] if unlaunched else [])
+    print_rows(console, [("Judging", f"cost {wording.cost(summary.judging_cost)}")] if summary.judging_cost else [])
     if summary.caveats:
         console.print()
     _print_notes(console, [caveat.text for caveat in summary.caveats])
@@ -53,34 +52,20 @@ def print_findings(
     """What `report` says of a report that went to a file."""
     for agent in summary.agents:
         name = f"{agent.agent}: " if len(summary.agents) > 1 else ""
-        _print_hanging(console, "", Text(printable(name + wording.answer(summary, agent)), "bold"))
+        print_hanging(console, "", Text(printable(name + wording.answer(summary, agent)), "bold"))
     stopped = [f"The run stopped early: {summary.incomplete}"] if summary.incomplete else []
     _print_notes(console, [*stopped, *(caveat.text for caveat in summary.caveats)])
     for comparison in comparisons:
-        _print_hanging(console, "", Text(printable(wording.comparison(comparison))))
+        print_hanging(console, "", Text(printable(wording.comparison(comparison))))
         for id, before, now, change in wording.changed(comparison)[:_MOST_LISTED]:
-            _print_hanging(console, "  ", Text(printable(f"{id}: {before} before; {now} now; {change}")))
+            print_hanging(console, "  ", Text(printable(f"{id}: {before} before; {now} now; {change}")))
     for gate in gates:
-        _print_hanging(console, f"{gate.status}: ", Text(printable(gate.reason), _COLOURS.get(gate.status, "yellow")))
+        print_hanging(console, f"{gate.status}: ", Text(printable(gate.reason), _COLOURS.get(gate.status, "yellow")))
 
 
 def _print_notes(console: Console, notes: Iterable[str]) -> None:
     for note in notes:
-        _print_hanging(console, "note: ", Text(printable(note), "yellow"))
-
-
-def _print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
-    """Labelled lines. A label that repeats the one above it is left out."""
-    above = None
-    for label, text in rows:
-        _print_hanging(console, ("" if label == above else label).ljust(_LABEL_WIDTH), Text(printable(text)))
-        above = label
-
-
-def _print_hanging(console: Console, lead: str, text: Text) -> None:
-    for number, line in enumerate(text.wrap(console, max(20, console.width - len(lead)))):
-        line.rstrip()
-        console.print(Text.assemble(" " * len(lead) if number else lead, line), soft_wrap=True)
+        print_hanging(console, "note: ", Text(printable(note), "yellow"))
 
 
 def _print_diagnoses(console: Console, results: Sequence[tuple[str, ScenarioResult]]) -> None:
@@ -92,11 +77,11 @@ def _print_diagnoses(console: Console, results: Sequence[tuple[str, ScenarioResu
         group = groups[kind, advice]
         console.print()
         title = Text(wording.DIAGNOSES[kind].capitalize() + ".", f"bold {_COLOURS.get(kind, 'yellow')}")
-        _print_hanging(console, "", Text.assemble(title, " ", advice))
+        print_hanging(console, "", Text.assemble(title, " ", advice))
         width = min(36, max(len(id) for id, _ in group))
         for id, result in group[:_MOST_LISTED]:
             mark = " (provisional)" if result.diagnosis and result.diagnosis.provisional else ""
-            _print_hanging(console, "  ", Text(f"{one_line(id, 200):{width}}  {wording.grounds(result)}{mark}"))
+            print_hanging(console, "  ", Text(f"{one_line(id, 200):{width}}  {wording.grounds(result)}{mark}"))
         if len(group) > _MOST_LISTED:
             console.print(f"  and {len(group) - _MOST_LISTED} more, which `skilljudge report` lists")
 
@@ -107,9 +92,9 @@ def _print_verdicts(console: Console, results: Sequence[tuple[str, ScenarioResul
     for id, result in results:
         mark = " (provisional)" if result.baseline_provisional else ""
         verdict = Text(f"{result.baseline:13}  ", _COLOURS.get(result.baseline or "", "yellow"))
-        _print_hanging(console, "", Text.assemble(verdict, one_line(id, 200), mark))
+        print_hanging(console, "", Text.assemble(verdict, one_line(id, 200), mark))
         if result.baseline_reason and result.baseline != "discriminates":
-            _print_hanging(console, " " * 15, Text(printable(result.baseline_reason), "dim"))
+            print_hanging(console, " " * 15, Text(printable(result.baseline_reason), "dim"))
 
 
 def _rows(agent: AgentSummary, results: Sequence[ScenarioResult]) -> list[tuple[str, str]]:

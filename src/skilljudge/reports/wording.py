@@ -99,10 +99,14 @@ def tallied(words: Iterable[str]) -> str:
 def answer(summary: Summary, agent: AgentSummary) -> str:
     """The answer to "does the skill help?" for one agent, in a sentence."""
     if found := agent.lift:
-        rates = f"{percent(found.skilled.rate)} pass with the skills and {percent(found.baseline.rate)} without"
-        if found.effect == "undecided":
-            return f"{rates}, but {count(found.scenarios, 'scenario')} cannot tell that from chance."
-        return f"The skills {'help' if found.effect == 'helps' else 'hurt'}: {rates}."
+        with_skills, without = percent(found.skilled.rate), percent(found.baseline.rate)
+        if found.effect != "undecided":
+            verb = "help" if found.effect == "helps" else "hurt"
+            return f"The skills {verb}: they take the pass rate from {without} to {with_skills}."
+        if with_skills == without:
+            return f"No difference shows: the pass rate is {without} with the skills and without."
+        rates = f"The pass rate is {with_skills} with the skills and {without} without"
+        return f"{rates}, but {count(found.scenarios, 'scenario')} cannot tell that from chance."
     arm = agent.skilled or agent.baseline
     if arm is None or not arm.trials.measured:
         return f"Nothing was measured: {count(arm.trials.errors if arm else 0, 'trial')} ended in an error."
@@ -201,8 +205,7 @@ def economics(row: Economics) -> tuple[str, ...]:
 
 
 def calibration(found: Calibration) -> str:
-    text = f"agreed with {percent(found.accuracy)} of {count(found.rows - found.unjudged, 'label')} in {found.labels}"
-    text += f" on {found.date:%Y-%m-%d}"
+    text = f"agreed with {percent(found.accuracy)} of {count(found.rows, 'label')} in {found.labels}"
     extras = [f"kappa {found.kappa:.2f}"] if found.kappa is not None else []
     extras += [f"false passes {percent(found.false_pass_rate)}"] if found.false_pass_rate is not None else []
     return f"{text} ({', '.join(extras)})" if extras else text

@@ -41,9 +41,14 @@ def _result(result: ScenarioResult) -> dict[str, Any]:
     return {
         "diagnosis": _diagnosis(result.diagnosis),
         "grounds": wording.grounds(result),
-        "verdict": result.baseline and {"label": wording.verdict(result), "reason": result.baseline_reason},
+        "verdict": result.baseline and _verdict(result),
         "checks": [_check(check) for check in result.checks],
     }
+
+
+def _verdict(result: ScenarioResult) -> dict[str, str]:
+    text = f"Baseline {result.baseline}: {result.baseline_reason}."
+    return {"name": str(result.baseline), "label": wording.verdict(result), "text": text}
 
 
 def _check(check: CheckSummary) -> dict[str, Any]:

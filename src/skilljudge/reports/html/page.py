@@ -73,8 +73,9 @@ def _headline(report: Report, entries: Sequence[Entry]) -> str:
     effects = Counter(entry.summary.lift.effect for entry in entries if entry.summary.lift)
     if not effects:
         return f"{lead}."
+    helped = "every one" if effects["helps"] == len(entries) else f"{effects['helps'] or 'none'} of the {len(entries)}"
     hurt = f", and hurt {effects['hurts']}" if effects["hurts"] else ""
-    return f"{lead}. The skills clearly help {effects['helps']} of {effects.total()}{hurt}."
+    return f"{lead}. The skills clearly help {helped}{hurt}."
 
 
 def _joined(names: Sequence[str]) -> str:

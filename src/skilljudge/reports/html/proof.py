@@ -10,6 +10,7 @@ from skilljudge.reports import wording
 from skilljudge.reports.html.passages import Span, passage
 from skilljudge.reports.report import PERSON, Report, marks, publishable
 from skilljudge.results.records import CheckResult, TrialResult
+from skilljudge.results.run_folder import content_digest
 from skilljudge.transcripts.events import Event, EventKind
 
 _LIMITS: dict[EventKind, int] = {"message": 24_000, "user": 8_000, "file": 12_000, "tool_call": 4_000, "skill": 500}
@@ -28,7 +29,8 @@ def proof(report: Report, trial: TrialResult, room: int) -> dict[str, Any]:
             quotes[evidence.event][f"{number}.{place}"] = evidence.start, evidence.end
     wanted = sum(min(len(event.text), _limit(event)) for event in events)
     scale = min(1.0, room / max(1, wanted))
-    shown, redacted = [], {}
+    redacted: dict[str, str] = {}
+    shown = []
     for event in events:
         if event.text.strip() or event.number in quotes or event.kind in ("tool_call", "file"):
             limit = max(_LEAST_LIMIT, int(_limit(event) * scale))
@@ -62,7 +64,7 @@ def _events(report: Report, trial: TrialResult) -> tuple[Sequence[Event], str]:
         for check in trial.checks
         for evidence in check.evidence
     )
-    if not matches:
+    if not matches or trial.transcript_digest not in (None, content_digest(path)):
         return (), f"The transcript has changed since it was graded.{stored}"
     return events, ""
 

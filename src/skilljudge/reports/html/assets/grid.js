@@ -50,14 +50,14 @@ function rowOf(row) {
     SEVERAL_AGENTS && make("small.by", {}, row.agent),
     make("small.query", {}, row.query.slice(0, 200)),
   );
-  const finding = pillOf(row.diagnosis) || (row.verdict && make("span.pill", { title: row.verdict.reason }, row.verdict.label));
+  const verdict = row.verdict && make(`span.pill.${row.verdict.name}`, { title: row.verdict.text }, row.verdict.label);
   const head = make(
     "div.row-head",
     {},
     toggle,
     make("div.strip", {}, row.checks.map((_, check) => cellOf(row, check))),
     make("div.counts", {}, armsOf(row).map((arm) => countsOf(row, arm))),
-    make("div.finding", {}, finding),
+    make("div.finding", {}, pillOf(row.diagnosis) || verdict),
   );
   const element = make("div.row", {}, head);
   function setExpanded(open) {
@@ -111,7 +111,7 @@ function detailsOf(row) {
     "div.details",
     {},
     row.diagnosis && make("p", {}, make("b", {}, row.diagnosis.advice), ` (${row.grounds})`),
-    row.verdict && make("p", {}, `Baseline ${row.verdict.label}: ${row.verdict.reason}.`),
+    row.verdict && make("p", {}, row.verdict.text),
     make(
       "table",
       {},

@@ -1,0 +1,80 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from skilljudge.config import load_config
+from skilljudge.errors import InputError
+from skilljudge.pipeline.workflows import write_workflows
+from tests.support.environment import need
+from tests.support.suite import BAD
+
+TRIGGERS = True  # YAML reads the key `on` so
+
+
+def steps_of(path):
+    (job,) = yaml.safe_load(path.read_text())["jobs"].values()
+    return {step.get("name", step.get("run")): step for step in job["steps"] if "run" in step}
+
+
+def run_step(step, **variables):
+    """As GitHub's runner does."""
+    command = ["bash", "-e", "-c", step["run"]]
+    return subprocess.run(command, env={**os.environ, **variables}, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("folder", [".", "my evals: [v2]"])
+def test_both_pass_actionlint(folder, project, monkeypatch):
+    Path(".git").mkdir()
+    Path(folder).mkdir(exist_ok=True)
+    monkeypatch.chdir(folder)
+    written = write_workflows(load_config(agent="codex:gpt-5.5"))
+    assert [path.parent for path in written] == [project / ".github" / "workflows"] * 2
+    done = subprocess.run([need("actionlint"), *written], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_check_watches_the_suite_and_the_paid_run_starts_only_by_hand():
+    Path("evals/scenarios").mkdir(parents=True)
+    check, run = (yaml.safe_load(path.read_text()) for path in write_workflows(load_config()))
+    watched = check[TRIGGERS]["pull_request"]["paths"]
+    assert watched[:4] == ["skills/**", "evals/scenarios/**", "evals/baselines/**", "skilljudge.toml"]
+    assert "secrets" not in str(check)
+    assert list(run[TRIGGERS]) == ["workflow_dispatch"]
+
+
+def test_no_expression_reaches_a_shell_and_nothing_is_installed_by_a_name_that_is_not_ours():
+    for path in write_workflows(load_config()):
+        steps = steps_of(path)
+        assert not [name for name, step in steps.items() if "${{" in step["run"]]
+        done = run_step(steps["Install skilljudge"], SKILLJUDGE_SOURCE="")
+        assert done.returncode == 2
+        assert "Set the repository variable SKILLJUDGE_SOURCE" in done.stdout
+
+
+def test_the_run_and_report_steps_work_and_take_their_inputs_as_text(agent, tmp_path):
+    agent.plays(skilled="bad", baseline="bad")
+    steps = steps_of(write_workflows(load_config())[1])
+    inputs = {"AGENT": "replay", "JUDGE": "openai:judge", "TRIALS": "1", "MAX_COST": "5", "RUNNER_TEMP": str(tmp_path)}
+    assert run_step(steps["Run the scenarios"], **inputs, SCENARIOS="$(touch hit); touch hit").returncode == 2
+    assert not Path("hit").exists()
+    assert run_step(steps["Run the scenarios"], **inputs, SCENARIOS="").returncode == 1
+    assert run_step(steps["Write the reports"], **inputs, GITHUB_STEP_SUMMARY="summary.md").returncode == 0
+    assert "skill never loaded" in Path("summary.md").read_text()
+    assert BAD in (tmp_path / "run" / "report.html").read_text()
+
+
+def test_a_workflow_that_exists_is_kept():
+    check, run = write_workflows(load_config())
+    check.write_text("mine")
+    run.unlink()
+    assert write_workflows(load_config()) == [run]
+    assert check.read_text() == "mine"
+
+
+def test_a_setting_cannot_become_an_expression():
+    with pytest.raises(InputError, match="expression"):
+        write_workflows(load_config(agent="${{ github.token }}"))
+    assert not Path(".github").exists()

@@ -1,0 +1,204 @@
+"""The page in a real Chromium."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from skilljudge.reports.html.page import render
+from skilljudge.results.records import ScenarioInfo
+from tests.support.browser import chromium
+from tests.support.graded import arms, check, quoted, report_of, trial, trigger
+from tests.support.streams import call, claude_stream, load, say
+
+QUOTE = "await signTransaction(xdr)"
+HOSTILE = (
+    "</script><!--<script>window.hit=1</script><img src=hit.png onerror=window.hit=1>"
+    "\"'><svg onload=window.hit=1></title></style>{{ 7*7 }}\x1b[2J\u202e"
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report, and holds the page to fetching nothing and logging no error."""
+    pages, trouble = [], []
+
+    def opened(report, **options):
+        (file := Path("report.html").absolute()).write_text(render(report), encoding="utf-8")
+        pages.append(page := browser.new_page(**options))
+        page.on("request", lambda request: request.url.startswith(file.as_uri()) or trouble.append(request.url))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(str(error)))
+        page.goto(file.as_uri())
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert not trouble
+
+
+def pair(before="", **fields):
+    """A skilled trial whose quote lies far down a long transcript, and its baseline."""
+    noise = [call("Bash", {"command": f"ls {n}"}, "a line\n" * 40) for n in range(8)]
+    answer = say(f"{before}Sign it:\n```ts\nconst signed = {QUOTE};\n```\n" + "More words.\n" * 80)
+    skilled = claude_stream("skilled.jsonl", load("pay"), *noise, answer).absolute()
+    baseline = claude_stream("baseline.jsonl", say("Paste your secret key.")).absolute()
+    passed = check("P", evidence=(quoted(skilled, QUOTE),), **fields)
+    return [
+        trial("a", "skilled", trigger("P"), passed, transcript=str(skilled), skills_loaded=("pay",)),
+        trial("a", "baseline", trigger("S"), check("F", reason="It never signs."), transcript=str(baseline)),
+    ]
+
+
+def click_verdict(page):
+    page.get_by_role("button", name="Signs the payment").first.click()
+
+
+def suite():
+    trials = arms("pay/good", "PPP", "FFF") + arms("pay/easy", "PPP", "PPP") + arms("swap/broken", "PEE", "FFF")
+    return trials + arms("swap/worse", "FFF", "PPP")
+
+
+def test_a_click_on_a_verdict_shows_its_quote_with_the_baseline_beside_it(visit):
+    page = visit(report_of(Path("run"), pair("🎉 𝒳 é " * 5)))
+    assert page.locator(".transcript").count() == 0
+    click_verdict(page)
+    expect(page.locator(".pane.skilled mark")).to_have_text(QUOTE)
+    expect(page.locator("mark")).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("Paste your secret key.")).to_be_in_viewport()
+    expect(page.locator(".pane.baseline")).to_contain_text("It never signs.")
+
+
+def test_hostile_markup_stays_text_everywhere(visit):
+    steps = call(HOSTILE, {"x": HOSTILE}, HOSTILE), call("Write", {"file_path": HOSTILE, "content": HOSTILE}, "ok")
+    path = claude_stream("t.jsonl", *steps, say(HOSTILE)).absolute()
+    proved = check("P", HOSTILE, HOSTILE, reason=HOSTILE, judge=HOSTILE, evidence=(quoted(path, HOSTILE),))
+    named = {"model": HOSTILE, "skills_version": HOSTILE, "notes": (HOSTILE,), "transcript": str(path)}
+    trials = [trial(HOSTILE, "skilled", proved, agent=agent, **named) for agent in (HOSTILE, "other")]
+    trials.append(trial("b", "skilled", reason=HOSTILE))
+    scenario = ScenarioInfo(id=HOSTILE, query=HOSTILE, category=HOSTILE)
+    page = visit(report_of(Path("<img src=x>"), trials, scenario, incomplete=HOSTILE))
+    page.get_by_role("button", name="Expand all").click()
+    page.locator(".cell").first.click()
+    expect(page.locator("mark")).to_have_text(HOSTILE.replace("\x1b", r"\x1b").replace("\u202e", r"\u202e"))
+    assert page.evaluate("window.hit") is None
+    assert page.locator("img, [onload], [onerror]").count() == 0
+    assert page.locator("script:not([type])").count() == 1
+
+
+def test_the_policy_would_stop_markup_that_did_get_in(browser):
+    html = render(report_of(Path("run"), arms("a", "P")))
+    Path("hit.js").write_text("window.hit = 1")
+    injected = "<main><script>window.hit = 1</script><script src=hit.js></script><svg onload='window.hit = 1'></svg>"
+    Path("tampered.html").write_text(html.replace("<main>", injected), encoding="utf-8")
+    with browser.new_page() as page:
+        page.goto(Path("tampered.html").absolute().as_uri())
+        expect(page.locator(".row")).to_have_count(1)
+        assert page.evaluate("window.hit") is None
+
+
+def test_the_answer_and_the_plot_come_first(visit):
+    page = visit(report_of(Path("run"), [each for n in range(6) for each in arms(f"s{n}", "PPP", "FFF")]))
+    expect(page.locator("h1")).to_have_text("The skills help: they take the pass rate from 0% to 100%.")
+    expect(page.get_by_role("img", name="With the skills: 100%, interval 61% to 100%")).to_be_in_viewport()
+    dots = [page.locator(f"svg.{arm} circle").bounding_box()["x"] for arm in ("baseline", "skilled")]
+    assert dots[0] + 200 < dots[1]
+    assert page.locator("#leaderboard").count() == 0
+
+
+def test_filters_narrow_the_grid(visit):
+    page = visit(report_of(Path("run"), suite()))
+    names = page.locator(".toggle b")
+    page.get_by_role("button", name="saturated").click()
+    expect(names).to_have_text(["pay/easy"])
+    page.get_by_role("button", name="saturated").click()
+    page.get_by_label("Filter by category").select_option("swap")
+    expect(names).to_have_text(["swap/broken", "swap/worse"])
+    page.get_by_label("Filter by outcome").select_option("error")
+    expect(names).to_have_text(["swap/broken"])
+    page.get_by_role("searchbox").fill("WORSE")
+    expect(page.locator("#grid")).to_have_text("No scenario matches these filters.")
+
+
+def test_it_all_works_by_keyboard(visit):
+    page = visit(report_of(Path("run"), pair() + arms("b", "F") + arms("c", "F")))
+    for key in ("/", "Tab", "Tab", "Tab", "ArrowDown", "ArrowUp", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#proof-title")).to_have_text("Loads pay")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("mark")).to_have_text(QUOTE)
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_be_hidden()
+    expect(page.locator(".cell").first).to_be_focused()
+
+
+def test_the_address_of_a_proof_opens_it(visit):
+    page = visit(report_of(Path("run"), pair()))
+    click_verdict(page)
+    page.reload()
+    expect(page.locator("mark")).to_be_in_viewport()
+
+
+def test_a_narrow_screen_needs_no_sideways_scroll_and_shows_one_arm_at_a_time(visit):
+    trials = pair() + arms("long-" * 30, "PF", "FE", agent="codex")
+    page = visit(report_of(Path("run"), trials), viewport={"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    click_verdict(page)
+    expect(page.locator("mark")).to_be_in_viewport()
+    page.get_by_role("button", name="Without: fail").click()
+    expect(page.get_by_text("Paste your secret key.")).to_be_in_viewport()
+    expect(page.locator("mark")).to_be_hidden()
+
+
+def test_it_follows_the_systems_dark_mode_until_told_otherwise(visit):
+    page = visit(report_of(Path("run"), arms("a", "P")), color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 18, 22)")
+    page.get_by_role("button", name="Theme").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 249)")
+
+
+def test_several_agents_lead_with_a_leaderboard(visit):
+    trials = suite() + arms("pay/good", "PPP", "FFF", agent="codex", model="big", skills_version="0123456789")
+    page = visit(report_of(Path("run"), trials))
+    expect(page.locator("h1")).to_contain_text("codex leads with 100%, too close to the next to be sure")
+    expect(page.locator("#leaderboard tbody th")).to_have_text(["codexbig, skills 01234567", "claude"])
+    expect(page.locator("#categories tbody tr").last).to_contain_text("50%")
+
+
+@pytest.mark.parametrize(("fate", "said"), [("gone", "no longer where it was"), ("changed", "has changed")])
+def test_stored_quotes_stand_in_for_a_transcript_that_is_gone_or_changed(visit, fate, said):
+    report = report_of(Path("run"), pair())
+    Path("skilled.jsonl").unlink() if fate == "gone" else pair("Something new. ")
+    page = visit(report)
+    click_verdict(page)
+    expect(page.locator(".pane.skilled .quote")).to_contain_text(QUOTE)
+    expect(page.locator(".pane.skilled .transcript")).to_contain_text(said)
+    assert page.locator("mark").count() == 0
+
+
+def test_a_persons_verdict_is_marked(visit):
+    page = visit(
+        report_of(Path("run"), pair(judge="person", details={"overruled": {"judge": "local", "status": "fail"}}))
+    )
+    expect(page.locator(".cell .person")).to_have_count(1)
+    click_verdict(page)
+    expect(page.locator(".pane.skilled .verdict")).to_contain_text("decided by a person · local had said fail")
+
+
+def test_trials_with_no_checks_or_no_scenario_can_be_opened(visit):
+    page = visit(report_of(Path("run"), [trial(None, "skilled", reason="input: pairs with no scenario")]))
+    expect(page.locator("h1")).to_have_text("Nothing was measured: 1 trial ended in an error.")
+    page.get_by_role("button", name="trial 1: error").click()
+    expect(page.locator("dialog")).to_contain_text("pairs with no scenario")
+
+
+def test_a_large_grid_is_drawn_in_full(visit):
+    page = visit(report_of(Path("run"), [each for n in range(130) for each in arms(f"s{n:03}", "P")]))
+    expect(page.locator(".row")).to_have_count(130)
