@@ -18,9 +18,10 @@ READERS = {
 _PASS_THROUGH = {"tee", "fold", "fmt", "tr", "cut", "Select-Object", "Out-String"}
 _SED_PRINTS_LINES = re.compile(r"(?:[\d,$+ ]*[pqd]?;?)*+|/.*/,.*[pd]|\d+,/.*/[pd]", re.DOTALL)
 _AWK_PRINTS_LINES = re.compile(r"(?:[\d\s<>=&|()]|F?NR)*+(?:\{\s*print[^}]*\})?\s*")
-_LINE_PREFIX = r"[ \t]*(?:\d+(?:\t|→|[:|] ?))?"
+_LINE_PREFIX = r"(?:[ \t]*\d+(?:\t|→|[:|.] ?)|\+)?"  # a line's number, or a diff's mark
+_NEXT_LINES = rf"(?:[^\n]*\n){{0,12}}?{_LINE_PREFIX}"
 _FRONTMATTER_NAME = re.compile(
-    rf"""---\r?\n(?:[^\n]*\n){{0,12}}?{_LINE_PREFIX}name:[ \t]*["']?([\w.:-]+)["']?[ \t\r]*$""", re.MULTILINE
+    rf"""---\r?\n(?={_NEXT_LINES}description:){_NEXT_LINES}name:[ \t]*["']?([\w.:-]+)["']?[ \t\r]*$""", re.MULTILINE
 )
 _TROUBLE = (
     "No such file",
@@ -40,7 +41,7 @@ def is_skill_file(path: str) -> bool:
 
 def frontmatter_names(output: str) -> list[str]:
     """The names of the skills whose frontmatter is in a tool's output."""
-    return _FRONTMATTER_NAME.findall(output) if "name:" in output else []
+    return _FRONTMATTER_NAME.findall(output) if "description:" in output else []
 
 
 def folder_name(path: str) -> str | None:

@@ -15,6 +15,7 @@ _SHELLS = {"bash", "sh", "zsh", "dash"}
 _PREFIXES = {"sudo", "env", "command", "time", "nohup", "exec", "timeout", "nice", "builtin"}
 _PREFIX_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
 _BRANCHING = {"if_statement", "while_statement", "case_statement", "c_style_for_statement", "function_definition"}
+_QUESTIONS = {"test", "grep", "which", "command", "cmp", "false"}  # what follows their `&&` may well not run
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _EXPANDS = re.compile(r"(?<!\\)(?:\$[\w{(@*#?$!]|`)")
 _ESCAPE_IN_QUOTES = re.compile(r'\\(?:([\\"$`])|\n)')
@@ -128,11 +129,11 @@ class _Walk:
 
     def sequence(self, nodes: list["Node"], guard: Guard | None) -> None:
         """Statements and the operators between them."""
-        feeding, own = None, guard
+        feeding, own, asked = None, guard, False
         for node in nodes:
             kind = node.type
             if kind in ("&&", "||"):
-                own = guard if guard in ("branch", "||") else "&&" if kind == "&&" else "||"
+                own = guard if guard in ("branch", "||") else "||" if kind == "||" else "branch" if asked else "&&"
             elif kind in ("|", "|&"):
                 feeding = self.commands[-1] if self.commands else None
             elif node.is_named and kind != "comment":
@@ -141,6 +142,7 @@ class _Walk:
                 if feeding:
                     feeding.pipes_to = next((c for c in self.commands[first:] if not c.captured), None)
                 feeding = None
+                asked = kind == "test_command" or any(c.program in _QUESTIONS for c in self.commands[first:][-1:])
 
     def loop(self, node: "Node", guard: Guard | None) -> None:
         name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")

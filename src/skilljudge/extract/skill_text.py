@@ -5,23 +5,22 @@ import re
 from collections.abc import Iterable
 
 from skilljudge.extract.facts import Facts
-from skilljudge.extract.reads import frontmatter_names
+from skilljudge.extract.reads import frontmatter_names, is_skill_file
 from skilljudge.extract.shell import SimpleCommand, join_path, simple_commands
 from skilljudge.transcripts.events import Event, ToolCall
 
 _SKILL_PLACE = r"skill\.md|\bskills?[/\\]|[/\\]skills?\b|\.(?:claude|agents|codex|gemini|opencode|copilot|cursor)\b"
-_SKILL_PATH = (
+_SKILL_PATH = re.compile(
     r"skill\.md|\bskills?[/\\]+[\w.-]+[/\\]|base directory for this skill|<(?:activated_)?skill(?:_content)?[ >-]"
 )
 # These print files that they do not name, and do not say which they were.
 _BLIND_SEARCH = re.compile(
     r"\b(?:grep|rg|ag)\b[^|;&\n]*\s(?:-[a-zA-Z]*[hI][a-zA-Z]*|--no-filename)\b"
-    r"|(?:-exec|\bxargs)\s[^|;&\n]*\b(?:cat|head|tail|sed|awk)\b|\*\*/|\*/\*|\$\(find |\bread\s+(?:-r\s+)?\w+\s*;"
+    r"|(?:-exec|\bxargs)\s[^|;&\n]*\b(?:cat|head|tail|sed|awk)\b|[*?]/|\$\(find |\bread\s+(?:-r\s+)?\w+\s*;"
     r"|\b(?:rglob|os\.walk)\b"
 )
 _INTERPRETERS = re.compile(r"python[\d.]*|node|bash|sh|ruby|perl|uv|npx|tsx|deno|bun")
 _COPIERS = {"cp", "mv", "rsync", "install", "ln", "tee"}
-_LINE_PREFIX = re.compile(r"^[ \t]*(?:[^\s:]+[:-])?(?:L?\d+(?:\t|→|[:|-]))?[ \t+>-]*", re.MULTILINE)
 _TELLING_LINE = 40  # characters; shorter lines recur by chance
 
 
@@ -38,7 +37,8 @@ def skill_text_events(facts: Facts, skill_names: Iterable[str] = ()) -> set[int]
 
 
 def _lines(text: str) -> set[str]:
-    return {line for raw in _LINE_PREFIX.sub("", text).split("\n") if len(line := raw.strip()) >= _TELLING_LINE}
+    """The end of each long line, which stays the same under a line number, a file's name or a diff's mark."""
+    return {line[-_TELLING_LINE:] for line in map(str.strip, text.split("\n")) if len(line) >= _TELLING_LINE}
 
 
 class _Search:
@@ -51,7 +51,12 @@ class _Search:
         names = {name.rpartition(":")[2].lower() for name in (*skill_names, *(use.name for use in facts.skill_uses))}
         folders = "".join(rf"|(?<![\w.-]){re.escape(name)}[/\\]" for name in sorted(names) if name)
         ends = "".join(rf"|(?:[/\\]|\bcd ){re.escape(name)}(?![\w.-])" for name in sorted(names) if name)
-        self._place, self._path = re.compile(_SKILL_PLACE + folders + ends), re.compile(_SKILL_PATH + folders)
+        self._names, self._place = names, re.compile(_SKILL_PLACE + folders + ends)
+        # Where skills were seen to lie. A folder of the agent's own may bear a skill's name.
+        self._folders = {
+            posixpath.dirname(read.path) + "/" for read in facts.reads if is_skill_file(read.path) and not read.own
+        }
+        self._folders -= {"/", f"{facts.transcript.cwd}/"}
         self._root = (facts.transcript.cwd or "").lower().rstrip("/")
         self._own_reads = {read.evidence.event for read in facts.reads if read.own}
         self._own_reads -= {read.evidence.event for read in facts.reads if not read.own}
@@ -68,7 +73,7 @@ class _Search:
     def hide(self, event: Event, certain: bool = False) -> None:
         self.hidden.add(event.number)
         if certain:
-            self.known_lines |= _lines(event.text)
+            self.known_lines |= {line for line in _lines(event.text) if len(set(line)) > 10}  # no rules or padding
 
     def follow(self, event: Event, call: ToolCall) -> None:
         """Hide a call's output if the call may have reached into a skill."""
@@ -89,16 +94,14 @@ class _Search:
         if event.number in self._own_reads and (call.kind == "read" or len(simple_commands(call.command or "")) == 1):
             return
         if risky or certain or (call.kind != "write" and self.shows_skill(output.text)):
-            self.hide(output, certain and call.kind != "shell")
-            if certain and call.kind == "shell" and not re.search(r"[;&\n]", call.command or ""):
-                self.hide(output, certain=True)
+            # A script of several commands prints more than the skill, and the rest must not pass for its text.
+            self.hide(output, certain and not re.search(r"[;&\n]", call.command or ""))
 
     def shows_skill(self, text: str) -> bool:
-        if "description:" in text and frontmatter_names(text):
+        plain = self._plain(text)
+        if ("skill" in plain and _SKILL_PATH.search(plain)) or any(f"{name}/" in plain for name in self._names):
             return True
-        return bool(self._path.search(self._plain(text))) or any(
-            f"{posixpath.basename(c)}:" in text for c in self.copies
-        )
+        return bool(frontmatter_names(text)) or any(f"{posixpath.basename(copy)}:" in text for copy in self.copies)
 
     def is_foreign(self, path: str) -> bool:
         """Whether a file is a skill's, or a copy of one, rather than the agent's own work."""
@@ -107,7 +110,7 @@ class _Search:
         if written and written.authored:
             return False
         copied = any(path == copy or path.startswith(f"{copy}/") or path.endswith(f"/{copy}") for copy in self.copies)
-        return copied or bool(self._path.search(self._plain(path)))
+        return copied or path.startswith(tuple(self._folders)) or bool(_SKILL_PATH.search(self._plain(path)))
 
     def follow_shell(self, call: ToolCall) -> bool:
         script = call.command or ""
@@ -170,7 +173,7 @@ class _Search:
         return bool(self.known_lines) and not self.known_lines.isdisjoint(_lines(text))
 
     def is_copy(self, file: Event) -> bool:
-        if self.is_foreign(file.path or "") or ("description:" in file.text and frontmatter_names(file.text[:4000])):
+        if self.is_foreign(file.path or "") or not self._names.isdisjoint(frontmatter_names(file.text[:4000])):
             return True
         lines = _lines(file.text) if self.known_lines else set()
         shared = len(lines & self.known_lines)

@@ -22,7 +22,7 @@ _OPENING = re.compile(r'\{\s*(?:"|\Z)|\[\s*(?:\{\s*(?:"|\Z)|\Z)')
 _BETWEEN = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _EVENT_START = re.compile(r'^\{ ?"', re.MULTILINE)
 _UNFINISHED = re.compile(r'[^\s"]{0,12}[\s\x00]*\Z')
-_STRING_OR_SLACK = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
+_STRING_OR_SLACK = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*+)*+[}\]])', re.DOTALL)
 
 
 @dataclass

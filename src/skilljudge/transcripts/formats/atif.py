@@ -49,7 +49,7 @@ def read_trajectory(rows: list[Row]) -> Transcript:
     version = string(root.get("schema_version") or obj(root.get("meta")).get("schema_version"))
     if version and not version.startswith("ATIF-v1."):
         raise InputError(f"is {version}, and skilljudge reads ATIF 1.x")
-    if type(root.get("steps")) is not list:
+    if type(root.get("steps", [])) is not list:
         raise InputError('an ATIF trajectory needs a list of "steps"')
     if (count := sum(is_trajectory(row) and "subagent_log" not in row for row in rows)) > 1:
         raise InputError(f"holds {count} trajectories; save each in a file of its own")

@@ -1,0 +1,113 @@
+import json
+
+import pytest
+
+from skilljudge.extract.extraction import read_facts
+from skilljudge.transcripts.events import Usage
+from skilljudge.transcripts.formats.atif_writer import to_atif
+from skilljudge.transcripts.read import read_transcript
+from tests.support.streams import call, claude_stream, say
+from tests.transcripts.samples import ANSWER, CODE, RUN, SAMPLES, STREAMS, atif, codex_log, codex_stream, save
+
+
+def essentials(facts):
+    files = {path: file.content for path, file in facts.files.items()}
+    last = facts.commands[-1]
+    return facts.loaded_names, files, (last.command, last.exit_code), facts.transcript.final_answer
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_format_gives_the_same_facts_and_keeps_them_as_atif(project, name):
+    format, values = SAMPLES[name]
+    content, exit_code = None if name == "codex" else CODE, None if name == "gemini" else 3
+
+    facts = read_facts(save(project / "run.log", values))
+
+    assert facts.transcript.format == format
+    assert essentials(facts) == (["pay"], {"/w/a.py": content}, (RUN, exit_code), ANSWER)
+    assert ("file_contents" in facts.transcript.blind_spots) == (content is None)
+    assert essentials(read_facts(save(project / "out.json", [to_atif(facts.transcript)]))) == essentials(facts)
+
+
+@pytest.mark.parametrize("name", STREAMS)
+def test_a_stream_without_its_end_marker_is_interrupted(project, name):
+    values = SAMPLES[name][1]
+    assert read_transcript(save(project / "whole.jsonl", values)).ending == "completed"
+    assert read_transcript(save(project / "part.jsonl", values[:-1])).ending == "interrupted"
+
+
+@pytest.mark.parametrize("ending", ["completed", "limit", "error", "interrupted"])
+def test_claudes_ending_does_not_rest_on_the_subtype_alone(project, ending):
+    assert read_transcript(claude_stream(project / "a.jsonl", say("Hi"), ending=ending)).ending == ending
+
+
+def test_an_api_error_dressed_as_a_reply_is_not_the_agents_words(project):
+    reply = {"type": "assistant", "message": {"content": "API Error: 401"}, "is_api_error_message": True}
+    result = {"type": "result", "subtype": "success", "is_error": True, "result": "API Error: 401"}
+    facts = read_facts(save(project / "a.jsonl", [reply, result]))
+    assert (facts.produced_nothing, facts.transcript.final_answer, facts.transcript.ending) == (True, None, "error")
+
+
+def test_a_background_tasks_result_is_no_new_turn_and_its_totals_are_not_added(project):
+    def part(text, tokens, index):
+        totals = {"modelUsage": {"m": {"inputTokens": tokens, "outputTokens": 1}}, "total_cost_usd": tokens}
+        return [
+            {"type": "system", "subtype": "init"},
+            {"type": "assistant", "message": {"content": text}},
+            {"type": "result", "subtype": "success", "is_error": False, "result_index": index, **totals},
+        ]
+
+    transcript = read_transcript(save(project / "a.jsonl", part("Waiting.", 5, 0) + part("Done.", 8, 1)))
+    assert (transcript.final_answer, transcript.turn_starts, transcript.usage) == ("Done.", [], Usage(8, None, 1, 8))
+
+
+def test_usage_that_a_log_repeats_for_each_block_counts_once(project):
+    messages = [{"id": "m", "content": str(n), "usage": {"input_tokens": 7, "output_tokens": n}} for n in (1, 30)]
+    rows = [{"type": "assistant", "sessionId": "s", "message": message} for message in messages]
+    assert read_transcript(save(project / "a.jsonl", rows)).usage == Usage(7, None, 30, None)
+
+
+def test_a_resumed_codex_thread_keeps_its_calls_and_reports_running_totals(project):
+    again = codex_stream()
+    again[-1]["usage"] = {"input_tokens": 25, "output_tokens": 5}
+    facts = read_facts(save(project / "a.jsonl", codex_stream() + again))
+    assert (len(facts.calls), facts.transcript.usage.input_tokens) == (6, 25)
+
+
+def test_a_calls_text_has_its_strings_as_they_were_written(project):
+    path = claude_stream(project / "a.jsonl", call("Write", {"file_path": "a", "content": 'say("é")\n\tdone'}))
+    assert read_transcript(path).events[0].text == 'file_path: a\ncontent:\nsay("é")\n\tdone'
+
+
+def test_a_command_that_codexs_sandbox_blocked_is_denied(project):
+    output = json.dumps({"exit_code": 1, "output": "touch: cannot touch '/x': Read-only file system"})
+    items = [
+        {
+            "type": "custom_tool_call",
+            "call_id": "1",
+            "name": "exec",
+            "input": "await tools.exec_command({cmd: 'touch /x'})",
+        },
+        {"type": "custom_tool_call_output", "call_id": "1", "output": [{"text": "Script completed"}, {"text": output}]},
+    ]
+    facts = read_facts(save(project / "a.jsonl", codex_log(items)))
+    assert [(event.call.command, event.call.result.denied) for event in facts.calls] == [("touch /x", True)]
+    assert facts.files == {}
+
+
+def test_a_result_alone_says_that_it_shows_no_tools(project):
+    transcript = read_transcript(save(project / "a.json", SAMPLES["claude"][1][-1:]))
+    assert (transcript.final_answer, transcript.usage) == (ANSWER, Usage())
+    assert "tool_events" in transcript.blind_spots
+
+
+def test_atif_takes_in_the_subagents_file_beside_it_but_none_from_elsewhere(project):
+    def parent(reference):
+        result = {"source_call_id": "1", "subagent_trajectory_ref": [{"trajectory_path": reference}]}
+        step = {"source": "agent", "tool_calls": [{"tool_call_id": "1", "function_name": "Task"}]}
+        return [atif() | {"steps": [step | {"observation": {"results": [result]}}]}]
+
+    save(project / "child.json", [atif()])
+    assert read_facts(save(project / "a.json", parent("child.json"))).loaded_names == ["pay"]
+    elsewhere = read_facts(save(project / "sub" / "a.json", parent("../child.json")))
+    assert (elsewhere.loaded_names, elsewhere.transcript.blind_spots) == ([], {"subagent_calls"})
