@@ -50,3 +50,13 @@ def test_baseline_goes_stale_with_its_query_and_a_new_scenario_has_none(cli, sui
     scenario(query="Round the sums.", **rule)
     scenario("money/sum", **rule)
     assert findings(cli("check", "--json")) == [("warning", "stale-baseline"), ("warning", "missing-baseline")]
+
+
+def test_broken_snippet_fails_until_it_is_known_or_not_asked_about(cli, suite):
+    write_skill("skills/money", body="```python\ndef total(rows):\n    return sum(rows]\n```\n")
+    put(Path("skilljudge.toml"), '[snippets]\nknown = "known.json"\n')
+    assert cli("check", "--no-snippets").returncode == 0
+    done = cli("check")
+    assert (done.returncode, "skills/money/SKILL.md:7: error" in done.stdout) == (1, True)
+    cli("check", "--record-known")
+    assert cli("check").returncode == 0

@@ -168,3 +168,13 @@ def test_csv_row_is_a_case():
 
 def test_bad_csv_row_names_its_line():
     assert refusal("prompt,should_trigger\nA,true\nB,maybe\n", "a.csv").startswith("a.csv:3:")
+
+
+def test_second_list_may_count_from_one_again():
+    content = {"evals": [{"id": 1, "prompt": "A"}], "trigger_evals": [{"id": 1, "query": "B", "should_trigger": False}]}
+    assert [one.id for one in read(content)] == ["case/1", "case/1-2"]
+
+
+def test_claims_may_be_grouped():
+    scenario = case(expected_behavior={"must": ["Asks"], "must_not": ["Guesses"]})
+    assert [one.forbids for one in scenario.expected_behavior] == [None, True]

@@ -19,14 +19,20 @@ def command(
     skills: options.Skills = None,
     baselines: options.Baselines = None,
     agent: options.Agent = None,
+    no_snippets: Annotated[bool, typer.Option("--no-snippets", help="Do not compile the skills' code blocks.")] = False,
+    record_known: Annotated[
+        bool, typer.Option("--record-known", help="Record today's snippet errors, so that only new ones fail.")
+    ] = False,
+    sandbox: options.Sandbox = None,
+    cache: options.Cache = None,
     strict: Annotated[bool | None, typer.Option("--strict", help="Fail on warnings too.")] = None,
     json: options.Json = None,
 ) -> None:
-    """Lint skills and scenarios, and find stale baselines."""
+    """Lint skills and scenarios, compile snippets, find stale baselines."""
     from skilljudge.pipeline.check import check
 
     config = options.config_from(context)
-    checked = check(config)
+    checked = check(config, snippets=not no_snippets, record_known=record_known)
     if config.json_output:
         print_json(checked.as_json())
     else:

@@ -1,7 +1,9 @@
 """Everything that can be found wrong with a suite without asking a model."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from skilljudge.config import Config
@@ -11,8 +13,11 @@ from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.links import check_links
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
 from skilljudge.lint.skill_spec import check_skills
+from skilljudge.lint.snippets import check_snippets
 from skilljudge.pipeline.baseline_store import baseline_state
+from skilljudge.pipeline.bench import CACHE_NAME
 from skilljudge.pipeline.project import Project
+from skilljudge.results.cache import Cache
 
 FORMAT_VERSION = 1
 
@@ -47,13 +52,25 @@ class Checked:
         }
 
 
-def check(config: Config) -> Checked:
+def check(config: Config, *, snippets: bool = True, record_known: bool = False) -> Checked:
+    """`record_known` accepts the errors that the skills' snippets have today, so that only new ones fail."""
+    if record_known and not snippets:
+        raise InputError("--record-known compiles the snippets, so it cannot go with --no-snippets")
     project = Project(config)
     if not (project.skills or project.suite.scenarios or project.suite.problems):
         raise InputError("nothing to check. Name the skills with --skills, or the scenarios with --scenarios")
-    findings = dict.fromkeys(finding for linter in _LINTERS for finding in linter(project))
+    linters = list(_LINTERS)
+    if snippets:
+        linters.append(partial(_snippets, record_known=record_known))
+    findings = dict.fromkeys(finding for linter in linters for finding in linter(project))
     in_order = sorted(findings, key=lambda finding: (str(finding.path or ""), finding.line or 0))
     return Checked(len(project.skills), len(project.suite.scenarios), tuple(in_order), config.strict)
+
+
+def _snippets(project: Project, record_known: bool) -> list[Finding]:
+    config = project.config
+    with closing(Cache(config.state_folder() / CACHE_NAME if config.cache and project.skills else None)) as cache:
+        return check_snippets(project.skills, config, cache, record_known)
 
 
 def _baselines(project: Project) -> Iterator[Finding]:

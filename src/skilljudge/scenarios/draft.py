@@ -8,7 +8,7 @@ from typing import Any
 
 from skilljudge.config import Tier
 from skilljudge.errors import InputError
-from skilljudge.scenarios.entry import Entry, is_blank, plain_key, shown
+from skilljudge.scenarios.entry import Entry, Keys, is_blank, plain_key, shown
 from skilljudge.scenarios.fixtures import find_fixture
 from skilljudge.scenarios.model import Assertion, Fixture, Scenario, Unsupported
 from skilljudge.scenarios.rules import Rule
@@ -72,15 +72,19 @@ class Draft:
 def build_cases(drafts: Sequence[Draft], source: Source) -> list[Scenario]:
     """The scenarios of a file of many. A case is known by its id, or else its name, or else its position."""
     scenarios: dict[str, Scenario] = {}
+    given_ids: set[tuple[Keys, str]] = set()
     for position, draft in enumerate(drafts, 1):
         given = draft.values.get("id")
         name = re.sub(r"[\W_]+", "-", draft.values.get("name") or "").strip("-").lower()
         case = _fit_for_a_path(name if given is None else given) or str(position)
-        if case.casefold() in scenarios and given is None:
-            case = f"{case}-{position}"
-        if case.casefold() in scenarios:
+        in_its_list = (draft.entry.at[:-1], case.casefold())  # a file's second list may count from 1 again
+        if given is not None and in_its_list in given_ids:
             error = draft.entry.error(f'duplicate id "{case}". Give each case its own', "id")
             raise DuplicateId(*error.args)
+        if given is not None:
+            given_ids.add(in_its_list)
+        while case.casefold() in scenarios:
+            case = f"{case}-{position}"
         scenarios[case.casefold()] = build(draft, source, f"{source.id}/{case}")
     return list(scenarios.values())
 

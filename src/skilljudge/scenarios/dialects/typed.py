@@ -66,6 +66,9 @@ def tool_named(name: str | None) -> str | None:
 
 
 def _add_object(draft: Draft, entry: Entry) -> None:
+    if all(plain_key(key) in CLAIM_LISTS + PROHIBITION_LISTS for key in entry.data):
+        add_claims(draft, entry)  # `{must: [...], must_not: [...]}`
+        return
     if len(entry.data) == 1 and _translator(only := plain_key(next(iter(entry.data)))):
         entry = Entry(entry.document, {"type": only, "value": entry.peek(only)}, entry.at)  # `- contains: text`
     kind = plain_key(str(entry.take("type") or entry.take("kind") or ""))
