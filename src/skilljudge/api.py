@@ -17,6 +17,7 @@ from skilljudge.pipeline.run import run_plan
 from skilljudge.reports.transcript import show_document
 from skilljudge.results.records import TrialResult
 from skilljudge.scenarios.listing import list_document
+from skilljudge.scenarios.select import problems_among
 
 StrPath = str | os.PathLike[str]
 
@@ -113,8 +114,8 @@ def list_scenarios(selection: StrPath | Sequence[StrPath] = (), **settings: Unpa
     """The scenarios, as `list --json` prints them. A file that cannot be read raises `InputError`."""
     project = Project(_config(settings))
     scenarios = project.select(_names(selection))
-    if not selection and project.suite.problems:
-        raise project.suite.problems[0]
+    if problems := problems_among(project.suite, _names(selection)):
+        raise problems[0]
     return list(list_document(scenarios)["scenarios"])
 
 

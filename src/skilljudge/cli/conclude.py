@@ -1,6 +1,7 @@
 """How a command that grades ends: its output and its exit code."""
 
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
@@ -15,11 +16,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def conclude(run: "Finished") -> NoReturn:
+def conclude(run: "Finished", show: Callable[["Finished"], None] | None = None) -> NoReturn:
     if run.config.json_output:
         print_json(run.as_json())
     else:
-        _print(run)
+        (show or _print)(run)
     if run.info.incomplete:
         log.info("stopped early: %s", run.info.incomplete)
         log.info("To carry on, give the same command with --out %s", display_path(run.folder.path))

@@ -5,9 +5,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from skilljudge.config import Config
 from skilljudge.judge.panel import open_panel
 from skilljudge.pipeline.concurrency import until_signalled
-from skilljudge.pipeline.executor import Executor, open_executor
+from skilljudge.pipeline.executor import Executor, LocalExecutor
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Grading
 from skilljudge.pipeline.project import Project
@@ -49,6 +50,14 @@ async def open_bench(project: Project, command: str, retry_errors: bool, **info:
         judges = panel.names if "behavior" in config.tiers else ()
         recorder = Recorder(config, command, retry_errors, judges=judges, suite_skills=project.skill_names, **info)
         stack.callback(recorder.close)
-        executor = open_executor(config.model_copy(update={"out": recorder.folder.path}), cache)
+        executor = _open_executor(config.model_copy(update={"out": recorder.folder.path}), project, cache)
         stack.callback(executor.close)
         yield Bench(project, Grading(project, panel, executor, cache), executor, recorder, requests)
+
+
+def _open_executor(config: Config, project: Project, cache: Cache) -> Executor:
+    if config.executor == "local":
+        return LocalExecutor(config, cache)
+    from skilljudge.pipeline.cluster import RayExecutor
+
+    return RayExecutor(config, project.skills)

@@ -42,7 +42,7 @@ class Executor(Protocol):
 
     async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed: ...
 
-    async def examine(self, attempt: Attempt, transcript: Path, checks: Sequence[Check]) -> Mapping[str, Outcome]:
+    async def examine(self, attempt: Attempt, checks: Sequence[Check]) -> Mapping[str, Outcome]:
         """Grade checks that start programs."""
 
     def close(self) -> None: ...
@@ -88,9 +88,9 @@ class LocalExecutor:
             attempt = Attempt(trial.scenario, facts, self._config, self._cache, trial.skills, launched.workspace)
             if void(attempt, trial.arm, ()):
                 return Performed()
-            return Performed(await self.examine(attempt, transcript, job.checks))
+            return Performed(await self.examine(attempt, job.checks))
 
-    async def examine(self, attempt: Attempt, transcript: Path, checks: Sequence[Check]) -> Mapping[str, Outcome]:
+    async def examine(self, attempt: Attempt, checks: Sequence[Check]) -> Mapping[str, Outcome]:
         outcomes = {}
         for check in checks:
             async with self._cores:
@@ -99,7 +99,3 @@ class LocalExecutor:
 
     def close(self) -> None:
         pass
-
-
-def open_executor(config: Config, cache: Cache) -> Executor:
-    return LocalExecutor(config, cache)

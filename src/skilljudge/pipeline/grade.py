@@ -24,12 +24,13 @@ from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import TrialResult
 from skilljudge.results.run_folder import content_digest
 from skilljudge.scenarios.read import warn_of_unsupported
+from skilljudge.scenarios.select import problems_among
 from skilljudge.transcripts.metadata import Arm, read_metadata
 from skilljudge.transcripts.read import NotATranscript, find_transcripts
 
 log = logging.getLogger(__name__)
 
-_READ_AHEAD = 8  # transcripts held ready, so that a request goes out the moment that another ends
+_READ_AHEAD = 4  # transcripts held ready, so that a request goes out the moment that another ends
 
 
 async def grade_transcripts(
@@ -46,9 +47,11 @@ async def grade_transcripts(
     files, passed_over = find_transcripts(given)
     project = Project(config)
     scenarios = project.select([scenario]) if scenario else list(project.suite.scenarios) or project.select()
-    if not scenario:
-        for problem in project.suite.problems:
-            log.warning("%s", problem)
+    problems = problems_among(project.suite, [scenario] if scenario else [])
+    if not scenarios:
+        raise problems[0]
+    for problem in problems:
+        log.warning("%s", problem)
     if not files:
         raise _nothing_found(given, passed_over)
     require_judges(project, scenarios)
@@ -56,7 +59,9 @@ async def grade_transcripts(
     async with open_bench(project, "grade", retry_errors) as bench:
         batch = _Batch(bench, pairing, cast(Arm | None, arm), agent, set(given))
         # A provider's batch is filled by whoever waits for a verdict, so then every transcript must be waiting.
-        at_once = len(files) if config.batch else min(len(files), bench.requests + _READ_AHEAD)
+        at_once = (
+            len(files) if config.batch else min(len(files), bench.requests + bench.executor.capacity + _READ_AHEAD)
+        )
         run = await bench.carry_out(for_each(files, batch.grade, at_once), scenarios, len(files))
     run.passed_over = passed_over + batch.passed_over
     if not run.trials and not run.info.incomplete:

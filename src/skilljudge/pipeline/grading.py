@@ -81,7 +81,7 @@ class Grading:
         }
         outcomes |= known or {}
         if slow := [check for check in checklist.checks if check.slow and check.id not in outcomes]:
-            examining = self._executor.examine(attempt, slot.transcript, slow)
+            examining = self._executor.examine(attempt, slow)
             examined, judgement = await asyncio.gather(examining, self._judge(checklist, facts, outcomes))
             outcomes |= examined
         else:

@@ -105,7 +105,10 @@ class Launcher:
                     seat.leave()
                     if performed.bad_setup:
                         raise InputError(performed.bad_setup, job.trial.scenario.source)
-                    result = await self._bench.grading.grade(slot, known=performed.outcomes)
+                    if performed.fatal and not path.exists():
+                        result = self._bench.grading.unmeasured(slot, Outcome.broke("agent", performed.fatal))
+                    else:
+                        result = await self._bench.grading.grade(slot, known=performed.outcomes)
             except InputError as error:
                 result = self._bench.grading.unmeasured(slot, Outcome.broke("input", str(error)))
             finally:

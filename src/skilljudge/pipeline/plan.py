@@ -15,6 +15,7 @@ from skilljudge.pipeline.preflight import obstacle
 from skilljudge.pipeline.project import Project
 from skilljudge.results.baseline_record import BaselineRecord, read_record
 from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.select import problems_among
 from skilljudge.transcripts.metadata import Arm
 
 
@@ -81,6 +82,9 @@ def make_plan(
     project = Project(config.model_copy(update={"batch": False}))
     arms = tuple(arm for arm, wanted in zip(get_args(Arm), (skilled, baseline), strict=True) if wanted)
     scenarios = project.select(patterns)
+    unreadable = problems_among(project.suite, patterns)
+    if not scenarios:
+        raise unreadable[0]
     if changed is not None and not (scenarios := touched_since(changed, project, scenarios)):
         raise InputError(f"nothing to do: no scenario is touched by the changes since {changed}")
     agents = tuple(dict.fromkeys(AgentSpec.parse(agent) for agent in config.agent))
@@ -88,7 +92,7 @@ def make_plan(
     if len(obstacles) == len(scenarios):
         raise next(iter(obstacles.values()))
     problems: list[tuple[Scenario | None, InputError]] = [(s, obstacles[s.id]) for s in scenarios if s.id in obstacles]
-    problems += [] if patterns else [(None, problem) for problem in project.suite.problems]
+    problems += [(None, problem) for problem in unreadable]
     series = tuple(
         Series(scenario, agent, arm, _recorded(project, scenario, agent, reuse) if arm == "baseline" else None)
         for scenario in scenarios

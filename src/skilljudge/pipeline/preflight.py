@@ -31,10 +31,15 @@ def require_judges(project: Project, scenarios: Sequence[Scenario]) -> None:
 def require_launch(project: Project, scenarios: Sequence[Scenario], agents: Sequence[AgentSpec]) -> None:
     """Agents, sandbox and toolchains. A missing compiler only skips its checks, unless `strict` is on."""
     from skilljudge.agents.launch import agent_readiness
+    from skilljudge.agents.table import find_agent
     from skilljudge.checks.machine import toolchain_readiness
     from skilljudge.sandbox.confine import sandbox_readiness
 
     config = project.config
+    if config.executor != "local":  # what counts is installed on the workers, which say so at their first trial
+        for agent in agents:
+            find_agent(agent, config)
+        return
     _require(agent_readiness(agent, config) for agent in agents)
     if config.sandbox == "bubblewrap":
         _require([sandbox_readiness(config.sandbox)])
