@@ -44,7 +44,15 @@ def test_unquoted_colon_keeps_the_description_and_hopeless_yaml_keeps_the_skill(
 
 def test_copy_has_no_evals_and_no_git(staged):
     write_skill("skills/a")
-    for name in ("evals/evals.json", "evals/files/x.txt", ".git/config", "evals.json", "tests/eval.yaml", "run/x.py"):
+    for name in (
+        "evals/evals.json",
+        "evals/files/x.txt",
+        ".git/config",
+        ".env",
+        "evals.json",
+        "tests/eval.yaml",
+        "run/x.py",
+    ):
         put(Path("skills/a", name), "x")
     assert staged() == ["a/SKILL.md", "a/run/x.py"]
 

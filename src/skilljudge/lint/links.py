@@ -12,9 +12,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from skilljudge.errors import InputError
+from skilljudge.inputs.paths import absolute
 from skilljudge.inputs.text import read_text
 from skilljudge.lint.findings import Finding
-from skilljudge.scenarios.source import absolute
 from skilljudge.skills.model import Skill
 from skilljudge.skills.stage import staged_files
 

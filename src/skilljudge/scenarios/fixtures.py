@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from skilljudge.errors import InputError
+from skilljudge.inputs.paths import absolute, real
 from skilljudge.scenarios.model import Fixture
-from skilljudge.scenarios.source import Source, absolute
+from skilljudge.scenarios.source import Source
 from skilljudge.scenarios.spec import FileSpec
 
 MAX_FIXTURE_FILES = 100_000
@@ -27,7 +28,7 @@ def find_fixture(spec: FileSpec, source: Source, *, strict: bool) -> Fixture:
     # Some tools count `..` from a folder that we do not know, and come back down from the project's top.
     spellings = dict.fromkeys((written, re.sub(r"^(\.\./)+", "", written)))
     places = [absolute(base / spelling) for spelling in spellings for base in bases]
-    bounds = [_real(source.project), *([_real(source.owner.folder)] if source.owner else [])]
+    bounds = [real(source.project), *([real(source.owner.folder)] if source.owner else [])]
     sought = [places[0], *(place for place in places if place.is_relative_to(source.project))]
     place = next(filter(os.path.lexists, sought), places[0])
     if written.startswith("~") or re.match(r"[A-Za-z]:/", written) or not _is_within(place, bounds):
@@ -59,22 +60,18 @@ def _target(spec: FileSpec, source: Source) -> str:
 
 def _links_out(place: Path, bounds: Sequence[Path]) -> Iterator[Path]:
     """Links in a folder, and in the folders that its links lead to, that leave the bounds."""
-    seen, count = {_real(place)}, 0
+    seen, count = {real(place)}, 0
     for folder, folders, files in os.walk(place, followlinks=True):
         if (count := count + len(folders) + len(files)) > MAX_FIXTURE_FILES:
             raise InputError(f'the folder "{place.name}" holds more than the limit of {MAX_FIXTURE_FILES:,} files')
         for link in filter(Path.is_symlink, [Path(folder, name) for name in folders + files]):
             if not _is_within(link, bounds):
                 yield link
-            if link.name in folders and _real(link) in seen:
+            if link.name in folders and real(link) in seen:
                 folders.remove(link.name)
-            seen.add(_real(link))
+            seen.add(real(link))
 
 
 def _is_within(path: Path, bounds: Sequence[Path]) -> bool:
-    real = _real(path)
-    return any(real.is_relative_to(bound) for bound in bounds)
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+    resolved = real(path)
+    return any(resolved.is_relative_to(bound) for bound in bounds)

@@ -9,12 +9,13 @@ from pathlib import Path
 from skilljudge.config import Config
 from skilljudge.errors import InputError, display_path
 from skilljudge.inputs.data import DATA_SUFFIXES, data_suffix
+from skilljudge.inputs.paths import absolute
 from skilljudge.inputs.text import decode
 from skilljudge.scenarios.dialects import FILE_DIALECTS, FOLDER_DIALECTS
 from skilljudge.scenarios.draft import DuplicateId
 from skilljudge.scenarios.find import find_sources
 from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.source import Source, absolute
+from skilljudge.scenarios.source import Source
 from skilljudge.skills.model import Skill
 
 log = logging.getLogger(__name__)

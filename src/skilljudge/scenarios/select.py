@@ -9,10 +9,10 @@ from pathlib import Path
 from skilljudge.config import Config
 from skilljudge.errors import InputError, display_path, suggest
 from skilljudge.inputs.data import DATA_SUFFIXES
+from skilljudge.inputs.paths import absolute
 from skilljudge.scenarios.find import sources_below
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.read import Suite, read_scenario_file, read_sources, warn_of_unsupported
-from skilljudge.scenarios.source import absolute
 from skilljudge.skills.model import Skill
 
 

@@ -1,6 +1,5 @@
 """An eval file or folder, with what its place in the project says about it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -81,11 +80,6 @@ class Source:
         shares_name = sum(other.folder.name == skill.folder.name for other in self.skills) > 1
         top = self.config.skills
         return skill.folder.relative_to(top).parts if shares_name and top else (skill.folder.name,)
-
-
-def absolute(path: Path) -> Path:
-    """The path from the root, with links left as they are."""
-    return Path(os.path.normpath(path.absolute()))
 
 
 def _below_evals(path: Path, folder: Path) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from skilljudge.config import CONFIG_NAME, STATE_FOLDER
 from skilljudge.errors import InputError, display_path
+from skilljudge.inputs.paths import real
 from skilljudge.inputs.text import MEGABYTE
 from skilljudge.skills.model import Skill
 
@@ -20,7 +21,7 @@ MAX_SKILL_BYTES = 1024 * MEGABYTE
 
 EVAL_FOLDERS = ("evals", "evaluations")
 EVAL_FILE = re.compile(r"(.+[._-])?(evals|eval[_-]queries|trigger[_-]evals?)\.(jsonl?|ya?ml|csv)|eval\.ya?ml")
-_CLUTTER = {".git", ".hg", ".svn", ".venv", "__pycache__", ".DS_Store", STATE_FOLDER, CONFIG_NAME}
+_CLUTTER = {".git", ".hg", ".svn", ".venv", ".env", "__pycache__", ".DS_Store", STATE_FOLDER, CONFIG_NAME}
 
 
 def stage_skills(skills: Sequence[Skill], into: Path) -> None:
@@ -74,48 +75,44 @@ class _Walk:
         self._home = skill.folder.resolve()
         self._reach = [self._home, *([skill.project.resolve()] if skill.project else [])]
         withheld = [*skill.withheld, *(place / name for place in self._reach for name in EVAL_FOLDERS)]
-        self._withheld = [real for path in withheld if not self._home.is_relative_to(real := _real(path))]
+        self._withheld = [target for path in withheld if not self._home.is_relative_to(target := real(path))]
         # Where the scenario folder is the skill's own or lies above it, scenarios are told by their content.
-        self._among_scenarios = any(self._home.is_relative_to(_real(path)) for path in skill.withheld)
+        self._among_scenarios = any(self._home.is_relative_to(real(path)) for path in skill.withheld)
         self._entries = 0
 
     def files(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-        above = (*above, _real(folder))
+        above = (*above, real(folder))
         for path in sorted(folder.iterdir()):
             self._entries += 1
             if self._entries > MAX_SKILL_FILES:
                 raise InputError(f"holds more than the limit of {MAX_SKILL_FILES:,} files", self._skill.folder)
-            real = _real(path) if path.is_symlink() else above[-1] / path.name
-            if self._is_left_out(path, real):
+            target = real(path) if path.is_symlink() else above[-1] / path.name
+            if self._is_left_out(path, target):
                 continue
-            if path.is_symlink() and path != self._skill.file and (reason := self._refusal(real, above)):
+            if path.is_symlink() and path != self._skill.file and (reason := self._refusal(target, above)):
                 log.warning("%s is left out of the staged skill: the link %s.", display_path(path), reason)
             elif path.is_dir():
                 yield from self.files(path, above)
             elif path.is_file():
                 yield path
 
-    def _is_left_out(self, path: Path, real: Path) -> bool:
-        if path.name in _CLUTTER or EVAL_FILE.fullmatch(path.name) or EVAL_FILE.fullmatch(real.name):
+    def _is_left_out(self, path: Path, target: Path) -> bool:
+        if path.name in _CLUTTER or EVAL_FILE.fullmatch(path.name) or EVAL_FILE.fullmatch(target.name):
             return True
-        if real.name in EVAL_FOLDERS and (real.parent / "SKILL.md").exists():
+        if target.name in EVAL_FOLDERS and (target.parent / "SKILL.md").exists():
             return True
-        if self._among_scenarios and real.suffix in (".json", ".jsonl", ".yaml", ".yml", ".csv") and real.is_file():
-            with real.open("rb") as file:
+        if self._among_scenarios and target.suffix in (".json", ".jsonl", ".yaml", ".yml", ".csv") and target.is_file():
+            with target.open("rb") as file:
                 if re.search(rb"expected_behaviou?r|should_trigger", file.read(MEGABYTE)):
                     return True
-        return any(real.is_relative_to(place) for place in self._withheld)
+        return any(target.is_relative_to(place) for place in self._withheld)
 
-    def _refusal(self, real: Path, above: tuple[Path, ...]) -> str | None:
-        if not real.exists():
+    def _refusal(self, target: Path, above: tuple[Path, ...]) -> str | None:
+        if not target.exists():
             return "leads nowhere"
-        if any(folder.is_relative_to(real) for folder in above):
+        if any(folder.is_relative_to(target) for folder in above):
             return "leads to a folder above itself"
-        below = next((real.relative_to(place) for place in self._reach if real.is_relative_to(place)), None)
+        below = next((target.relative_to(place) for place in self._reach if target.is_relative_to(place)), None)
         if below is None:
             return "leads outside the project"
         return "leads to evals or other private files" if {*EVAL_FOLDERS, *_CLUTTER} & set(below.parts) else None
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links
