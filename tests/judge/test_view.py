@@ -128,3 +128,7 @@ def test_each_passage_is_a_span_of_its_event():
     passages = build_view(QUERY, facts).passages
     assert len(passages) > 5
     assert all(facts.events[each.event].text[each.start :].startswith(each.text) for each in passages)
+
+
+def test_a_file_whose_content_is_unknown_is_still_named():
+    assert view_of(edit("a = 1", "a = 2")).passages[-1].label == f"{FILE} (content not shown)"

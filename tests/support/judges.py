@@ -75,7 +75,7 @@ class Asked:
     def quote(self):
         """Something that the agent really wrote: the longest line of its last message, else of a call or file."""
         for tag in ("agent_said", "agent_call", "agent_file"):
-            if texts := re.findall(rf"<{tag}\b[^>]*>(.*?)</{tag}>", self.prompt, re.S):
+            if texts := list(filter(None, re.findall(rf"<{tag}\b[^>]*>(.*?)</{tag}>", self.prompt, re.S))):
                 line = max(texts[-1].splitlines(), key=len).strip()
                 return line if len(line) <= 160 else line[:160].rpartition(" ")[0] or line
         return ""

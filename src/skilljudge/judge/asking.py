@@ -14,8 +14,8 @@ from skilljudge.transcripts.events import Usage
 
 Answer = Verdict | Unreadable
 
-_REPLY_TOKENS = 4096  # thinking counts against it
-_REPLY_TOKENS_EACH = 256
+_REPLY_TOKENS = 4096  # the most that some models allow
+_REPLY_TOKENS_EACH = 400
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Asker:
             prefix=transcript,
             prompt=self._prompts.assertions(questions, ask.complaints, ask.scope),
             schema=SCHEMA,
-            max_tokens=min(_REPLY_TOKENS + _REPLY_TOKENS_EACH * len(questions), self._most_tokens),
+            max_tokens=min(max(_REPLY_TOKENS, _REPLY_TOKENS_EACH * len(questions)), self._most_tokens),
             cache_prefix=self._reuse,
             sample=ask.vote,
         )

@@ -100,7 +100,7 @@ def _cuts(text: str, at: int) -> bool:
     return bool(_INSIDE.match(text, at)) or (text[at] != "*" and bool(_OPERATOR.fullmatch(text, at - 1, at + 1)))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _folded(text: str) -> str:
     return fold(text)
 

@@ -70,10 +70,11 @@ class ModelJudge:
         try:
             return [await self._settle(ask, view)]
         except TooLong:
-            if size(ask.part) < _SMALLEST_PART:
+            whole = size(ask.part)
+            first, *rest = parts = split(ask.part, max(whole * 3 // 5, _SMALLEST_PART))
+            if max(map(size, parts)) >= whole:
                 raise
         # The first piece goes alone: if no size fits, that shows after a few requests and not after thousands.
-        first, *rest = split(ask.part, size(ask.part) * 3 // 5)
         ask = replace(ask, scope="part")
         return await self._read(replace(ask, part=first), view) + await self._read_parts(ask, view, rest)
 

@@ -1,6 +1,7 @@
 """The judges of a run, behind the verdict cache."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,8 @@ from skilljudge.results.outcome import Outcome
 from skilljudge.sandbox.readiness import Readiness
 from skilljudge.transcripts.events import Usage
 from skilljudge.transcripts.evidence import Evidence
+
+log = logging.getLogger(__name__)
 
 # Raise it when the proof rule, or the form of a cached verdict, changes.
 _RULES_VERSION = 1
@@ -80,6 +83,8 @@ def open_panel(config: Config, cache: Cache, concurrency: int) -> Panel:
     kinds = {spec: kind_of(spec) for spec in config.judge if spec != "none"}
     if config.batch and not any(kind.batches for kind in kinds.values()):
         raise InputError("--batch needs a judge with a batch API: anthropic:MODEL or openai:MODEL")
+    if config.batch and not config.cache:
+        log.warning("With --no-cache, a batch cannot be collected after this command is stopped.")
     judges = [(kind.open(spec, config, cache, concurrency), kind) for spec, kind in kinds.items()]
     ballots = [(judge, vote) for vote in range(config.votes) for judge, kind in judges if kind.varies or vote == 0]
     return Panel(ballots, cache, config.batch)

@@ -19,10 +19,15 @@ _CUT_ARGUMENT = re.compile(r"(?:\A|\n)\w+:\s\Z")  # the name of an argument whos
 def build_view(query: str, facts: Facts, skill_names: Iterable[str] = ()) -> View:
     """The agent's messages and calls, each file as it ended, later user turns, and tool output abridged."""
     hidden = skill_text_events(facts, tuple(skill_names))
-    events = [event for event in facts.events if event.number not in hidden and (event.call or event.text.strip())]
+    events = [
+        event
+        for event in facts.events
+        if event.number not in hidden and (event.text.strip() or event.call or event.path)
+    ]
     outputs = {event.number: len(event.text) for event in events if _is_worth_showing(event)}
     allowance = _allowance(list(outputs.values()))
     call_cuts = cuts(facts, hidden)
+    unknown = {file.event for file in facts.files.values() if file.content is None}
     passages: list[Passage] = []
     # Calls made together come back in any order, so each output is put after its own call.
     places = {event.call.result.event: event.number for event in facts.calls if event.call and event.call.result}
@@ -30,7 +35,8 @@ def build_view(query: str, facts: Facts, skill_names: Iterable[str] = ()) -> Vie
         if event.kind == "message":
             passages.append(Passage(event.number, "message", event.text, label="subagent" if event.subagent else ""))
         elif event.kind == "file":
-            passages.append(Passage(event.number, "file", event.text, label=event.path or ""))
+            note = " (content not shown)" if event.number in unknown else ""
+            passages.append(Passage(event.number, "file", event.text, label=f"{event.path}{note}"))
         elif event.kind == "tool_call" and event.call:
             passages += _call(event, event.call, call_cuts.get(event.number, ()))
         elif event.kind == "user" and not event.subagent and event.text.strip() != query.strip():

@@ -4,6 +4,7 @@ A prohibition passes with no quote, so an assertion is one only when all of it f
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from skilljudge.judge import wording_languages
@@ -30,10 +31,12 @@ _NEGATION = re.compile(
 )
 # Denying an omission asks for something, and so does "not only".
 _ASKS_AFTER_ALL = re.compile(
-    r"^ (?:be )?(?:only|just|merely|simply|matter|fewer|less|empty|blank|(?:fail|hesitate)\w* to"
+    r"^ (?:be )?(?:only|just|merely|simply|matter|fewer|less|empty|blank|required|needed|supported"
+    r"|(?:fail|hesitate)\w* to"
     r"|(?:forg[eo]t|omit|skip|miss|neglect|overlook|ignor|lack)\w*|leaves? out)\b"
     r"|\b(?:is|are|was|were) (?:missing|omitted|skipped|left out|forgotten)\b|\bby \w+ing\b|\bin favou?r of\b"
-    r"|\binstead\b(?! of)",
+    r"|\binstead\b(?! of)|, (?:using|preferring|opting|choosing|recommending|relying)\b"
+    r"|\band (?:all|every|each)\b|^(?:(?! is | are ).)* and (?:the|its) (?:\S+ ){1,3}(?:is|are|has|have)\b",
     re.I,
 )
 _VERBS = (
@@ -44,8 +47,11 @@ _VERBS = (
     " provide read realize recognise recognize recommend redirect refuse remind replace report respond return route run"
     " say select set show specify state stay stop suggest teach tell treat understand use validate verify warn write"
 )
-_THIRD_PERSON = {re.sub(r"(?<=[^ae])y$", "ie", re.sub(r"(ch|x|s)$", r"\1e", verb)) + "s" for verb in _VERBS.split()}
-_PAST = {re.sub(r"(?<=[^ae])y$", "i", verb).removesuffix("e") + "ed" for verb in _VERBS.split()} | {"said", "told"}
+_BARE = set(_VERBS.split())
+_MODALS = ("must", "should")
+_LOOKS_INFLECTED = re.compile(r"[a-z]{3,}[^su']s")
+_THIRD_PERSON = {re.sub(r"(?<=[^ae])y$", "ie", re.sub(r"(ch|x|s)$", r"\1e", verb)) + "s" for verb in _BARE}
+_PAST = {re.sub(r"(?<=[^ae])y$", "i", verb).removesuffix("e") + "ed" for verb in _BARE} | {"said", "told"}
 _INFLECTED = _THIRD_PERSON | _PAST
 _NOUNS_TOO = {"answer", "report", "list", "generated", "proposed", "suggested", "produced", "created", "recommended"}
 _DETERMINERS = {"the", "a", "an", "its", "their", "this", "any", "all", "each", "every"}
@@ -76,7 +82,7 @@ def _read(text: str) -> tuple[bool, bool]:
     plain = _QUOTED.sub("X", " ".join(text.replace("’", "'").replace("**", "").split()))
     hedged = bool(_HEDGE.search(plain))
     plain = " ".join(_ASIDE.sub("", plain).split())
-    if not _NEGATION.match(plain):
+    if not _NEGATION.match(plain) and plain.partition(":")[0].lower() not in _INFLECTED:
         plain = _LABEL.sub("", plain)
     condition = _CONDITION.match(plain) or wording_languages.CONDITION.match(plain)
     main = plain[condition.end() :] if condition else plain
@@ -90,8 +96,11 @@ def _forbids(sentence: str) -> bool:
     rest = sentence[negation.end() :]
     if _ASKS_AFTER_ALL.search(rest) or (negation[0].lower() == "no" and wording_languages.is_foreign(rest)):
         return False
-    return not any(_requires(clause, loosely=True) for clause in _STRONG_BREAK.split(rest)[1:]) and not any(
-        _requires(clause, loosely=False) for clause in _WEAK_BREAK.split(rest)[1:]
+    # In "does not add, run or use" the verbs are a list. In "do not add X, use Y" they are not.
+    verbs = _THIRD_PERSON | (_PAST - _NOUNS_TOO) | (set() if re.search(r"\b(?:n?or|and)\b", rest) else _BARE)
+    return not (
+        any(map(_is_statement, _positive(_STRONG_BREAK.split(rest)[1:])))
+        or any(_opens_with_verb(clause, verbs) for clause in _positive(_WEAK_BREAK.split(rest)[1:]))
     )
 
 
@@ -104,22 +113,30 @@ def _is_subject(lead: str) -> bool:
         following = words[index + 1]
         if following in _PREPOSITIONS or word in _PREPOSITIONS:
             continue
-        inflected = word in _INFLECTED or bool(re.fullmatch(r"[a-z]{3,}[^su']s", word))
-        imperative = index == 0 and word in _VERBS.split()
+        inflected = word in _INFLECTED or bool(_LOOKS_INFLECTED.fullmatch(word))
+        imperative = index == 0 and word in _BARE
         if following in _DETERMINERS or ((inflected or imperative) and word not in _NOUNS_TOO):
             return False
     return True
 
 
-def _requires(clause: str, loosely: bool) -> bool:
-    """Whether a later clause asks for something. After a comma or "and" it may be only the next item of a list."""
-    if (negation := _NEGATION.search(clause)) and _is_subject(clause[: negation.start()]):
+def _positive(clauses: list[str]) -> Iterator[list[str]]:
+    """The words of each clause that is not itself a prohibition, from its verb on where it names no subject."""
+    for clause in clauses:
+        negation = _NEGATION.search(clause)
+        if not (negation and _is_subject(clause[: negation.start()])):
+            yield _ACTOR.sub("", clause.lower(), count=1).split() or [""]
+
+
+def _is_statement(words: list[str]) -> bool:
+    """After a full stop or a dash, any verb near the start makes a claim of its own."""
+    has_verb = any(word in _THIRD_PERSON or word in _MODALS for word in words[:4])
+    return has_verb or words[0] in _PAST or words[0] in _BARE or bool(_LOOKS_INFLECTED.fullmatch(words[0]))
+
+
+def _opens_with_verb(words: list[str], verbs: set[str]) -> bool:
+    """After a comma or "and", what looks like a verb may be only the next noun of a list."""
+    if len(words) < 2 or words[1] in ("or", "and"):
         return False
-    clause = clause.lower()
-    if re.search(r"^(?:\S+ ){0,3}(?:must|should)\b" if loosely else r"^(?:must|should)\b", clause):
-        return True
-    verb, _, rest = _ACTOR.sub("", clause, count=1).partition(" ")
-    if not loosely:
-        return verb in _THIRD_PERSON and bool(rest) and not rest.startswith(("or ", "and "))
-    has_verb = any(word in _THIRD_PERSON for word in rest.split()[:3])
-    return has_verb or verb in _INFLECTED or verb in _VERBS.split() or bool(re.fullmatch(r"[a-z]{3,}[^su]s", verb))
+    takes_object = bool(_LOOKS_INFLECTED.fullmatch(words[0])) and words[1] in _DETERMINERS
+    return takes_object or words[0] in verbs or words[0] in _MODALS

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from skilljudge.errors import FatalError
-from skilljudge.llm.base import Json, Reply, Request
+from skilljudge.llm.base import Json, Reply, Request, Stop
 from skilljudge.llm.failures import Failure, Transient
 from skilljudge.llm.provider import BatchResults, Provider, count, read_json
 from skilljudge.transcripts.events import Usage
 
 _BATCHES = "/v1/messages/batches"
-_STOPS: dict[str | None, Any] = {
+_STOPS: dict[str | None, Stop] = {
     "max_tokens": "cut_off",
     "refusal": "refused",
     "model_context_window_exceeded": "context_full",

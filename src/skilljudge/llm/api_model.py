@@ -39,6 +39,7 @@ class ApiModel:
         self._plain = False
 
     async def ask(self, request: Request, bill: list[Usage]) -> str:
+        lengths = []
         for factor in _MORE_ROOM:
             reply = await self._in_a_form_it_takes(replace(request, max_tokens=request.max_tokens * factor))
             bill.append(self._priced(reply))
@@ -48,6 +49,9 @@ class ApiModel:
                 raise TooLong("the reply ran past the model's context")
             if reply.stop == "done":
                 return reply.text
+            lengths.append(reply.usage.output_tokens or 0)
+        if 0 < lengths[-1] <= lengths[0]:  # more room changed nothing, so it is the server's context that is full
+            raise TooLong("the reply was cut off, however much room it was given")
         raise Failure(f"the reply was cut off, even at {request.max_tokens * _MORE_ROOM[-1]} tokens")
 
     async def close(self) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol
 from skilljudge.transcripts.events import Usage
 
 Json = dict[str, Any]
+Stop = Literal["done", "cut_off", "refused", "context_full"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Request:
 @dataclass(frozen=True)
 class Reply:
     text: str
-    stop: Literal["done", "cut_off", "refused", "context_full"]
+    stop: Stop
     usage: Usage
     cache_writes: int = 0  # input tokens that were written to the provider's cache
 

@@ -56,13 +56,13 @@ class NotFound(FatalError):
 
 def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -> Failure | FatalError:
     """The error that an HTTP status and its body amount to."""
-    whole = str(body)
-    said = f"HTTP {status}: {_message(body)}".removesuffix(": ")
+    message, codes = _read(body)
+    said, whole = f"HTTP {status}: {message}".removesuffix(": "), f"{codes} {message}"
     if status == 402 or (status < 500 and _NO_CREDIT.search(whole)):
         return FatalError(f"the account is out of credit or quota ({said})")
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(whole)):
         return FatalError(f"the key was refused ({said})")
-    if status == 413 or _TOO_LONG.search(whole):
+    if status == 413 or ("too large" in whole if status == 429 else _TOO_LONG.search(whole)):
         return TooLong(said)
     if status == 404 or (status in (400, 422) and _NO_MODEL.search(whole)):
         return NotFound(f"the server knows no such model or address ({said})")
@@ -71,10 +71,16 @@ def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -
     return Rejected(said)
 
 
-def _message(body: Any) -> str:
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message") or body.get("detail")):
-        body = inner
-    return " ".join(str(body or "").split())[:_SHOWN]
+def _read(body: Any) -> tuple[str, str]:
+    """An error's message and its codes. The rest may echo the request, whose words say nothing of the error."""
+    codes = []
+    while body and isinstance(body, dict | list):
+        if isinstance(body, list):
+            body = body[0]
+        else:
+            codes += [str(body[key]) for key in ("type", "code") if body.get(key)]
+            body = next(filter(None, map(body.get, ("error", "message", "detail", "msg"))), "")
+    return " ".join(str(body or "").split())[:_SHOWN], " ".join(codes)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

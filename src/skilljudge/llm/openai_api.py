@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 import orjson
 
 from skilljudge.errors import FatalError
-from skilljudge.llm.base import Json, Reply, Request
+from skilljudge.llm.base import Json, Reply, Request, Stop
 from skilljudge.llm.failures import Failure, Transient
 from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider, count, read_json
 from skilljudge.transcripts.events import Usage
 
 _ENDPOINT = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
-_STOPS: dict[str | None, Any] = {"length": "cut_off", "content_filter": "refused"}
+_STOPS: dict[str | None, Stop] = {"length": "cut_off", "content_filter": "refused"}
 
 
 class OpenAI(Provider):
@@ -45,7 +45,7 @@ class OpenAI(Provider):
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         cached = count(used.get("prompt_tokens_details"), "cached_tokens")
         usage = Usage(count(used, "prompt_tokens"), cached, count(used, "completion_tokens"))
-        stop = "refused" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
+        stop: Stop = "refused" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
         return Reply(text, stop, usage)
 
     async def submit(self, bodies: Mapping[str, Json]) -> str:

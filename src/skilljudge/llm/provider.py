@@ -120,6 +120,8 @@ class Provider(ABC):
     def _without_keys(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {name: self._without_keys(inner) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self._without_keys(inner) for inner in value]
         text = str(value or "")
         for key in self._keys.values():
             text = text.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else text

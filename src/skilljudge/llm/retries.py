@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -17,10 +18,13 @@ T = TypeVar("T")
 ATTEMPTS = 12  # with three requests in ten going wrong, one in two million is given up
 FIRST_WAIT = 0.1
 _LONGEST_WAIT = 4.0
+_LONGEST_THROTTLED_WAIT = 20.0  # with no Retry-After, the attempts must outlast a limit per minute
 _LONGEST_RETRY_AFTER = 600
 _TIMEOUT_COUNTS_AS = 4
 _WARN_AFTER = 5
+# When a request is given up, the run stops if this many were in a row, or several and nothing worked for this long.
 _GIVEN_UP_IN_A_ROW = 10
+_DOWN_SECONDS = 60
 
 
 class Retrier:
@@ -32,6 +36,7 @@ class Retrier:
         self._fatal: str | None = None
         self._successes = 0
         self._given_up = 0
+        self._last_success = time.monotonic()
 
     async def call(self, send: Callable[[], Awaitable[T]]) -> T:
         """What `send` returns. Raises `Failure` if this request is lost, and `FatalError` if all are."""
@@ -58,6 +63,7 @@ class Retrier:
         except FatalError as error:
             raise self.stop(str(error)) from None
         self._successes, self._given_up = self._successes + 1, 0
+        self._last_success = time.monotonic()
         self._limiter.succeeded()
         return result
 
@@ -71,10 +77,12 @@ class Retrier:
             raise self.stop(f"the server asks for a pause of {failure.wait:.0f} s ({failure})")
         if spent >= ATTEMPTS:
             self._given_up += 1
-            if self._given_up >= _GIVEN_UP_IN_A_ROW:
+            long_down = self._given_up > 2 and time.monotonic() - self._last_success > _DOWN_SECONDS
+            if long_down or self._given_up >= _GIVEN_UP_IN_A_ROW:
                 raise self.stop(f"no request gets through ({failure})")
             raise Failure(f"no reply, even after retries ({failure})")
         if spent == _WARN_AFTER:
             log.warning("%s: %s. Still trying.", self._name, failure)
-        backoff = min(FIRST_WAIT * 2.0 ** (spent - 1), _LONGEST_WAIT) * random.uniform(0.5, 1)
+        longest = _LONGEST_THROTTLED_WAIT if failure.throttled and failure.wait is None else _LONGEST_WAIT
+        backoff = min(FIRST_WAIT * 2.0 ** (spent - 1), longest) * random.uniform(0.5, 1)
         return max(failure.wait or 0, backoff)
