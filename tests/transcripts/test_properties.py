@@ -40,9 +40,7 @@ JSON = st.recursive(
     ),
     max_leaves=10,
 )
-SHELL_WORDS = (
-    ["cat", "cp", "mv", "rm", "cd", "sed", "-n", "-i", "tee", "echo", "printf", "find", "bash", "-c", "for", "do", "done", "a/SKILL.md", "skills/x/", "*", "$x", "x=", "é"]
-)
+SHELL_WORDS = "cat cp mv rm cd sed -n -i tee echo printf find bash -c for do done a/SKILL.md skills/x/ * $x x= é"
 SHELL_MARKS = [
     ">",
     ">>",
@@ -125,6 +123,8 @@ def test_arbitrary_bytes_are_read_or_refused(project, data, opening):
 def test_any_shell_command_is_read(project):
     chance = random.Random(0)
     for _ in range(100):
-        scripts = [" ".join(chance.choices(SHELL_WORDS + SHELL_MARKS, k=chance.randint(1, 8))) for _ in range(30)]
+        scripts = [
+            " ".join(chance.choices(SHELL_WORDS.split() + SHELL_MARKS, k=chance.randint(1, 8))) for _ in range(30)
+        ]
         path = claude_stream(project / "a.jsonl", *(call("Bash", {"command": script}, "out") for script in scripts))
         assert [command.command for command in use(path, path.read_bytes()).commands] == scripts

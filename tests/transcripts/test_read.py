@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 
 import pytest
 
@@ -20,6 +21,8 @@ SAVED = {
     "pretty-printed": lambda rows: lines(rows, indent=2).encode(),
     "one list": lambda rows: json.dumps(rows, indent=1).encode(),
     "comments and trailing commas": lambda rows: json.dumps(rows, indent=1).replace("\n]", ", // end\n]").encode(),
+    "a comma before the last brace": lambda rows: (lines(rows)[:-2] + ",}\n").encode(),
+    "numbers as text": lambda rows: re.sub(r": (\d+)([,}])", r': "\1"\2', lines(rows)).encode(),
     "repeated": lambda rows: lines(row for row in rows for _ in range(2)).encode(),
     "gzipped": lambda rows: gzip.compress(lines(rows).encode()),
 }

@@ -157,13 +157,13 @@ class _Search:
         events = self.facts.events
         subagent_saw_skill = any(events[number].subagent for number in self.hidden)
         for event in events:
-            if event.number in self.hidden or event.kind in ("message", "thinking", "tool_call", "user"):
+            if event.number in self.hidden or event.kind in ("message", "thinking", "tool_call"):
                 continue
             if event.kind == "file":
                 written = self.facts.files.get(event.path or "")
                 echoes = not (written and written.authored) and self.is_copy(event)
             elif event.call is None:
-                echoes = self.shows_skill(event.text) or self.repeats(event.text)
+                echoes = (event.kind != "user" and self.shows_skill(event.text)) or self.repeats(event.text)
             else:
                 echoes = (event.call.kind == "subagent" and subagent_saw_skill) or self.repeats(event.text)
             if echoes:

@@ -105,7 +105,7 @@ def _holds_stream(text: str, path: Path) -> bool:
         return False
     parsed = parse_rows(text.encode(), path)
     rows = _rows(parsed)
-    return (not before or len(rows) > len(parsed.noise)) and detect(rows) is not None
+    return (not before or len(rows) > min(2, len(parsed.noise))) and detect(rows) is not None
 
 
 def _answer(text: str, path: Path) -> Transcript:

@@ -18,10 +18,10 @@ MAX_NESTING = 200
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_OPENING = re.compile(r'\{\s*(?:"|\Z)|\[\s*(?:\{\s*(?:"|\Z)|\Z)')
+_OPENING = re.compile(r'\{\s*(?:"|\Z)|\[\s*(?:\{\s*(?:"|\Z)|\Z)|\[{200}')
 _BETWEEN = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _EVENT_START = re.compile(r'^\{ ?"', re.MULTILINE)
-_UNFINISHED = re.compile(r'[^\s"]{0,12}[\s\x00]*\Z')
+_UNFINISHED = re.compile(r'[^\s"}\]]{0,12}[\s\x00]*\Z')
 _STRING_OR_SLACK = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*+)*+[}\]])', re.DOTALL)
 
 

@@ -99,8 +99,10 @@ def _steps(talk: Conversation, trajectory: Row, others: dict[str, Row], subagent
             user_turn(talk, text)
         elif step.get("source") == "agent":
             _agent_step(talk, step, text)
-        else:
+        elif step.get("source") in ("system", None):
             out.text("notice", text)
+        else:
+            raise InputError(f"step {step.get('step_id')} has the source {step['source']!r}, not system, user or agent")
         for result in _results(out, step):
             for ref in objs(result.get("subagent_trajectory_ref")):
                 name = string(ref.get("trajectory_id")) or Path(string(ref.get("trajectory_path"))).stem

@@ -98,6 +98,7 @@ class Conversation:
     def _words(self, text: str, row: Row) -> None:
         out = self.out
         injected = row.get("isSynthetic") or row.get("isMeta") or row.get("isCompactSummary")
+        after_result = bool(out.events) and out.events[-1].kind == "tool_result"
         if found := _SKILL_TEXT.match(text):
             self._skill_text(text, re.split(r"[/\\]", found[1].strip().rstrip("/\\"))[-1], row)
         elif text.startswith("<command-") and (command := _COMMAND.search(text)):
@@ -106,7 +107,7 @@ class Conversation:
             out.text("notice", text)
             if text.startswith("[Request interrupted"):
                 out.end("interrupted", "the user interrupted it")
-        elif injected and any(
+        elif (injected or after_result) and any(
             by == out.subagent and call.result and call.result.ok for by, call in self._awaiting_text
         ):
             self._skill_text(text, None, row)  # a built-in skill has no folder to announce

@@ -85,7 +85,8 @@ def _item(out: Builder, item: Row, id: str, done: bool) -> None:
         if done:
             _words(out, kind, item)
         return
-    out.call(call)
+    if id not in out.calls:
+        out.call(call)
     if done and status != "in_progress":
         out.result(id, output, status not in ("failed", "declined"), exit_code, status == "declined")
 

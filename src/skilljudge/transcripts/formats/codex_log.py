@@ -99,12 +99,14 @@ class _Thread:
     def __init__(self, out: Builder) -> None:
         self.out = out
         self.usage = Usage()
+        self.has_items = False  # older logs report no items at all
         self.script: ToolCall | None = None
         self.reported: list[ToolCall] = []  # what Codex has said that the script did
 
     def event(self, payload: Row) -> None:
         out, kind = self.out, payload.get("type")
         if kind == "item_completed":
+            self.has_items = True
             self.item(obj(payload.get("item")))
         elif kind == "token_count" and (counts := obj(payload.get("info")).get("total_token_usage")):
             self.usage = usage_of(obj(counts))
@@ -180,7 +182,7 @@ class _Thread:
         if call and call.kind == "shell" and ("session_id" in fields or "Process running with session" in head[:300]):
             return
         # Codex reports no item for a command that its sandbox stopped.
-        blocked = bool(exit_code and _BLOCKED.search(text) and (unreported or self.reported))
+        blocked = bool(exit_code and _BLOCKED.search(text) and (unreported or self.has_items))
         own = call is not None and call.kind in ("shell", "edit") and exit_code != 0
         denied = own and (blocked or bool(_REFUSED.search(text, 0, 200) and exit_code is None))
         failed = call is not None and call.kind == "edit" and exit_code != 0 and "Success" not in text[:200]

@@ -76,7 +76,7 @@ def _result(out: Builder, row: Row) -> None:
     transcript.session = string(row.get("sessionId")) or transcript.session
     transcript.seconds = seconds(obj(row.get("usage")).get("sessionDurationMs"))
     if transcript.ending != "error":
-        code = row.get("exitCode")
+        code = integer(row.get("exitCode"))
         out.end("error" if code else "completed", f"exit code {code}" if code else None)
 
 

@@ -1,5 +1,6 @@
 """Typed views of JSON that anyone may have written. A value of the wrong type reads as a missing one."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -9,6 +10,8 @@ import orjson
 from skilljudge.transcripts.events import Usage
 
 Row = dict[str, Any]
+
+_NUMERAL = re.compile(r"-?[0-9]{1,18}(?:\.[0-9]{1,20})?")
 
 
 def obj(value: Any) -> Row:
@@ -27,22 +30,28 @@ def strings(value: Any) -> list[str]:
     return [item for item in value if type(item) is str] if type(value) is list else []
 
 
-def integer(value: Any) -> int | None:
-    return value if type(value) is int else None
-
-
 def number(value: Any) -> float | None:
+    """Some exporters store numbers as text."""
+    if type(value) is str and _NUMERAL.fullmatch(value):
+        return float(value)
     return value if type(value) in (int, float) else None
 
 
+def integer(value: Any) -> int | None:
+    if type(value) is int:
+        return value
+    figure = number(value)
+    return int(figure) if figure is not None and figure.is_integer() else None
+
+
 def seconds(milliseconds: Any) -> float | None:
-    return milliseconds / 1000 if number(milliseconds) else None
+    return figure / 1000 if (figure := number(milliseconds)) else None
 
 
 def moment(value: Any) -> float | None:
     """Seconds since the epoch, from ISO 8601 or from milliseconds."""
     try:
-        return datetime.fromisoformat(value).timestamp() if type(value) is str else seconds(value)
+        return seconds(value) or (datetime.fromisoformat(value).timestamp() if type(value) is str else None)
     except (ValueError, OverflowError, OSError):
         return None
 
@@ -88,7 +97,7 @@ def once(rows: list[Row], id_key: str) -> list[Row]:
 
 def total(counts: Iterable[Any]) -> int | None:
     """The sum of the counts that are stated; None if none is."""
-    stated = [count for count in counts if type(count) is int]
+    stated = [count for count in map(integer, counts) if count is not None]
     return sum(stated) if stated else None
 
 

@@ -43,7 +43,7 @@ def is_stream(row: Row) -> bool:
 
 
 def is_summary(row: Row) -> bool:
-    return "models" in obj(row.get("stats")) and "type" not in row and ("response" in row or "error" in row)
+    return "models" in obj(row.get("stats")) and "type" not in row and ("response" in row or "tools" in row["stats"])
 
 
 def is_chat(row: Row) -> bool:
