@@ -1,0 +1,71 @@
+"""`skilljudge golden`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from skilljudge.cli import options
+from skilljudge.cli.conclude import conclude
+
+if TYPE_CHECKING:
+    from skilljudge.pipeline.finished import Finished
+
+
+def command(
+    context: Context,
+    cases: Annotated[list[Path], Argument(metavar="CASES", help="JSON, JSON Lines or YAML files, or folders of them.")],
+    subject: Annotated[
+        list[str],
+        Option(
+            "--subject",
+            metavar="SUBJECT",
+            help="skillware:ID, python:module:function or command:CMD. Repeat it for a pipeline.",
+        ),
+    ],
+    maps: Annotated[
+        list[str] | None,
+        Option("--map", metavar="INPUT", help="The next subject's input, as in '{text: $output.answer}'."),
+    ] = None,
+    match: Annotated[str | None, Option("--match", metavar="MODE", help="exact (default) or subset.")] = None,
+    tolerance: Annotated[
+        str | None, Option("--tolerance", metavar="N", help="How far a number may be off: 0.01, or 1%.")
+    ] = None,
+    live: Annotated[bool, Option("--live", help="Use the real network, and no mocks.")] = False,
+    pass_env: Annotated[
+        list[str] | None, Option("--pass-env", metavar="NAME", help="Let this variable reach a Skillware subject.")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option("--timeout", metavar="SECONDS", help="For one call of a subject. Default: 30.")
+    ] = None,
+    sandbox: options.Sandbox = None,
+    fail_under: options.FailUnder = None,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    json: options.Json = None,
+) -> None:
+    """Check a skill, function or command against expected outputs, with no model."""
+    from skilljudge.agents.subjects.chain import Chain
+    from skilljudge.pipeline.concurrency import run_sync
+    from skilljudge.pipeline.golden import run_golden
+    from skilljudge.scenarios.golden import flag_settings, read_cases
+
+    config = options.config_from(context)
+    chain = Chain.parse(subject, maps or ())
+    suite = read_cases(cases, flag_settings(match, tolerance), config.out)
+    run = run_sync(run_golden(config, suite, chain, live, pass_env or ()))
+    if config.json_output:
+        conclude(run)
+    _print(run)
+    raise Exit(run.exit_code)
+
+
+def _print(run: "Finished") -> None:
+    from skilljudge.errors import display_path
+    from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
+    from skilljudge.reports.golden import print_golden
+
+    console = open_console()
+    print_golden(console, run.trials)
+    print_rows(console, [("Gate", run.gate.reason)] if run.gate else [])
+    console.print(f"{'Saved':{LABEL_WIDTH}}{printable(display_path(run.folder.path))}", soft_wrap=True)

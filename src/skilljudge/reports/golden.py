@@ -1,0 +1,42 @@
+"""A golden run in a terminal: only the cases that need attention, and then the figures."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+
+from skilljudge.analysis.latency import latency
+from skilljudge.analysis.rates import Tally
+from skilljudge.analysis.summary import grouped
+from skilljudge.reports import wording
+from skilljudge.reports.console import print_rows
+from skilljudge.reports.terminal import print_trials
+from skilljudge.results.records import TrialResult
+
+_MOST_SHOWN = 20
+
+
+def print_golden(console: Console, trials: Sequence[TrialResult]) -> None:
+    # One broken subject breaks every case in the same way, and that is said once.
+    errors = grouped((trial for trial in trials if trial.status == "error"), lambda trial: trial.reason)
+    shown = [trial for trial in trials if trial.status == "fail"][:_MOST_SHOWN]
+    shown += [same[0] for same in errors.values()][:_MOST_SHOWN]
+    print_trials(console, shown)
+    if shown:
+        console.print()
+    tally = Tally.of(trial.status for trial in trials)
+    rows = [("Subject", trial.agent) for trial in trials[:1]]
+    rate = f"; pass rate {wording.percent(tally.rate)}" if tally.measured else ""
+    rows.append(
+        ("Cases", f"{tally.passed} passed, {tally.failed} failed, {wording.count(tally.errors, 'error')}{rate}")
+    )
+    if unshown := tally.failed + tally.errors - len(shown):
+        rows.append(("Cases", f"{unshown} more did not pass, which `skilljudge report` lists"))
+    if found := latency(trials):
+        rows.append(("Latency", f"median {_time(found.median_seconds)}, p95 {_time(found.p95_seconds)}"))
+    notes = [f"{trial.scenario}: {note}" for trial in trials if trial.status == "pass" for note in trial.notes]
+    more = [f"and {len(notes) - 3} more, which `skilljudge report` lists"] if notes[3:] else []
+    print_rows(console, [*rows, *(("Notes", note) for note in (*notes[:3], *more))])
+
+
+def _time(seconds: float) -> str:
+    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.2f} s"

@@ -1,0 +1,14 @@
+from skilljudge.analysis.latency import Latency, latency
+from skilljudge.results.records import TrialResult
+
+
+def trial(seconds, status="pass"):
+    return TrialResult(
+        key="k", scenario="s", arm="skilled", agent="a", ending="completed", status=status, seconds=seconds
+    )
+
+
+def test_latency_leaves_out_errors():
+    broken = trial(900, "error")
+    assert latency([*map(trial, range(1, 20)), trial(20, "fail"), broken]) == Latency(20, 10.5, 19)
+    assert latency([broken]) is None
