@@ -52,19 +52,21 @@ def make_trials(folder: Path, scenarios: int, repeats: int) -> list:
     return trials
 
 
-def open_page(browser, page_file: Path, rows: int) -> tuple[float, float]:
-    """Seconds until the whole grid is drawn, and from a click to the highlighted quote."""
+def open_page(browser, page_file: Path) -> tuple[float, float, float]:
+    """Seconds until the grid is painted, the page's CPU seconds by then, and seconds from a click to its quote."""
     page = browser.new_page()
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable")
     started = time.perf_counter()
     page.goto(page_file.as_uri())
-    page.locator(".row").nth(rows - 1).wait_for(state="attached")
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     opened = time.perf_counter()
+    metrics = {metric["name"]: metric["value"] for metric in session.send("Performance.getMetrics")["metrics"]}
     page.locator(".cell:not(:first-child):has(.pass)").first.click()
     page.locator("mark").first.wait_for()
     proved = time.perf_counter()
     page.close()
-    return opened - started, proved - opened
+    return opened - started, metrics["ProcessTime"], proved - opened
 
 
 def measure(browser, folder: Path, scenarios: int, repeats: int) -> None:
@@ -74,11 +76,13 @@ def measure(browser, folder: Path, scenarios: int, repeats: int) -> None:
     summarised = time.process_time()
     (page_file := folder / "report.html").write_text(render(report), encoding="utf-8")
     written = time.process_time()
-    times = [open_page(browser, page_file, scenarios * len(AGENTS)) for _ in range(OPENINGS)]
-    opening, proving = (statistics.median(column) for column in zip(*times, strict=True))
+    times = [open_page(browser, page_file) for _ in range(OPENINGS)]
+    opening, working, proving = (statistics.median(column) for column in zip(*times, strict=True))
     print(f"{len(report.trials):,} trials of {scenarios} scenarios, {page_file.stat().st_size / 1e6:.0f} MB")
     print(f"  summarised in {1000 * (summarised - started):.0f} ms, written in {written - summarised:.1f} s of CPU")
-    print(f"  opens in {opening:.2f} s (target: under {TARGET_SECONDS} s; median of {OPENINGS})")
+    print(
+        f"  opens in {opening:.2f} s, with {working:.2f} s of CPU (target: under {TARGET_SECONDS} s; median of {OPENINGS})"
+    )
     print(f"  shows a proof in {proving:.2f} s")
 
 

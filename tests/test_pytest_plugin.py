@@ -50,7 +50,7 @@ def test_only_what_is_selected_is_launched(agent):
 
 
 def test_a_failure_shows_its_evidence_and_stops_the_spending_under_x(agent):
-    scenario("money/round", expected_behavior=[ASSERTION], checks=[{"answer_lacks": "even cent"}])
+    scenario("money/round", expected_behavior=[ASSERTION], checks=[{"type": "lacks", "value": "even cent"}])
     done = run_pytest("--skilljudge", "-x")
     assert done.returncode == 1
     assert "scenario money/round" in done.stdout

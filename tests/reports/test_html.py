@@ -199,6 +199,10 @@ def test_trials_with_no_checks_or_no_scenario_can_be_opened(visit):
     expect(page.locator("dialog")).to_contain_text("pairs with no scenario")
 
 
-def test_a_large_grid_is_drawn_in_full(visit):
+def test_a_large_grid_is_drawn_in_full_when_asked(visit):
     page = visit(report_of(Path("run"), [each for n in range(130) for each in arms(f"s{n:03}", "P")]))
+    expect(page.locator(".row")).to_have_count(80)
+    page.get_by_role("button", name="Show the other 50").click()
     expect(page.locator(".row")).to_have_count(130)
+    page.get_by_role("searchbox").fill("s129")
+    expect(page.locator(".toggle b")).to_have_text(["s129"])

@@ -15,6 +15,7 @@ def test_it_leads_with_the_answer_and_puts_what_needs_attention_first():
     text = render(report_of(Path("run"), arms("a-good", "PPP", "FFF") + arms("z-worse", "FFFE", "PPP")))
     assert text.split("\n\n")[1].startswith("**No difference shows")
     assert "| z-worse | 0/3, 1 error | 3/3 | saturated | skill hurts |\n| a-good |" in text
+    assert "| z-worse | Signs the payment | 0/3, 1 error | 3/3 | skill hurts |" in text
     assert "Compare the two transcripts" in text
     assert "### What broke" in text
 

@@ -15,6 +15,7 @@ def test_there_is_a_row_for_each_check_and_an_unknown_figure_is_empty():
     rows = list(csv.DictReader(io.StringIO(render(report_of(Path("run"), trials)))))
     assert [row["status"] for row in rows] == ["pass", "pass", "skipped", "fail", ""]
     assert (rows[0]["input_tokens"], rows[0]["cost_usd"], rows[0]["diagnosis"]) == ("7", "", "helps")
+    assert [row["check_diagnosis"] for row in rows[:2]] == ["", "helps"]
     assert (rows[-1]["trial_status"], rows[-1]["trial_reason"]) == ("error", "agent: crashed")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skilljudge.analysis.economics import by_model
-from skilljudge.analysis.rates import SuiteRate, suite_rate
+from skilljudge.analysis.rates import SuiteRate, Tally, suite_rate
 from skilljudge.analysis.summary import AgentSummary, grouped, summarize
 from skilljudge.results.records import RunInfo, TrialResult
 
@@ -33,8 +33,9 @@ def leaderboard(info: RunInfo, trials: Sequence[TrialResult]) -> list[Entry]:
 def _entry(info: RunInfo, model: str | None, version: str | None, trials: Sequence[TrialResult]) -> Entry:
     summary = summarize(info, trials)
     (agent,) = summary.agents
-    categories = {
-        category: suite_rate(result.trials for scenario, result in summary.results() if scenario.category == category)
-        for category in sorted({scenario.category for scenario in summary.scenarios})
-    }
+    tallies: dict[str, list[Tally]] = {}
+    if any(scenario.category != scenario.id for scenario in summary.scenarios):  # a flat suite has no categories
+        for scenario in summary.scenarios:
+            tallies.setdefault(scenario.category, []).extend(result.trials for result in scenario.agents)
+    categories = {category: suite_rate(own) for category, own in sorted(tallies.items())}
     return Entry(model, version, agent, agent.skilled.by_scenario if agent.skilled else None, categories)

@@ -66,7 +66,25 @@ def _agent(report: Report, agent: AgentSummary) -> Iterator[str]:
         for id, result in results
     ]
     yield from _table(("Scenario", "Skilled", "Baseline", "Baseline verdict", "Diagnosis"), rows)
-    found = dict.fromkeys((d.kind, d.advice) for _, result in results if (d := result.diagnosis))
+    weak = [
+        (id, check, diagnosis)
+        for id, result in results
+        for check in result.checks
+        if (diagnosis := check.diagnosis) and diagnosis.kind in ("hurts", "both_fail", "saturated")
+    ]
+    rows = [
+        (
+            id,
+            check.text,
+            wording.fraction(check.skilled),
+            wording.fraction(check.baseline),
+            wording.diagnosis(diagnosis),
+        )
+        for id, check, diagnosis in weak
+    ]
+    yield from _table(("Scenario", "Check to look at", "Skilled", "Baseline", "Diagnosis"), rows)
+    diagnoses = [*(result.diagnosis for _, result in results), *(diagnosis for *_, diagnosis in weak)]
+    found = dict.fromkeys((diagnosis.kind, diagnosis.advice) for diagnosis in diagnoses if diagnosis)
     if found:
         yield "\n".join(f"- **{wording.DIAGNOSES[kind].capitalize()}.** {_text(advice)}" for kind, advice in found)
     costs = [(row.model or wording.UNKNOWN, row.arm, *wording.economics(row)) for row in agent.economics]

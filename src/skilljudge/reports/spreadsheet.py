@@ -7,12 +7,11 @@ from collections.abc import Iterator
 
 from skilljudge.reports.report import Report, marks, publishable
 
-TRIAL_COLUMNS = (
-    *("scenario", "agent", "model", "arm", "trial", "ending", "trial_status", "trial_reason", "diagnosis"),
-    *("baseline_verdict", "scripted", "run_incomplete", "seconds", "input_tokens", "cached_tokens", "output_tokens"),
-    "cost_usd",
-)
-CHECK_COLUMNS = ("check", "tier", "text", "skilled_only", "status", "reason", "decided", "provisional", "evidence")
+COLUMNS = """
+    scenario agent model arm trial ending trial_status trial_reason diagnosis baseline_verdict scripted run_incomplete
+    seconds input_tokens cached_tokens output_tokens cost_usd
+    check tier text skilled_only status reason decided provisional evidence check_diagnosis
+""".split()  # noqa: SIM905
 
 _LONGEST_CELL = 32_000  # Excel holds 32,767 characters, and spills the rest into rows of its own
 # Also after a semicolon, a tab or a line end, where a spreadsheet that splits on those would start a cell.
@@ -21,27 +20,41 @@ _FORMULA = re.compile(r'(?:^|(?<=[;\t\n]))(?=[ "\u00a0\u200b\ufeff]*[=+\-@＝＋
 
 def render(report: Report) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow((*TRIAL_COLUMNS, *CHECK_COLUMNS))
-    writer.writerows(map(_cell, row) for row in _rows(report))
+    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({column: _cell(value) for column, value in row.items()} for row in _rows(report))
     return text.getvalue()
 
 
-def _rows(report: Report) -> Iterator[tuple[object, ...]]:
+def _rows(report: Report) -> Iterator[dict[str, object]]:
     results = {(scenario.id, result.agent): result for scenario, result in report.summary.results()}
-    for t in report.trials:
-        result = results.get((t.scenario or "", t.agent))
-        diagnosis = result.diagnosis.kind if result and result.diagnosis else None
-        start = (
-            *(t.scenario, t.agent, t.model, t.arm, t.trial, t.ending, t.status, t.reason, diagnosis),
-            *(result and result.baseline, t.scripted, report.summary.incomplete, t.seconds),
-            *(t.usage.input_tokens, t.usage.cached_tokens, t.usage.output_tokens, t.usage.cost_usd),
-        )
-        if not t.checks:
-            yield *start, *(None for _ in CHECK_COLUMNS)
-        for c in t.checks:
-            decided, quotes = ", ".join(marks(c)), "\n".join(evidence.quote for evidence in c.evidence)
-            yield *start, c.id, c.tier, c.text, c.skilled_only, c.status, c.reason, decided, c.screening, quotes
+    for trial in report.trials:
+        result = results.get((trial.scenario or "", trial.agent))
+        diagnoses = {(c.id, c.text): c.diagnosis.kind for c in (result.checks if result else ()) if c.diagnosis}
+        row = {
+            **trial.model_dump(include={"scenario", "agent", "model", "arm", "trial", "ending", "scripted", "seconds"}),
+            **{
+                name: getattr(trial.usage, name)
+                for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
+            },
+            "trial_status": trial.status,
+            "trial_reason": trial.reason,
+            "diagnosis": result and result.diagnosis and result.diagnosis.kind,
+            "baseline_verdict": result and result.baseline,
+            "run_incomplete": report.summary.incomplete,
+        }
+        if not trial.checks:
+            yield row
+        for check in trial.checks:
+            yield {
+                **row,
+                **check.model_dump(include={"tier", "text", "skilled_only", "status", "reason"}),
+                "check": check.id,
+                "decided": ", ".join(marks(check)),
+                "provisional": check.screening,
+                "evidence": "\n".join(evidence.quote for evidence in check.evidence),
+                "check_diagnosis": diagnoses.get((check.id, check.text)),
+            }
 
 
 def _cell(value: object) -> object:

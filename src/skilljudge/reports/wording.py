@@ -190,7 +190,11 @@ def tokens(number: float | None) -> str:
 
 
 def seconds(number: float | None) -> str:
-    return UNKNOWN if number is None else f"{number:.1f} s" if number < 100 else f"{number / 60:.1f} min"
+    if number is None:
+        return UNKNOWN
+    if number < 0.9995:
+        return f"{1000 * number:.3g} ms"
+    return f"{number:.1f} s" if number < 100 else f"{number / 60:.1f} min"
 
 
 def economics(row: Economics) -> tuple[str, ...]:

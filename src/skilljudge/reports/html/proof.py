@@ -1,11 +1,12 @@
 """What the page shows of one trial: its verdicts, and its transcript with their quotes marked."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from skilljudge.errors import InputError
 from skilljudge.extract.extraction import read_facts
+from skilljudge.extract.facts import Facts
 from skilljudge.reports import wording
 from skilljudge.reports.html.passages import Span, passage
 from skilljudge.reports.report import PERSON, Report, marks, publishable
@@ -22,7 +23,9 @@ _TITLES: dict[EventKind, str] = {"user": "User", "message": "Agent", "thinking":
 
 def proof(report: Report, trial: TrialResult, room: int) -> dict[str, Any]:
     """`room` is roughly how many characters of the transcript the page can afford."""
-    events, problem = _events(report, trial)
+    facts, problem = _read(report, trial)
+    events = facts.events if facts else []
+    paths = {file.event: file.relative for file in facts.files.values()} if facts else {}
     quotes: dict[int, dict[str, Span]] = defaultdict(dict)
     for number, check in enumerate(trial.checks):
         for place, evidence in enumerate(check.evidence):
@@ -35,10 +38,11 @@ def proof(report: Report, trial: TrialResult, room: int) -> dict[str, Any]:
         if event.text.strip() or event.number in quotes or event.kind in ("tool_call", "file"):
             limit = max(_LEAST_LIMIT, int(_limit(event) * scale))
             parts, found = passage(event.text, quotes.get(event.number, {}), limit, event.kind == "message")
-            shown.append({"number": event.number, "kind": event.kind, "title": _title(event), "parts": parts})
+            title = _title(event, paths.get(event.number, event.path))
+            shown.append({"number": event.number, "kind": event.kind, "title": title, "parts": parts})
             redacted |= found
     return {
-        "facts": publishable(" · ".join(_facts(trial))),
+        "particulars": publishable(" · ".join(_particulars(trial))),
         "reason": publishable(trial.reason),
         "notes": [publishable(note) for note in trial.notes],
         "checks": [_check(report, number, check, redacted) for number, check in enumerate(trial.checks)],
@@ -47,17 +51,18 @@ def proof(report: Report, trial: TrialResult, room: int) -> dict[str, Any]:
     }
 
 
-def _events(report: Report, trial: TrialResult) -> tuple[Sequence[Event], str]:
-    """The events as they were graded, or else why they cannot be shown."""
+def _read(report: Report, trial: TrialResult) -> tuple[Facts | None, str]:
+    """The transcript as it was graded, or else why it cannot be shown."""
     stored = " The quotes are as they were stored then." if any(check.evidence for check in trial.checks) else ""
     if trial.transcript is None:
-        return (), "This trial has no transcript."
+        return None, "This trial has no transcript."
     if (path := report.run.transcript_of(trial)) is None:
-        return (), f"The transcript is no longer where it was when it was graded.{stored}"
+        return None, f"The transcript is no longer where it was when it was graded.{stored}"
     try:
-        events = read_facts(path).events
+        facts = read_facts(path)
     except InputError as error:
-        return (), publishable(f"The transcript cannot be read: {error.cause.rstrip('.')}.{stored}")
+        return None, publishable(f"The transcript cannot be read: {error.cause.rstrip('.')}.{stored}")
+    events = facts.events
     matches = all(
         0 <= evidence.event < len(events)
         and events[evidence.event].text[evidence.start : evidence.end] == evidence.quote
@@ -65,15 +70,15 @@ def _events(report: Report, trial: TrialResult) -> tuple[Sequence[Event], str]:
         for evidence in check.evidence
     )
     if not matches or trial.transcript_digest not in (None, content_digest(path)):
-        return (), f"The transcript has changed since it was graded.{stored}"
-    return events, ""
+        return None, f"The transcript has changed since it was graded.{stored}"
+    return facts, ""
 
 
 def _limit(event: Event) -> int:
     return _LIMITS.get(event.kind, _USUAL_LIMIT)
 
 
-def _title(event: Event) -> str:
+def _title(event: Event, path: str | None) -> str:
     call = event.call
     if call and event.kind == "tool_call":
         title = call.name
@@ -81,7 +86,7 @@ def _title(event: Event) -> str:
         result = call.result if call else None
         title = "Output" if result is None or result.ok else "Denied" if result.denied else "Output of a failed call"
     elif event.kind == "file":
-        title = f"File {event.path}, as it ended"
+        title = f"File {path}, as it ended"
     elif event.kind == "skill":
         title = f"Skill {event.skill or ''}"
     else:
@@ -89,10 +94,10 @@ def _title(event: Event) -> str:
     return publishable(f"{title} (subagent)" if event.subagent else title)
 
 
-def _facts(trial: TrialResult) -> list[str]:
+def _particulars(trial: TrialResult) -> list[str]:
     usage = trial.usage
     facts = [
-        trial.model,
+        trial.model and trial.model not in trial.agent and trial.model,
         trial.scripted and "scripted model",
         trial.reused and "recorded earlier",
         trial.ending not in ("completed", "unknown") and f"ending: {trial.ending}",

@@ -2,11 +2,10 @@
 
 const ROWS = stored("rows");
 const SEVERAL_AGENTS = ROWS.some((row) => row.agent !== ROWS[0].agent);
-const ROWS_AT_ONCE = 60;
+const FIRST_ROWS = 80;
 const grid = byId("grid");
 const expanded = new Set(ROWS.length <= 2 ? ROWS : []);
 const kinds = new Set();
-let drawing = 0;
 
 const isBroken = (status) => status === "error" || status === "unverified";
 const OUTCOMES = {
@@ -26,18 +25,20 @@ function matches(row) {
   );
 }
 
-/** The first rows are drawn at once and the rest in turns, so a large run is usable as soon as it opens. */
+/** Only the first rows are drawn until the reader asks, so a large run opens and filters as quickly as a small one. */
 function drawGrid() {
-  clearTimeout(drawing);
   const rows = ROWS.filter(matches);
   const all = plural(ROWS.length, SEVERAL_AGENTS ? "result" : "scenario");
   byId("shown").textContent = rows.length < ROWS.length ? `${rows.length} of ${all}` : all;
   byId("expand").textContent = expanded.size === ROWS.length ? "Collapse all" : "Expand all";
-  grid.replaceChildren(rows.length ? "" : make("p.empty", {}, "No scenario matches these filters."));
-  (function drawSome() {
-    grid.append(...rows.splice(0, ROWS_AT_ONCE).map(rowOf));
-    if (rows.length) drawing = setTimeout(drawSome);
-  })();
+  const rest = rows.splice(FIRST_ROWS);
+  const drawRest = () => {
+    grid.lastChild.replaceWith(...rest.map(rowOf));
+    grid.children[FIRST_ROWS].querySelector("button").focus();
+  };
+  const more = make("button.quiet", { type: "button", onclick: drawRest }, `Show the other ${rest.length}`);
+  grid.replaceChildren(...rows.map(rowOf));
+  if (!rows.length || rest.length) grid.append(make("p.empty", {}, rest.length ? more : "No scenario matches these filters."));
 }
 
 const pillOf = (diagnosis) => diagnosis && make(`span.pill.${diagnosis.kind}`, { title: diagnosis.advice }, diagnosis.label);

@@ -91,7 +91,7 @@ function pane(arm) {
       {},
       make("h3", {}, arm === "skilled" ? ARMS.skilled : "Without the skills"),
       choices.length > 1 && make("div.trials", {}, choices),
-      make("small", {}, [`Trial ${trial.number}`, proof.facts].filter(Boolean).join(" · ")),
+      make("small", {}, [`Trial ${trial.number}`, proof.particulars].filter(Boolean).join(" · ")),
     ),
     make(
       "div.verdicts",
