@@ -44,6 +44,7 @@ class Settings(TypedDict, total=False):
     fail_under: float
     sandbox: Literal["auto", "bubblewrap", "none"]
     strict: bool
+    live: bool
     jobs: int
     executor: Literal["local", "ray"]
     cache: bool

@@ -141,6 +141,7 @@ class Config(_Table):
     max_turns: Count | None = None
     max_cost: Positive | None = None
     rate_limit_waits: tuple[Annotated[float, Field(ge=0)], ...] = (5, 20, 60)  # seconds before each new try
+    live: bool = False  # really run the tools of scenarios that say `mock: false`
     executor: Literal["local", "ray"] = "local"
 
     agents: dict[str, AgentConfig] = {}

@@ -29,6 +29,7 @@ def command(
     idle_timeout: options.IdleTimeout = None,
     max_turns: options.MaxTurns = None,
     max_cost: options.MaxCost = None,
+    live: options.Live = None,
     dry_run: options.DryRun = False,
     sandbox: options.Sandbox = None,
     strict: options.Strict = None,

@@ -52,6 +52,7 @@ FailUnder = Annotated[
     float | None,
     Option("--fail-under", metavar="RATE", help="Fail on a pass rate under this (0 to 1), not on any failure."),
 ]
+Live = Annotated[bool | None, Option("--live", help='Really run the tools of scenarios that say "mock: false".')]
 Executor = Annotated[
     str | None, Option("--executor", metavar="NAME", help="local (default), or ray for an existing cluster.")
 ]

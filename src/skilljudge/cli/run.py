@@ -27,6 +27,7 @@ def command(
     idle_timeout: options.IdleTimeout = None,
     max_turns: options.MaxTurns = None,
     max_cost: options.MaxCost = None,
+    live: options.Live = None,
     dry_run: options.DryRun = False,
     fail_under: options.FailUnder = None,
     sandbox: options.Sandbox = None,

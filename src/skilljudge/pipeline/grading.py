@@ -152,5 +152,5 @@ class Grading:
 
 
 def _record(check: Check, outcome: Outcome) -> CheckResult:
-    described = {name: getattr(check, name) for name in ("id", "tier", "text", "weight", "skilled_only", "forbids")}
+    described = {name: value for name, value in vars(check).items() if name in CheckResult.model_fields}
     return CheckResult(**described, **vars(outcome))
