@@ -8,7 +8,9 @@ import pytest
 from skilljudge.extract.extraction import read_facts
 from skilljudge.reports.transcript import show_document
 from skilljudge.transcripts.formats.atif_writer import to_atif
-from skilljudge.transcripts.read import find_transcripts
+from skilljudge.transcripts.metadata import Metadata, write_metadata
+from skilljudge.transcripts.read import find_transcripts, read_transcript
+from skilljudge.transcripts.recover import recover
 
 ENDINGS = {"completed": "completed", "max_turns": "limit", "killed": "interrupted"}
 
@@ -49,7 +51,7 @@ def below_project(paths):
     return [path.removeprefix("/home/dev/project/") for path in paths]
 
 
-def captured_agreement(shown, truth):
+def captured_agreement(shown, truth, codes_stated=False):
     """By key, whether the two agree. A blind spot that the transcript declares excuses only what it covers."""
     spots = set(shown["blind_spots"])
     hides_calls = bool(spots & {"tool_events", "subagent_calls"})
@@ -59,7 +61,7 @@ def captured_agreement(shown, truth):
     if truth["ended"] == "killed":
         del written["started"]  # made by the command that never came back
     commands = [(command["command"], command["exit_code"]) for command in shown["commands"]]
-    codes_stated = shown["format"] != "gemini-stream"
+    codes_stated = codes_stated or shown["format"] != "gemini-stream"
     ran = [(command["command"], command["exit_code"] if codes_stated else None) for command in truth["shell_commands"]]
     used, usage = shown["usage"], truth["usage"]
     counts = [(u["input"] + u["cache_read"], u["cache_read"], u["output"]) for u in usage.values()]
@@ -138,17 +140,40 @@ def test_atif_that_we_write_reads_back_to_the_same_facts(corpus, tmp_path):
         assert after["files"] == before["files"], path
 
 
-@pytest.mark.parametrize("cli_name", ["claude", "codex", "gemini"])
-def test_a_log_is_read_with_its_subagents_files(corpus, tmp_path, cli_name):
+def as_the_cli_left_them(corpus, files, run, folder):
+    """Copy a run's logs to the places that they were taken from."""
+    logs = []
+    for name in filter(files.get, (f"{run}.session.jsonl", f"{run}.child-session.jsonl")):
+        logs.append(folder / files[name]["source"].split("/", 2)[2])
+        logs[-1].parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(corpus / "captured" / name, logs[-1])
+    return logs
+
+
+@pytest.mark.parametrize("run", ["claude/subagent", "codex/subagent", "gemini/subagent"])
+def test_a_log_is_read_with_its_subagents_files(corpus, tmp_path, run):
     files = json.loads((corpus / "captured" / "MANIFEST.json").read_text())["files"]
-    for name in (f"{cli_name}/subagent.session.jsonl", f"{cli_name}/subagent.child-session.jsonl"):
-        place = tmp_path / "logs" / files[name]["source"].split("/", 2)[2]
-        place.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(corpus / "captured" / name, place)
+    as_the_cli_left_them(corpus, files, run, tmp_path / "logs")
 
     (log,), passed_over = find_transcripts([tmp_path / "logs"])
 
     shown = show(log)
-    assert passed_over == 1
-    assert shown["blind_spots"] == []
-    assert all(captured_agreement(shown, files[name]["truth"]).values())
+    assert (passed_over, shown["blind_spots"]) == (1, [])
+    assert all(captured_agreement(shown, files[f"{run}.jsonl"]["truth"]).values())
+
+
+def test_a_stream_with_what_its_log_gives_shows_the_whole_truth(corpus, tmp_path):
+    files = json.loads((corpus / "captured" / "MANIFEST.json").read_text())["files"]
+    runs = [name.removesuffix(".session.jsonl") for name in files if name.endswith(".session.jsonl")]
+    assert runs
+    for run in runs:
+        logs = as_the_cli_left_them(corpus, files, run, tmp_path / run)
+        stream = shutil.copy(corpus / "captured" / f"{run}.jsonl", tmp_path / run / "1.jsonl")
+        events, spots = recover(files[f"{run}.jsonl"]["cli"], read_transcript(stream), logs)
+        write_metadata(stream, Metadata(recovered=events, recovered_spots=spots))
+
+        shown = show(stream)
+
+        assert shown["blind_spots"] == [], run
+        agreement = captured_agreement(shown, files[f"{run}.jsonl"]["truth"], codes_stated=True)
+        assert [key for key, agrees in agreement.items() if not agrees] == [], run

@@ -77,6 +77,8 @@ def test_the_agents_own_work_stays_visible(facts_of):
         bash(f"python {FOLDER}/scripts/check.py out.json", "valid"),
         call("Write", {"file_path": f"{CWD}/skills/fresh/SKILL.md", "content": own_skill}),
         call("Write", {"file_path": "pay.ts", "content": f"// {SECRET}\n"}),
+        bash("node pay.ts", f"pay.ts:1\n// {SECRET}"),
+        bash("find . -not -path '*/.git/*'", "./pay.ts"),
         say(SECRET),
     )
     assert [facts.events[number].kind for number in sorted(skill_text_events(facts))] == ["tool_result", "skill"]

@@ -79,6 +79,11 @@ def test_a_calls_text_has_its_strings_as_they_were_written(project):
     assert read_transcript(path).events[0].text == 'file_path: a\ncontent:\nsay("é")\n\tdone'
 
 
+def test_a_call_without_arguments_can_be_quoted_and_its_output_has_no_harness_aside(project):
+    path = claude_stream(project / "a.jsonl", call("Ping", {}, "pong\n\n<system-reminder>Mind.</system-reminder>\n"))
+    assert [event.text for event in read_transcript(path).events] == ["Ping", "pong"]
+
+
 def test_a_command_that_codexs_sandbox_blocked_is_denied(project):
     output = json.dumps({"exit_code": 1, "output": "touch: cannot touch '/x': Read-only file system"})
     items = [

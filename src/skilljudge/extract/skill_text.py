@@ -3,22 +3,26 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from skilljudge.extract.facts import Facts
 from skilljudge.extract.reads import frontmatter_names, is_skill_file
 from skilljudge.extract.shell import SimpleCommand, join_path, simple_commands
 from skilljudge.transcripts.events import Event, ToolCall
 
-_SKILL_PLACE = r"skill\.md|\bskills?[/\\]|[/\\]skills?\b|\.(?:claude|agents|codex|gemini|opencode|copilot|cursor)\b"
+_SKILLS_FOLDER = re.compile(r"skill\.md|\bskills?[/\\]|[/\\]skills?\b")
+_AGENTS_FOLDER = re.compile(r"\.(?:claude|agents|codex|gemini|opencode|copilot|cursor)\b")
 _SKILL_PATH = re.compile(
     r"skill\.md|\bskills?[/\\]+[\w.-]+[/\\]|base directory for this skill|<(?:activated_)?skill(?:_content)?[ >-]"
 )
 # These print files that they do not name, and do not say which they were.
 _BLIND_SEARCH = re.compile(
-    r"\b(?:grep|rg|ag)\b[^|;&\n]*\s(?:-[a-zA-Z]*[hI][a-zA-Z]*|--no-filename)\b"
-    r"|(?:-exec|\bxargs)\s[^|;&\n]*\b(?:cat|head|tail|sed|awk)\b|[*?]/|\$\(find |\bread\s+(?:-r\s+)?\w+\s*;"
-    r"|\b(?:rglob|os\.walk)\b"
+    r"\b(?:grep|rg|ag)\b[^|;&\n]{0,500}\s(?:-[a-zA-Z]*[hI][a-zA-Z]*|--no-filename)\b"
+    r"|(?:-exec|\bxargs)\s[^|;&\n]{0,500}\b(?:cat|head|tail|sed|awk)\b"
+    r"|\b(?:cat|head|tail|sed|awk|nl|for|glob)\b[^|;&\n]{0,500}[*?]/"
+    r"|\$\(find |\bwhile\b.{0,20}\bread\b|\b(?:rglob|os\.walk)\b"
 )
+_BLIND_HINTS = ("grep", "rg ", "ag ", "-exec", "xargs", "*/", "?/", "$(find", "read ", "rglob", "os.walk")
 _INTERPRETERS = re.compile(r"python[\d.]*|node|bash|sh|ruby|perl|uv|npx|tsx|deno|bun")
 _COPIERS = {"cp", "mv", "rsync", "install", "ln", "tee"}
 _TELLING_LINE = 40  # characters; shorter lines recur by chance
@@ -41,6 +45,18 @@ def _lines(text: str) -> set[str]:
     return {line[-_TELLING_LINE:] for line in map(str.strip, text.split("\n")) if len(line) >= _TELLING_LINE}
 
 
+def _searches_blindly(script: str) -> bool:
+    return any(hint in script for hint in _BLIND_HINTS) and bool(_BLIND_SEARCH.search(script))
+
+
+def _names_folder(text: str, name: str) -> bool:
+    """Whether the name stands in the text as a part of a path."""
+    word = re.escape(name)
+    return name in text and bool(
+        re.search(rf"{word}(?:(?<![\w.-]{word})[/\\]|(?<=[/\\]{word})(?![\w.-]))|cd {word}\b", text)
+    )
+
+
 class _Search:
     def __init__(self, facts: Facts, skill_names: Iterable[str]) -> None:
         self.facts = facts
@@ -49,15 +65,14 @@ class _Search:
         self.copies: set[str] = set()  # paths that a skill's files were copied to
         self.in_skill_folder = False  # a shell may stay where a command left it
         names = {name.rpartition(":")[2].lower() for name in (*skill_names, *(use.name for use in facts.skill_uses))}
-        folders = "".join(rf"|(?<![\w.-]){re.escape(name)}[/\\]" for name in sorted(names) if name)
-        ends = "".join(rf"|(?:[/\\]|\bcd ){re.escape(name)}(?![\w.-])" for name in sorted(names) if name)
-        self._names, self._place = names, re.compile(_SKILL_PLACE + folders + ends)
+        self._names = names - {""}
         # Where skills were seen to lie. A folder of the agent's own may bear a skill's name.
         self._folders = {
             posixpath.dirname(read.path) + "/" for read in facts.reads if is_skill_file(read.path) and not read.own
         }
         self._folders -= {"/", f"{facts.transcript.cwd}/"}
         self._root = (facts.transcript.cwd or "").lower().rstrip("/")
+        self._root = self._root if self._is_place(self._root) else ""
         self._own_reads = {read.evidence.event for read in facts.reads if read.own}
         self._own_reads -= {read.evidence.event for read in facts.reads if not read.own}
         self._reads = {read.evidence.event for read in facts.reads if not read.own and self.names_place(read.path)}
@@ -65,10 +80,15 @@ class _Search:
     def _plain(self, text: str) -> str:
         """Without the working folder, which may itself lie below a folder named `skills`."""
         lowered = text.lower()
-        return lowered.replace(self._root, ".") if self._root and self._place.search(self._root) else lowered
+        return lowered.replace(self._root, ".") if self._root else lowered
+
+    def _is_place(self, plain: str) -> bool:
+        if ("skill" in plain and _SKILLS_FOLDER.search(plain)) or _AGENTS_FOLDER.search(plain):
+            return True
+        return any(_names_folder(plain, name) for name in self._names)
 
     def names_place(self, text: str) -> bool:
-        return bool(self._place.search(self._plain(text))) or any(posixpath.basename(c) in text for c in self.copies)
+        return self._is_place(self._plain(text)) or any(posixpath.basename(copy) in text for copy in self.copies)
 
     def hide(self, event: Event, certain: bool = False) -> None:
         self.hidden.add(event.number)
@@ -116,9 +136,9 @@ class _Search:
         script = call.command or ""
         inside = self.in_skill_folder or self.names_place(call.cwd or "")
         if not inside and not self.names_place(script):
-            return bool(_BLIND_SEARCH.search(script))
+            return _searches_blindly(script)
         commands = simple_commands(script)
-        risky = not commands or bool(_BLIND_SEARCH.search(script))
+        risky = not commands or _searches_blindly(script)
         for command in commands:
             here = self.names_place(command.cwd) or (inside and not command.cwd.startswith(("/", "~")))
             if command.program in ("cd", "pushd"):
@@ -170,7 +190,13 @@ class _Search:
                 self.hidden.add(event.number)
 
     def repeats(self, text: str) -> bool:
-        return bool(self.known_lines) and not self.known_lines.isdisjoint(_lines(text))
+        """A line that the agent has itself written, as a traceback may show it, gives nothing away."""
+        shared = self.known_lines & _lines(text) if self.known_lines else ()
+        return any(line not in self.written for line in shared)
+
+    @cached_property
+    def written(self) -> str:
+        return "\n".join(event.text for event in self.facts.calls)
 
     def is_copy(self, file: Event) -> bool:
         if self.is_foreign(file.path or "") or not self._names.isdisjoint(frontmatter_names(file.text[:4000])):

@@ -73,7 +73,7 @@ class Builder:
         if self._first_call_stamp is None:
             self._first_call_stamp = self.stamp
         self.calls[call.id] = call
-        self.add("tool_call", arguments_text(call.arguments), call)
+        self.add("tool_call", arguments_text(call.arguments) or call.name, call)
         if early := self._early.pop(call.id, None):
             early[0].call, call.result = call, early[1]
         return call

@@ -82,6 +82,10 @@ class Conversation:
 
     def _result(self, block: Row, row: Row) -> None:
         id, output = string(block.get("tool_use_id")), text_of(block.get("content"))
+        if (
+            output[-30:].rstrip().endswith("</system-reminder>")
+        ):  # the harness's aside to the model, not the tool's output
+            output = output[: max(0, output.rfind("<system-reminder>"))].rstrip() or output
         details = obj(row.get("tool_use_result") or row.get("toolUseResult"))
         failed = block.get("is_error") is True or details.get("success") is False
         call, exit_code = self.out.calls.get(id), None
