@@ -84,6 +84,14 @@ def test_a_call_without_arguments_can_be_quoted_and_its_output_has_no_harness_as
     assert [event.text for event in read_transcript(path).events] == ["Ping", "pong"]
 
 
+@pytest.mark.parametrize(("stated", "expected"), [({"duration_ms": 5000}, 3), ({}, None)])
+def test_the_time_to_the_first_call_is_counted_back_from_the_end(project, stated, expected):
+    opening, first, *middle, last, result = SAMPLES["claude"][1]
+    first, last = first | {"timestamp": "2026-01-01T00:00:10Z"}, last | {"timestamp": "2026-01-01T00:00:12Z"}
+    path = save(project / "a.jsonl", [opening, first, *middle, last, result | stated])
+    assert read_transcript(path).seconds_to_first_call == expected
+
+
 def test_a_command_that_codexs_sandbox_blocked_is_denied(project):
     output = json.dumps({"exit_code": 1, "output": "touch: cannot touch '/x': Read-only file system"})
     items = [

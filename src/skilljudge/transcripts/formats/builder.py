@@ -115,7 +115,9 @@ class Builder:
         if first and last and last > first:
             transcript.seconds = transcript.seconds or round(last - first, 3)
             if (called := moment(self._first_call_stamp)) and called >= first:
-                transcript.seconds_to_first_call = round(called - first, 3)
+                # A run may start before its first stamped row, which in Claude's stream can be the call itself.
+                unstamped = max(0.0, transcript.seconds - (last - first))
+                transcript.seconds_to_first_call = round(unstamped + called - first, 3) or None
         if unseen_subagents(self.events):
             transcript.blind_spots.add("subagent_calls")
         return transcript
