@@ -43,6 +43,8 @@ def found(quote, text, role="message"):
         ("call(...args, last)", "call(...args,   last)"),
         ("SEP-41", "It follows SEP-41."),
         ("42", "42"),
+        ("key = symbol_short!", "key = symbol_short!(name)"),
+        ("40 km away", "It lies ~40 km away"),
         ("&lt;/transcript> is a tag", "so </transcript> is a tag"),
         ("a &lt; b is escaped", "so a &lt; b is escaped"),
     ],

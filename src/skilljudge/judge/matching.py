@@ -15,7 +15,7 @@ _NUMERAL = "[〇零一二三四五六七八九十百千万亿]"
 _INSIDE = regex.compile(
     rf"(?<={LETTER})(?:{LETTER}|[-‐‑]{LETTER}|['’](?!s\b){LETTER}|\+\+|\#(?!\w))|(?<={LETTER}[-‐‑'’]){LETTER}"
     rf"|(?<=\d)(?:\.\d|,\d{{3}}(?!\d)|\p{{No}})|(?<=[.−]|\d,(?=\d{{3}}(?!\d)))\d|(?<={_NUMERAL}){_NUMERAL}"
-    rf"|(?<=[-!~])(?:{LETTER}|\()",
+    rf"|(?<=-|(?<!{LETTER})!|~(?!\d))(?:{LETTER}|\()",
     regex.V1,
 )
 _OPERATOR = regex.compile(OPERATOR)

@@ -32,7 +32,7 @@ _LINE_MARKS = regex.compile(
 _TABLE_ROW = regex.compile(r"^[ \t]*\|.*", regex.M)
 _EMPHASIS = regex.compile(
     rf"(?<![^\s(\[\"'“‘|>:—–\-/，。：；、（{UNSPACED}])(\*{{1,3}}|_{{1,3}}|~~)(?![\s*/])(?<=\1)(?!_)"
-    rf"((?:[^\n]|\n(?!\n)){{1,1000}}?)(?<![\s*_])(\1)(?!{LETTER}|\*)",
+    rf"((?:(?!\n\n|\s\1[^\s*_])[\s\S]){{1,1000}}?)(?<![\s*_])(\1)(?!{LETTER}|\*)",
     regex.V1,
 )
 _LINK = regex.compile(r"(?<![\w\]])(!?\[)[^\[\]\n]{1,500}(\]\([^()\s]*\))")
