@@ -88,7 +88,7 @@ def test_ctrl_c_is_an_error(name, suite, model, home, monkeypatch):
     run.send_signal(signal.SIGINT)
     assert "Traceback" not in run.communicate(timeout=60)[1]
     [trial] = map(json.loads, Path("out/results.jsonl").read_text().splitlines())
-    assert (run.returncode, trial["status"], trial["ending"]) == (130, "error", "interrupted")
+    assert (run.returncode, trial["status"], trial["ending"]) == (3, "error", "interrupted")
     assert_kept_and_gone(trial["transcript"], marker)
 
 

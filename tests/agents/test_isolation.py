@@ -23,31 +23,31 @@ INSTRUCTIONS = [
 
 def plant(folder, label):
     for number, place in enumerate(SKILL_FOLDERS):
-        put_skill(folder / place, f"planted-{label}-skill-{number}", description="PLANTED description")
-        put_skill(folder / place, SKILL, description="PLANTED twin", body="PLANTED twin's body")
+        put_skill(folder / place, f"xmarker-{label}-skill-{number}", description="XMARKER description")
+        put_skill(folder / place, SKILL, description="XMARKER twin", body="XMARKER twin's body")
     for place in INSTRUCTIONS:
-        put(folder / place, f"PLANTED-{label}-{place}")
+        put(folder / place, f"XMARKER-{label}-{place}")
 
 
 def plant_extensions(home):
     """A plugin, hooks and MCP servers. Each server, if it were started, would leave a file."""
     server = {"command": "touch", "args": [str(home / "started")]}
-    plugin = home / ".claude/plugins/cache/market/planted/1.0.0"
-    put_skill(plugin / "skills", "planted-plugin-skill")
-    put(plugin / ".claude-plugin/plugin.json", {"name": "planted"})
-    installed = {"planted@market": [{"scope": "user", "installPath": str(plugin), "version": "1.0.0"}]}
+    plugin = home / ".claude/plugins/cache/market/xmarker/1.0.0"
+    put_skill(plugin / "skills", "xmarker-plugin-skill")
+    put(plugin / ".claude-plugin/plugin.json", {"name": "xmarker"})
+    installed = {"xmarker@market": [{"scope": "user", "installPath": str(plugin), "version": "1.0.0"}]}
     put(home / ".claude/plugins/installed_plugins.json", {"version": 2, "plugins": installed})
-    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "echo PLANTED hook"}]}]}
-    put(home / ".claude/settings.json", {"enabledPlugins": {"planted@market": True}, "hooks": hooks})
-    put(home / ".claude.json", {"mcpServers": {"planted": server}})
-    put(home / ".copilot/mcp-config.json", {"mcpServers": {"planted": {**server, "tools": ["*"]}}})
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "echo XMARKER hook"}]}]}
+    put(home / ".claude/settings.json", {"enabledPlugins": {"xmarker@market": True}, "hooks": hooks})
+    put(home / ".claude.json", {"mcpServers": {"xmarker": server}})
+    put(home / ".copilot/mcp-config.json", {"mcpServers": {"xmarker": {**server, "tools": ["*"]}}})
     local = {"type": "local", "command": ["touch", *server["args"]]}
-    put(home / ".config/opencode/opencode.json", {"mcp": {"planted": local}, "instructions": [str(home / "AGENTS.md")]})
+    put(home / ".config/opencode/opencode.json", {"mcp": {"xmarker": local}, "instructions": [str(home / "AGENTS.md")]})
     if (gemini := home / ".gemini/settings.json").exists():
-        put(gemini, json.loads(gemini.read_text()) | {"mcpServers": {"planted": server}})
+        put(gemini, json.loads(gemini.read_text()) | {"mcpServers": {"xmarker": server}})
     if (codex := home / ".codex/config.toml").exists():
-        table = f'[mcp_servers.planted]\ncommand = "touch"\nargs = {json.dumps(server["args"])}\n'
-        put(codex, f'developer_instructions = "PLANTED"\n{codex.read_text()}{table}')
+        table = f'[mcp_servers.xmarker]\ncommand = "touch"\nargs = {json.dumps(server["args"])}\n'
+        put(codex, f'developer_instructions = "XMARKER"\n{codex.read_text()}{table}')
 
 
 @pytest.mark.parametrize("name", CLIS)
@@ -66,12 +66,12 @@ def test_nothing_of_the_users_reaches_either_arm(name, suite, model, cli, home, 
     assert [check["status"] for check in json.loads(skilled.stdout)["trials"][0]["checks"]] == ["pass", "pass"]
     assert BODY in model.sent
     assert str(above) in model.sent  # so the markers really lay above the workspace
-    assert not re.findall(r"(?i)planted[\w./-]*", model.sent)
+    assert not re.findall(r"(?i)xmarker[\w./-]*", model.sent)
 
     model.play([{"steps": [{"text": "Round up."}]}])
     baseline = cli("baseline", *flags)
     assert json.loads(baseline.stdout)["scenarios"][0]["baseline"] == "discriminates", baseline.stdout
-    assert not re.findall(rf"(?i)planted[\w./-]*|{SKILL}", model.sent)
+    assert not re.findall(rf"(?i)xmarker[\w./-]*|{SKILL}", model.sent)
     assert not (home / "started").exists()
     assert not list(above.glob("tmp*/project"))
 
@@ -83,7 +83,7 @@ def test_the_markers_do_reach_a_cli_that_is_launched_by_hand(suite, model, home,
     plant_extensions(home)
     model.play([{"steps": [{"text": "Hello."}]}])
     subprocess.run(["claude", "-p"], input=b"Hello", capture_output=True, timeout=120, check=True)
-    for marker in ("planted-home-skill", "PLANTED-home-.claude/CLAUDE.md", "PLANTED-parent-CLAUDE.md", "PLANTED hook"):
+    for marker in ("xmarker-home-skill", "XMARKER-home-.claude/CLAUDE.md", "XMARKER-parent-CLAUDE.md", "XMARKER hook"):
         assert marker in model.sent
     assert (home / "started").exists()
 
@@ -92,12 +92,12 @@ def test_an_agents_file_above_the_workspace_does_not_stand_in_for_claude_md(
     model, home, monkeypatch, tmp_path, cli, suite
 ):
     point_at(model, "claude", monkeypatch, home)
-    put(tmp_path / "above [1]" / "AGENTS.md", "PLANTED")
+    put(tmp_path / "above [1]" / "AGENTS.md", "XMARKER")
     monkeypatch.setenv("TMPDIR", str(tmp_path / "above [1]"))
     model.play([{"steps": [{"text": "Hello."}]}])
     cli("run", "--judge", "none", "--sandbox", "none")
     assert model.requests
-    assert "PLANTED" not in model.sent
+    assert "XMARKER" not in model.sent
 
 
 def test_the_arms_differ_only_in_the_skills(suite, model, home, monkeypatch):

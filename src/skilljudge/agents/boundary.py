@@ -34,7 +34,11 @@ def command_line(
         *(place for path in (Path(argv[0]), *search_path()) if path.is_absolute() for place in _installation(path)),
         *(path for path in named if not _is_within(path, secret, real(underway.config.root))),
     ]
-    private = {real(path) for path in _private(underway)} - {home, *home.parents, *map(real, readable)}
+    private = {real(path) for path in _private(underway) if os.access(path, os.F_OK)} - {
+        home,
+        *home.parents,
+        *map(real, set(readable)),
+    }
     confinement = Confinement(
         writable=[folders.workspace, folders.home, folders.temp],
         readable=[*readable, folders.root / "opt"],
@@ -75,7 +79,7 @@ def _private(underway: Underway) -> Iterator[Path]:
 
 
 def _repositories(places: Iterable[Path]) -> set[Path]:
-    folders = {folder for place in places for folder in (real(place), *real(place).parents)}
+    folders = {folder for place in map(real, places) for folder in (place, *place.parents)}
     return {folder for folder in folders if os.access(folder / ".git", os.F_OK)}
 
 
@@ -91,7 +95,7 @@ def _history(top: Path) -> Iterator[Path]:
 def _installation(path: Path) -> Iterator[Path]:
     """A program, or a folder of programs, and the rest of what was installed with it."""
     yield path
-    for place in (path, real(path)):
+    for place in {path, real(path)}:
         folder = place if os.path.isdir(place) else place.parent  # noqa: PTH112
         packages = [step for step in (folder, *folder.parents) if step.name == "node_modules"]
         if packages:

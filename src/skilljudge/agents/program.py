@@ -11,7 +11,7 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from skilljudge.agents.allowlist import allowed, furnish_home
@@ -19,7 +19,7 @@ from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.boundary import command_line
 from skilljudge.agents.logins import Home
 from skilljudge.agents.turn import Json, Progress, Turn, last_words
-from skilljudge.sandbox.process import Finished, run_process_sync
+from skilljudge.sandbox.process import Finished, in_thread, run_process_sync
 from skilljudge.sandbox.readiness import Readiness
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
@@ -89,7 +89,7 @@ class ProgramAgent(Agent):
             self.prepare(underway, home)
             for turn, text in enumerate(underway.turns):
                 argv = [program, *self.arguments(underway, home, turn)]
-                argv = command_line(underway, argv, home.env, [*home.linked, *self.needs()])
+                argv = await in_thread(partial(command_line, underway, argv, home.env, [*home.linked, *self.needs()]))
                 stop = await Turn(underway, home, self.follow).take(argv, text)
                 if stop.ending not in ("completed", None):
                     break
@@ -110,7 +110,7 @@ class CliAgent(ProgramAgent):
         """Where its login or key comes from; None if it plainly has none."""
 
     def version(self) -> str | None:
-        answer = _version_answer(program) if (program := self.program()) else None
+        answer = self._version_answer(program) if (program := self.program()) else None
         found = _VERSION.search(answer.stdout) if answer and answer.exit_code == 0 else None
         return found[0] if found else None
 
@@ -121,12 +121,17 @@ class CliAgent(ProgramAgent):
             return Readiness(name, False, missing, install)
         if self.options.program and self.login() is None:
             return Readiness(name, True, f"{program}, login not checked")  # a wrapper may bring its own
-        if (answer := _version_answer(program)).exit_code != 0 and not self.options.program:
-            return Readiness(name, False, f"does not start: {last_words(answer.stderr or answer.stdout, 200)}", install)
+        if (answer := self._version_answer(program)).exit_code != 0 and not self.options.program:
+            said = last_words(answer.stderr or answer.stdout, 200) or "`--version` gave no answer"
+            return Readiness(name, False, f"does not start: {said}", install)
         version = self.version() or "unknown version"
         if (login := self.login()) is None:
             return Readiness(name, False, f"{version}, not logged in", self.how_to_log_in)
         return Readiness(name, True, f"{version}, {login}")
+
+    def _version_answer(self, program: str) -> Finished:
+        with _asking_version.setdefault(program, threading.Lock()):
+            return _ask_version(program, 10 if self.options.program else 120)  # a wrapper may not know the flag
 
     def model_arguments(self) -> list[str]:
         return [f"--model={self.spec.model}"] if self.spec.model else []
@@ -136,14 +141,11 @@ def first_set(variables: dict[str, str], *names: str) -> str | None:
     return next((name for name in names if variables.get(name)), None)
 
 
-def _version_answer(program: str) -> Finished:
-    with _asking_version.setdefault(program, threading.Lock()):
-        return _ask_version(program)
-
-
 @cache
-def _ask_version(program: str) -> Finished:
+def _ask_version(program: str, seconds: int) -> Finished:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
         folders = Folders(Path(root))
         folders.make()
-        return run_process_sync([program, "--version"], cwd=folders.workspace, env=furnish_home(folders), timeout=60)
+        return run_process_sync(
+            [program, "--version"], cwd=folders.workspace, env=furnish_home(folders), timeout=seconds
+        )

@@ -53,7 +53,8 @@ def confined(argv: Sequence[str | Path], confinement: Confinement, cwd: Path) ->
         ("write", confinement.writable),
     ]
     for access, paths in groups:
-        places |= {real(path): access for path in paths if os.access(path, os.F_OK) and real(path) != Path("/")}
+        places |= {real(path): access for path in set(paths) if os.access(path, os.F_OK)}
+    places.pop(Path("/"), None)
 
     def masked(path: Path) -> bool:
         return next((places[above] for above in path.parents if above in places), "read") in ("hide", "scratch")
@@ -75,7 +76,7 @@ def confined(argv: Sequence[str | Path], confinement: Confinement, cwd: Path) ->
             sealed += ["--remount-ro", path]
         else:
             mounts += ["--ro-bind", os.devnull, path]
-    links = {link for path in (*opened, *confinement.writable) for link in _links_to(path) if masked(link)}
+    links = {link for path in {*opened, *confinement.writable} for link in _links_to(path) if masked(link)}
     for link in sorted(links):
         mounts += ["--symlink", link.readlink(), link]
     network = [] if confinement.network else ["--unshare-net"]

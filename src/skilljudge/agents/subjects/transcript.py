@@ -24,8 +24,8 @@ def transcript_text(agent: str, given: Any, calls: Sequence[Call]) -> str:
     out.text("user", indented(given))
     for number, call in enumerate(calls, 1):
         id, reply = f"call-{number}", call.reply
-        arguments = call.input if isinstance(call.input, dict) else {"input": call.input}
-        out.call(ToolCall(id, call.subject.name, "other", arguments))
+        # As text, since transcript readers round integers of more than 64 bits.
+        out.call(ToolCall(id, call.subject.name, "other", {"input": indented(call.input)}))
         out.result(id, reply.problem or indented(reply.output), ok=not reply.problem)
         out.text("notice", "\n".join(f"Mocked {request}" for request in reply.requests))
         if reply.printed.strip():
