@@ -47,6 +47,7 @@ def test_a_match_passes_with_evidence(expected, output, settings):
         (True, 1, {"tolerance": 5}, "output: expected true, got 1 (a number, not a boolean)"),
         ([0], [False], {}, "output[0]: expected 0, got false (a boolean, not a number)"),
         (1, "1", {}, 'output: expected 1, got "1" (text, not a number)'),
+        ("\xe9", "e\u0301", {}, 'output: expected "<U+00E9>", got "e<U+0301>"'),
         (None, {}, {}, "output: expected null, got {}"),
         (2**70, 2**70 + 1, {}, f"output: expected {2**70}, got {2**70 + 1}"),
         ({"a": None}, {}, {"match": "subset"}, "output.a: missing; expected null"),

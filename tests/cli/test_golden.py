@@ -117,6 +117,14 @@ def test_a_key_in_the_output_is_compared_but_not_saved(cli, monkeypatch):
     assert not any("token-4711" in path.read_text() for path in Path("run").rglob("*.json*"))
 
 
+def test_long_integers_stay_whole_in_the_verdict_and_the_transcript(cli):
+    wei = 2**80 + 1
+    done = cli("golden", cases(f"- {{wei: {wei}, expected: {{wei: {wei - 1}}}}}"), "--subject", "command:cat", "--json")
+    [trial] = json.loads(done.stdout)["trials"]
+    assert trial["status"] == "fail"
+    assert all(str(wei) in event.text for event in read_transcript(Path(trial["transcript"])).events)
+
+
 def test_an_interrupted_run_keeps_what_was_done():
     subject = function("import time\ndef f(n):\n if n: open('waiting', 'w'); time.sleep(600)\n return n")
     file = cases("- {input: 0, expected: 0}\n- {input: 1, expected: 1}")

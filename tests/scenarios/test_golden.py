@@ -46,7 +46,7 @@ def test_a_folder_names_cases_by_their_path_and_leaves_out_the_run_folder(projec
 
 def test_a_case_wins_over_a_flag_and_a_flag_over_the_file():
     text = """
-        match: subset
+        match: Subset
         tolerance: 1
         env: {A: file, B: file}
         http: [{url: "http://file.test"}]

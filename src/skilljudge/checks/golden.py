@@ -1,13 +1,16 @@
 """Whether a subject's output is the expected one."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from os.path import commonprefix
 from typing import Any
+from unicodedata import normalize
 
 from skilljudge.results.outcome import Outcome
+from skilljudge.sandbox.redact import redact
 from skilljudge.scenarios.golden_case import Match, Tolerance, as_written
 from skilljudge.transcripts.events import Event
 from skilljudge.transcripts.evidence import Evidence
@@ -87,12 +90,14 @@ class OutputMatches:
 
 
 def _brief(value: Any, length: int = _VALUE_LENGTH) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = redact(json.dumps(value, ensure_ascii=False))  # before the cut, which would disguise a key
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def _contrast(expected: Any, actual: Any) -> str:
     if isinstance(expected, str) and isinstance(actual, str):
+        if normalize("NFKC", expected) == normalize("NFKC", actual):  # they would look alike
+            expected, actual = (re.sub(r"[^\x00-\x7f]", _code_point, text) for text in (expected, actual))
         same = len(commonprefix([expected, actual]))  # noqa: RUF071 (these are no paths)
         if same > _VALUE_LENGTH // 2:
             wanted, got = (_brief("..." + text[same - _LEAD_IN :]) for text in (expected, actual))
@@ -100,6 +105,10 @@ def _contrast(expected: Any, actual: Any) -> str:
     kinds = _KINDS.get(type(expected)), _KINDS.get(type(actual))
     why = f" ({kinds[1]}, not {kinds[0]})" if all(kinds) and kinds[0] != kinds[1] and "null" not in kinds else ""
     return f"expected {_brief(expected)}, got {_brief(actual)}{why}"
+
+
+def _code_point(character: re.Match[str]) -> str:
+    return f"<U+{ord(character[0]):04X}>"
 
 
 def _quote(output: Any, place: Sequence[Any], event: Event) -> Evidence:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Context, Option
 
 from skilljudge.cli import options
 from skilljudge.cli.conclude import conclude
@@ -53,11 +53,7 @@ def command(
     config = options.config_from(context)
     chain = Chain.parse(subject, maps or ())
     suite = read_cases(cases, flag_settings(match, tolerance), config.out)
-    run = run_sync(run_golden(config, suite, chain, live, pass_env or ()))
-    if config.json_output:
-        conclude(run)
-    _print(run)
-    raise Exit(run.exit_code)
+    conclude(run_sync(run_golden(config, suite, chain, live, pass_env or ())), _print)
 
 
 def _print(run: "Finished") -> None:

@@ -32,11 +32,9 @@ def print_golden(console: Console, trials: Sequence[TrialResult]) -> None:
     if unshown := tally.failed + tally.errors - len(shown):
         rows.append(("Cases", f"{unshown} more did not pass, which `skilljudge report` lists"))
     if found := latency(trials):
-        rows.append(("Latency", f"median {_time(found.median_seconds)}, p95 {_time(found.p95_seconds)}"))
+        rows.append(
+            ("Latency", f"median {wording.seconds(found.median_seconds)}, p95 {wording.seconds(found.p95_seconds)}")
+        )
     notes = [f"{trial.scenario}: {note}" for trial in trials if trial.status == "pass" for note in trial.notes]
     more = [f"and {len(notes) - 3} more, which `skilljudge report` lists"] if notes[3:] else []
     print_rows(console, [*rows, *(("Notes", note) for note in (*notes[:3], *more))])
-
-
-def _time(seconds: float) -> str:
-    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.2f} s"

@@ -80,6 +80,11 @@ class Settings(_Table):
     http: tuple[HttpMock, ...] = ()
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], str] = {}
 
+    @field_validator("match", mode="before")
+    @classmethod
+    def _folded(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
     def over(self, other: "Settings") -> "Settings":
         """These settings, with the other's where these are silent."""
         return Settings.model_construct(

@@ -65,14 +65,12 @@ def test_prints_and_leftover_threads_do_not_touch_the_answer():
 def test_latency_is_of_the_call_and_not_of_the_import():
     source = """
         import time
-        time.sleep(0.1)
+        clock = [time.perf_counter() // 1 + 1000]
+        time.perf_counter = lambda: clock[0]
         def f(_):
-            start = time.perf_counter()
-            time.sleep(0.01)
-            return time.perf_counter() - start
+            clock[0] += 2
     """
-    reply = call(function(source))
-    assert reply.output <= reply.seconds < reply.output + 0.1
+    assert call(function(source)).seconds == 2
 
 
 @pytest.mark.parametrize(
