@@ -1,4 +1,4 @@
-"""How long the HTML report of 1,000 trials takes to write, to open, and to show a proof. The trials are made up."""
+"""How long the HTML report of 1,000 made-up trials takes to write, to open and to show a proof. Medians of five."""
 
 import random
 import statistics
@@ -80,9 +80,7 @@ def measure(browser, folder: Path, scenarios: int, repeats: int) -> None:
     opening, working, proving = (statistics.median(column) for column in zip(*times, strict=True))
     print(f"{len(report.trials):,} trials of {scenarios} scenarios, {page_file.stat().st_size / 1e6:.0f} MB")
     print(f"  summarised in {1000 * (summarised - started):.0f} ms, written in {written - summarised:.1f} s of CPU")
-    print(
-        f"  opens in {opening:.2f} s, with {working:.2f} s of CPU (target: under {TARGET_SECONDS} s; median of {OPENINGS})"
-    )
+    print(f"  opens in {opening:.2f} s (target: under {TARGET_SECONDS} s), with {working:.2f} s of CPU")
     print(f"  shows a proof in {proving:.2f} s")
 
 

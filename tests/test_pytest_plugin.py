@@ -72,3 +72,8 @@ def test_bad_settings_and_unreadable_scenarios_are_sentences(agent):
     assert done.returncode == 2
     assert "scenarios/bad.json" in done.stdout
     assert "Traceback" not in done.stdout
+
+
+def test_under_xdist_no_scenario_is_paid_for_twice(agent):
+    assert " 3 passed in" in run_pytest("--skilljudge", "-p", "xdist.plugin", "-n", "2").stdout
+    assert agent.launches == ["skilled"] * 2

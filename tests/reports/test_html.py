@@ -206,3 +206,11 @@ def test_a_large_grid_is_drawn_in_full_when_asked(visit):
     expect(page.locator(".row")).to_have_count(130)
     page.get_by_role("searchbox").fill("s129")
     expect(page.locator(".toggle b")).to_have_text(["s129"])
+
+
+def test_a_baseline_run_shows_its_verdicts(visit):
+    page = visit(report_of(Path("run"), arms("a", "", "FFF") + arms("b", "", "PPP"), command="baseline"))
+    expect(page.locator("h1")).to_have_text("Without the skills, the agent reliably fails 1 of 2 scenarios.")
+    expect(page.locator(".finding")).to_have_text(["discriminates", "saturated"])
+    click_verdict(page)
+    expect(page.locator(".pane h3")).to_have_text(["Without the skills"])

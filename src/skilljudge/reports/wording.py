@@ -114,8 +114,9 @@ def answer(summary: Summary, agent: AgentSummary) -> str:
     if agent.skilled:
         return f"{arm.trials.passed} of {count(arm.trials.measured, 'trial')} passed{errors}."
     verdicts = [result.baseline for _, result in summary.results() if result.agent == agent.agent]
+    firmly = "" if any(r.baseline_provisional for _, r in summary.results() if r.agent == agent.agent) else " reliably"
     failing = f"{verdicts.count('discriminates')} of {count(len(verdicts), 'scenario')}"
-    return f"Without the skills, the agent reliably fails {failing}{errors}."
+    return f"Without the skills, the agent{firmly} fails {failing}{errors}."
 
 
 def lift(found: Lift) -> str:
