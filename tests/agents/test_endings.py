@@ -65,6 +65,7 @@ def test_a_refused_key_is_an_error_and_stops_the_run(name, suite, model, home, m
     [trial] = run.trials
     assert (run.exit_code, trial.status, trial.ending) == (3, "error", "error")
     assert "401" in read_metadata(Path(trial.transcript)).ending_reason
+    assert "Check its login" in read_metadata(Path(trial.transcript)).ending_reason
     assert len(model.requests) <= 5  # Claude Code, left alone, sends eleven over three minutes
     assert_kept_and_gone(trial.transcript)
 

@@ -121,6 +121,12 @@ def test_a_result_is_not_the_end_while_a_subagent_works(project, monkeypatch):
     assert transcript.read_text().count('"Done."') == 2
 
 
+def test_endless_retries_are_no_sign_of_life(project):
+    script = "while True: emit(type='error', message='Reconnecting...'); time.sleep(0.1)"
+    launched, _ = launch_once(stand_in(project, "codex", script), settings={"idle_timeout": 3}, timeout=60)
+    assert launched.metadata.ending_reason == "no output for 3 s: Reconnecting..."
+
+
 def test_credentials_are_kept_nowhere(project, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", "http://me:pr0xy-pass@127.0.0.1:9")
     in_two_parts = 'printf %s "${MY_TOKEN:0:9}"; sleep 0.1; echo "${MY_TOKEN:9}"'

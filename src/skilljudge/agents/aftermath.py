@@ -12,8 +12,8 @@ from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.failures import failure
 from skilljudge.errors import InputError
 from skilljudge.extract.shell import SimpleCommand, simple_commands
+from skilljudge.inputs.paths import real
 from skilljudge.sandbox.changes import MAX_FILES, Snapshot
-from skilljudge.sandbox.paths import real
 from skilljudge.skills.stage import skills_version
 from skilljudge.transcripts.events import ToolCall, Transcript
 from skilljudge.transcripts.metadata import Metadata, write_metadata
@@ -85,7 +85,8 @@ def _stop_in(stream: Transcript | None, agent: Agent) -> Stop:
 
 def _add_files(metadata: Metadata, snapshot: Snapshot, stream: Transcript | None, workspace: Path) -> None:
     calls = [event.call for event in stream.events if event.kind == "tool_call" and event.call] if stream else []
-    written = (call.path for call in calls if call.path and call.kind in ("write", "edit"))
+    writes = (call for call in calls if call.kind in ("write", "edit") and call.result and call.result.ok)
+    written = (path for call in writes for path in (call.path, *(change.path for change in call.changes)) if path)
     downloaded = (path for call in calls for path in _downloads(call))
     changes = snapshot.changes(_below(workspace, written), _below(workspace, downloaded))
     metadata.files = changes.files

@@ -8,8 +8,9 @@ from pathlib import Path
 from skilljudge.agents.allowlist import search_path
 from skilljudge.agents.base import Underway
 from skilljudge.config import CONFIG_NAME, STATE_FOLDER, data_folder
+from skilljudge.inputs.paths import real
 from skilljudge.sandbox.confine import Confinement, confined
-from skilljudge.sandbox.paths import read_plain_file, real
+from skilljudge.sandbox.paths import read_plain_file
 
 # Below the user's home: the agents' own folders, where the skill under test may be installed, and common credentials.
 _PRIVATE = (

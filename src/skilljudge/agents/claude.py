@@ -16,7 +16,7 @@ from skilljudge.agents.logins import Home, only, read_settings, replace_file, ta
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress, last_words
 from skilljudge.errors import InputError
-from skilljudge.sandbox.paths import real
+from skilljudge.inputs.paths import real
 from skilljudge.sandbox.process import run_process
 
 _SETTINGS = ".claude/settings.json"

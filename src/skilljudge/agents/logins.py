@@ -15,8 +15,9 @@ from typing import Any, Protocol
 
 from skilljudge.errors import InputError
 from skilljudge.inputs.data import parse_json
+from skilljudge.inputs.paths import real
 from skilljudge.inputs.text import MEGABYTE, read_text
-from skilljudge.sandbox.paths import read_plain_file, real
+from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from skilljudge.agents.allowlist import allowed, furnish_home
 from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.boundary import command_line
+from skilljudge.agents.failures import REFUSED, status_in
 from skilljudge.agents.logins import Home
 from skilljudge.agents.turn import Json, Progress, Turn, last_words
 from skilljudge.sandbox.process import Finished, in_thread, run_process_sync
@@ -128,6 +129,12 @@ class CliAgent(ProgramAgent):
         if (login := self.login()) is None:
             return Readiness(name, False, f"{version}, not logged in", self.how_to_log_in)
         return Readiness(name, True, f"{version}, {login}")
+
+    async def work(self, underway: Underway) -> Stop:
+        stop = await super().work(underway)
+        if stop.fatal and status_in(stop.reason or "") in REFUSED:
+            return replace(stop, reason=f"{stop.reason}. Check its login: {self.login() or self.how_to_log_in}")
+        return stop
 
     def _version_answer(self, program: str) -> Finished:
         with _asking_version.setdefault(program, threading.Lock()):

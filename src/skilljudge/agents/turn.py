@@ -72,7 +72,6 @@ class Turn:
         return cut or self._progress.hopeless or self._result() or self._unannounced(running.exit_code)
 
     def _on_stdout(self, chunk: bytes) -> None:
-        self._heard = time.monotonic()
         if self._underway.recording.size + len(self._unfinished) > MAX_TRANSCRIPT_BYTES // 2:
             self._progress.hopeless = Stop(
                 "interrupted", f"printed more than {MAX_TRANSCRIPT_BYTES // 2 // MEGABYTE} MB"
@@ -82,6 +81,12 @@ class Turn:
         if newline:
             self._record(end + newline)
         self._unfinished += rest
+        self._hear()
+
+    def _hear(self) -> None:
+        """News of yet another retry is no sign of life: some CLIs try an unreachable server for ever."""
+        if not self._progress.retrying:
+            self._heard = time.monotonic()
 
     def _record(self, ending: bytes) -> None:
         lines = bytes(self._unfinished) + ending
@@ -92,7 +97,7 @@ class Turn:
             self._read(line)
 
     def _on_stderr(self, chunk: bytes) -> None:
-        self._heard = time.monotonic()
+        self._hear()
         self._stderr.add(chunk)
 
     def _read(self, line: bytes) -> None:

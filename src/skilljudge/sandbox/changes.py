@@ -9,13 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from skilljudge.inputs.paths import real
 from skilljudge.inputs.text import MEGABYTE
-from skilljudge.sandbox.paths import read_plain_file, real
+from skilljudge.sandbox.paths import read_plain_file
 
 MAX_FILE_BYTES = 2 * MEGABYTE
 MAX_TOTAL_BYTES = 16 * MEGABYTE
 MAX_FILES = 2000
 _MAX_LOOKED_AT = 100_000
+_EMPTY = hashlib.sha256().hexdigest()
 
 _TOOL_FOLDERS = re.compile(
     r"\.git|\.hg|node_modules|bower_components|site-packages|__pycache__|.*\.(egg|dist)-info|\.(\w+_)?cache|\.tox|\.nox"
@@ -61,7 +63,7 @@ class Snapshot:
         def is_staged(path: str) -> bool:
             return any(PurePosixPath(path).is_relative_to(folder) for folder in staged_folders)
 
-        known, skill_texts = set(self._files.values()), set(self._skills.values())
+        known, skill_texts = set(self._files.values()), set(self._skills.values()) - {_EMPTY}
         found = {path for path in self._walk(first=False) if path not in downloaded} | set(written)
         files: dict[str, str | None] = {}
         room, left_out = MAX_TOTAL_BYTES, 0

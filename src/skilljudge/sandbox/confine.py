@@ -14,7 +14,7 @@ from typing import Literal
 
 from skilljudge.config import SandboxMode
 from skilljudge.errors import InputError
-from skilljudge.sandbox.paths import real
+from skilljudge.inputs.paths import real
 from skilljudge.sandbox.readiness import Readiness
 
 log = logging.getLogger(__name__)

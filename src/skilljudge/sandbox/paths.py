@@ -5,6 +5,7 @@ import stat
 from pathlib import Path
 
 from skilljudge.errors import InputError
+from skilljudge.inputs.paths import real
 
 
 def inside(folder: Path, relative: str | Path) -> Path:
@@ -14,11 +15,6 @@ def inside(folder: Path, relative: str | Path) -> Path:
     if Path(relative).is_absolute() or not real(folder / relative).is_relative_to(real(folder)):
         raise InputError(f'"{relative}" leads outside the workspace')
     return folder / relative
-
-
-def real(path: Path) -> Path:
-    """The path with its symlinks resolved. Unlike `Path.resolve`, it bears with a loop of them."""
-    return Path(os.path.realpath(path))
 
 
 def read_plain_file(folder: Path, relative: str | Path, limit: int) -> bytes | None:

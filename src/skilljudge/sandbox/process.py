@@ -106,7 +106,7 @@ async def started(
                 start_new_session=True,  # Ctrl-C is for us to handle
             )
         try:
-            job = marshal.dumps(([*map(str, argv)], dict(env), leftovers and str(leftovers)))
+            job = marshal.dumps(([*map(str, argv)], dict(env), str(leftovers or "")))
             await loop.sock_sendall(ours, job)
             pipe = transport.get_pipe_transport(0)
             if isinstance(pipe, asyncio.WriteTransport):

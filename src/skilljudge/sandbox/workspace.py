@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.errors import InputError
+from skilljudge.inputs.paths import real
 from skilljudge.sandbox.confine import temp_folders
-from skilljudge.sandbox.paths import inside, real
+from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.process import in_thread
 from skilljudge.scenarios.model import Fixture
 
