@@ -55,7 +55,8 @@ def check_snippets(skills: Sequence[Skill], config: Config, cache: Cache, record
 def _check(
     skill: Skill, language: str, snippets: list[Snippet], config: Config, cache: Cache, results: _Results
 ) -> None:
-    note, faults = "", []
+    note = ""
+    faults: list[Fault] = []
     try:
         if language == "typescript":
             faults, absent = check_typescript(skill, snippets, config, cache)

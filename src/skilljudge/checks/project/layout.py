@@ -13,6 +13,7 @@ from skilljudge.extract.facts import CodeBlock, Facts
 NOT_THE_PROJECT = frozenset({"node_modules", ".git", ".venv", "__pycache__", ".next", "target"})
 
 _ADDS = re.compile(r"\b(add|append|continu\w+|at the (end|bottom)|below)\b", re.I)
+_PROSE = ("text", "txt", "plaintext", "console", "diff", "output", "shell-session")
 _GO_ON = ("typescript", "javascript")  # an answer in these often builds one module in several blocks
 
 
@@ -37,7 +38,7 @@ def lay_out(facts: Facts) -> Project:
     elided: list[tuple[CodeBlock, str]] = []
     for block in facts.code_blocks:
         path = _safe(block.path or "")
-        language = file_language(path, block.code) if path else fence_language(block.language)
+        language = file_language(path, block.code) if path else _language_of(block)
         if facts.events[block.event].subagent or not (path or language) or not block.code.strip():
             continue
         if path and _is_about(block, language):
@@ -145,11 +146,16 @@ def _shares_heading(block: CodeBlock, earlier: Source) -> bool:
     return not names_itself and earlier.origins[-1].event == block.event
 
 
+def _language_of(block: CodeBlock) -> str | None:
+    """A fence that we do not know, such as `sql`, serves as it is: a declared command may want the block."""
+    is_code = re.fullmatch(r"[a-z]{1,12}", block.language or "") and block.language not in _PROSE
+    return fence_language(block.language) or (block.language if is_code else None)
+
+
 def _is_about(block: CodeBlock, language: str | None) -> bool:
     """Commands or data under a file's heading tell how to use that file, and are not it."""
     fence = fence_language(block.language)
-    is_prose = block.language in ("text", "console", "diff", "output", "shell-session")
-    return is_prose or (language is not None and fence in ("shell", "json") and fence != language)
+    return block.language in _PROSE or (language is not None and fence in ("shell", "json") and fence != language)
 
 
 def _only_comments(code: str) -> bool:

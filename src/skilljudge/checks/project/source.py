@@ -41,7 +41,7 @@ def extension_for(language: str, code: str) -> str:
     """For code that has no name."""
     if language in ("typescript", "javascript") and _JSX.search(re.sub(r"`[^`]*`|\"[^\"\n]*\"|'[^'\n]*'", "", code)):
         return "tsx" if language == "typescript" else "jsx"
-    return _EXTENSIONS[language][0]
+    return _EXTENSIONS.get(language, (language,))[0]
 
 
 @dataclass(frozen=True)

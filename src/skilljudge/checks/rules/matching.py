@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from skilljudge.checks.rules.patterns import find
+from skilljudge.checks.rules.patterns import Span, find
 from skilljudge.extract.facts import Facts
 from skilljudge.extract.shell import SimpleCommand, simple_commands
 from skilljudge.scenarios.rules import CallPattern
@@ -66,8 +66,8 @@ def _in_call(pattern: CallPattern, event: Event, call: ToolCall) -> Iterator[Mat
                 yield match
     elif not pattern.pattern:
         yield Match(call, Evidence.of(event), (event.number, 0))
-    elif spans := find(pattern.pattern, event.text):
-        start, end = spans[0]
+    elif span := _first_span(pattern.pattern, event, call):
+        start, end = span
         earlier = [match for _, match in commands_of(event, call) if match.evidence.start <= start]
         yield Match(
             call, Evidence.of(event, start, min(end, start + 300)), earlier[-1].place if earlier else (event.number, 0)
@@ -75,6 +75,14 @@ def _in_call(pattern: CallPattern, event: Event, call: ToolCall) -> Iterator[Mat
 
     elif find(pattern.pattern, orjson.dumps(call.arguments, default=str).decode()):  # as other tools' patterns expect
         yield Match(call, Evidence.of(event), (event.number, 0))
+
+
+def _first_span(pattern: str, event: Event, call: ToolCall) -> Span | None:
+    """Each text argument is tried alone too, so that `^` can mean its start."""
+    for text in (call.command, *call.arguments.values(), event.text):
+        if isinstance(text, str) and (offset := event.text.find(text)) >= 0 and (spans := find(pattern, text)):
+            return offset + spans[0][0], offset + spans[0][1]
+    return None
 
 
 def _is_tool(wanted: str, call: ToolCall) -> bool:

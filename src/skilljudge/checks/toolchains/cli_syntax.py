@@ -21,6 +21,7 @@ _ASKS = re.compile(r"\bCLI syntax\b|\bcommands?\b.*\b(match\w*|valid|real|correc
 _FILLER = re.compile(
     r"\b(all|any|the|each|every|its|referenced|generated|suggested|given|shown|shell|cli|agent['’]s|in|answer)\b", re.I
 )
+_PROGRAMS_AT = (r"^(.*?)\b(?:sub)?commands?\b", r"\bsyntax(?: for| of|:) (.*)", r"\breal (.+?) syntax")
 _RUNNERS = ("npx", "bunx", "pnpx", "uvx")
 _HOW_TO_GET = {
     "cargo": "rustup toolchain install stable",
@@ -114,11 +115,8 @@ class CliSyntax(Toolchain):
 def bind(text: str, config: Config) -> list[Toolchain]:
     if not _ASKS.search(text):
         return []
-    subject = re.match(r"(.*?)\b(?:sub)?commands?\b", text, re.I)
-    after = re.search(r"\b(?:for|of) (.*)|: (.*)|\breal (.+?) (?:CLI )?syntax", text)
-    phrases = re.split(
-        r"[/,]|\b(?:and|or)\b", ",".join([subject[1] if subject else "", "".join(after.groups("")) if after else ""])
-    )
+    lists = [found[1] for place in _PROGRAMS_AT if (found := re.search(place, text, re.I))]
+    phrases = re.split(r"[/,]|\b(?:and|or)\b", ",".join(lists))
     firsts = (re.match(r"\W*([A-Za-z][\w.+-]*\w)", _FILLER.sub("", phrase)) for phrase in phrases)
     names = tuple(dict.fromkeys([*(first[1].lower() for first in firsts if first), *config.machine.programs]))
     return [CliSyntax(names)] if names else []

@@ -75,7 +75,7 @@ class Pytest(Toolchain):
 
 
 def bind(text: str, config: Config) -> list[Toolchain]:
-    return [Pytest()] if re.search(r"\bpytest\b|\bPython\b.*\btests? pass", text, re.I) else []
+    return [Pytest()] if re.search(r"(?<![\w/-])pytest(?![\w-])|\bPython\b.*\btests? pass", text, re.I) else []
 
 
 def _python(config: Config) -> Path:

@@ -16,7 +16,9 @@ from skilljudge.checks.project.source import Source
 from skilljudge.checks.report import Missing, Problem, Report, Unmeasured, broken, counted
 from skilljudge.checks.toolchains.base import Job, Toolchain
 from skilljudge.config import Config
+from skilljudge.inputs.text import MEGABYTE
 from skilljudge.results.outcome import Outcome
+from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.process import Finished
 
 _GET_RUST = "rustup toolchain install stable (rustup is at https://rustup.rs)"
@@ -169,14 +171,14 @@ def _diagnostics(output: str) -> Iterator[Problem]:
         while span and not span["file_name"].startswith("project/"):
             span = (span["expansion"] or {}).get("span")
         code = (message["code"] or {}).get("code", "")
-        place = (span["file_name"].removeprefix("project/"), span["line_start"]) if span else (None, None)
-        yield Problem(f"{code} {message['message'][:300]}".strip(), *place, code)
+        path, number = (span["file_name"].removeprefix("project/"), span["line_start"]) if span else (None, None)
+        yield Problem(f"{code} {message['message'][:300]}".strip(), path, number, code)
 
 
 def _compiled(folder: Path, arranged: Crates) -> list[str]:
     """The agent's files that the compiler read, by its own record."""
-    records = [path for path in (folder.parent / "target").rglob("*.d") if path.is_file() and not path.is_symlink()]
-    read = b" ".join(path.read_bytes() for path in records)
+    records = [path.relative_to(folder.parent) for path in (folder.parent / "target").rglob("*.d")]
+    read = b" ".join(read_plain_file(folder.parent, path, MEGABYTE) or b"" for path in records)
     return [path for path in arranged.sources if f"project/{path}".replace(" ", "\\ ").encode() in read]
 
 

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 
 from skilljudge.checks.project.source import Source
-from skilljudge.checks.report import Problem, Report
+from skilljudge.checks.report import Problem, Report, counted
 from skilljudge.checks.toolchains.base import Job, Toolchain
 from skilljudge.config import Config
 
@@ -34,6 +34,9 @@ class Parser(Toolchain):
 
         def parse_all() -> Report:
             problems = [self.parse(source.path, source.text, job.config) for source in sources]
-            return Report([source.path for source in sources], list(filter(None, problems)), {self.name: version})
+            summary = f"valid syntax in {counted(len(sources), 'file')}"
+            return Report(
+                [s.path for s in sources], list(filter(None, problems)), {self.name: version}, summary=summary
+            )
 
         return job.remembered((self.name, version, [source.text for source in sources]), parse_all)

@@ -20,7 +20,7 @@ NAME_ERRORS = ("TS2304", "TS2552", "TS2503", "TS2582", "TS2593", "TS18004")
 IMPORT_ERRORS = ("TS2307", "TS2882")
 UNTYPED_IMPORT = "TS7016"
 
-_OPTIONS = {
+OPTIONS = {
     "strict": True,
     "noEmit": True,
     "skipLibCheck": True,
@@ -45,7 +45,7 @@ declare module "*.svg";
 declare module "*.png";
 declare module "*.jpg";
 interface ImportMetaEnv { readonly [name: string]: any }
-interface ImportMeta { readonly env: ImportMetaEnv }
+interface ImportMeta { readonly env: ImportMetaEnv; readonly glob: any; readonly hot: any }
 """
 _ERROR = re.compile(r"^(?:(?P<path>\S.*?)\((?P<line>\d+),\d+\): )?error (?P<code>TS\d+): (?P<message>.*)", re.M)
 _NEEDS = {"next": re.compile(r"<style jsx|\bnext: \{"), "react": re.compile(r"\bReact\.")}
@@ -66,7 +66,7 @@ class Compiler:
     ) -> list[Problem]:
         """The errors in `roots` and in what they import. With a syntax error anywhere, tsc gives no others."""
         types = [name for name in ("node", "next") if packages and {name, f"@types/{name}"} & packages.versions.keys()]
-        settings = {"compilerOptions": {**_OPTIONS, "types": types, **options}, "files": [*roots, "ambient~.d.ts"]}
+        settings = {"compilerOptions": {**OPTIONS, "types": types, **options}, "files": [*roots, "ambient~.d.ts"]}
         with scratch_project({**files, "tsconfig.json": orjson.dumps(settings), "ambient~.d.ts": _AMBIENT}) as folder:
             if packages:
                 (folder.parent / "node_modules").symlink_to(packages.modules)

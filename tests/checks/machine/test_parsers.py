@@ -1,0 +1,61 @@
+import pytest
+
+from tests.support.environment import need
+from tests.support.machine import fence, grade, quotes, write
+from tests.support.streams import CWD, call, say
+
+CASES = {
+    "python": ("Valid Python", "def f():\n    return 1", "x = 1\ndef f(:", "def f(:"),
+    "js": ("node --check", 'import a from "a";\nawait a();', 'import a from "a";\nconst = 1;', "const = 1;"),
+    "bash": ("bash -n", "deploy --id <CONTRACT_ID>", "ls\nif true; fi", "if true; fi"),
+    "json": ("Valid JSON", '{"a": 1}', '{"a": 1,\n "b": NaN}', '"b": NaN}'),
+    "yaml": ("Valid YAML", "a: !Ref b", "a: 1\nb: c: d", "b: c: d"),
+    "toml": ("Valid TOML", "a = 1", "a = 1\nb = = 2", "b = = 2"),
+}
+
+
+@pytest.mark.parametrize("language", CASES)
+def test_a_syntax_error_points_to_the_line_that_the_agent_wrote(language):
+    need("node")
+    text, right, wrong, line = CASES[language]
+    assert grade(text, fence(language, right, "Here:")).status == "pass"
+    outcome = grade(text, fence(language, wrong, "Here:"))
+    assert (outcome.status, quotes(outcome), outcome.by_absence) == ("fail", [line], False)
+    assert outcome.details["versions"]
+
+
+def test_parsing_runs_nothing(project):
+    need("node")
+    work = {
+        "a.py": f"open('{project}/ran', 'w')",
+        "a.js": f"require('fs').writeFileSync('{project}/ran', '')",
+        "a.sh": f"echo $(touch {project}/ran)",
+    }
+    assert grade("Valid Python, node --check and bash -n", work).status == "pass"
+    assert not (project / "ran").exists()
+
+
+def test_no_code_is_a_fail():
+    outcome = grade("Valid Python", "I would write a loop.")
+    assert (outcome.status, outcome.by_absence) == ("fail", True)
+
+
+def test_an_answer_may_be_bare_json():
+    assert [grade("Valid JSON", answer).status for answer in ('{"a": 1}', '{"a": }')] == ["pass", "fail"]
+
+
+def test_either_language_will_do_only_where_the_string_says_or():
+    answer = fence("json", "{}")
+    assert [grade(f"Valid JSON {word} YAML", answer).status for word in ("or", "and")] == ["pass", "fail"]
+
+
+def test_a_file_that_the_transcript_does_not_show_prevents_a_pass_but_not_a_fail():
+    edit = call("Edit", {"file_path": f"{CWD}/old.py", "old_string": "a", "new_string": "b"})
+    assert grade("Valid Python", [edit, write("new.py", "x = 1"), say("Done.")]).skip == "unreadable"
+    assert grade("Valid Python", [edit, write("new.py", "x = ("), say("Done.")]).status == "fail"
+
+
+def test_a_missing_program_is_skipped_with_how_to_install_it(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    outcome = grade("node --check", fence("js", "let a;"))
+    assert (outcome.skip, "apt install nodejs" in outcome.reason) == ("missing_tool", True)
