@@ -108,6 +108,7 @@ def test_the_answer_and_the_plot_come_first(visit):
     page = visit(report_of(Path("run"), [each for n in range(6) for each in arms(f"s{n}", "PPP", "FFF")]))
     expect(page.locator("h1")).to_have_text("The skills help: they take the pass rate from 0% to 100%.")
     expect(page.get_by_role("img", name="With the skills: 100%, interval 61% to 100%")).to_be_in_viewport()
+    assert page.locator(".arm-label b").first.bounding_box()["height"] < 50
     dots = [page.locator(f"svg.{arm} circle").bounding_box()["x"] for arm in ("baseline", "skilled")]
     assert dots[0] + 200 < dots[1]
     assert page.locator("#leaderboard").count() == 0
