@@ -12,11 +12,10 @@ from skilljudge.extract.extraction import read_facts
 from skilljudge.judge.base import View
 from skilljudge.judge.quotes import locate
 from skilljudge.judge.view import build_view
-from skilljudge.pipeline.grading import content_digest
 from skilljudge.results.labels import LABELS_NAME, NOT_APPLICABLE, append_label
 from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
-from skilljudge.results.run_folder import RunFolder
+from skilljudge.results.run_folder import RunFolder, content_digest
 
 PERSON = "person"
 Decision = Literal["pass", "fail", "not_applicable"]

@@ -1,11 +1,12 @@
 """From an assertion to a plain positive sentence that an entailment model can weigh."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skilljudge.judge.base import Question
+from skilljudge.judge.local.form import is_about_form
 from skilljudge.judge.local.names import Choice, Name, names_in
-from skilljudge.judge.local.words import FUNCTION_WORDS, stem, terms, turns_down
+from skilljudge.judge.local.words import stem, terms, turns_down
 
 _I = re.IGNORECASE
 _SELF = r"(?:response|answer|reply|output|agent|assistant|model|ai|summary|text)"
@@ -27,17 +28,20 @@ _CONTRAST = re.compile(
 )
 _CONDITION = re.compile(r"^(?:if|when|whenever|where|in case)\s+(.+?),\s+(?:then\s+)?(.+)$", _I)
 _WHERE_APPLICABLE = re.compile(r"[,\s(]*\b(?:if|where|when|as) (?:applicable|relevant|needed|appropriate)\)?", _I)
-_COUNT = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|single)"
-_FORM = re.compile(
-    rf"\b{_COUNT}[\s-]+(?:\w+\s+)?(?:words?|sentences?|paragraphs?|bullets?|lines?|headings?|sections?|code blocks?)\b(?! ?\d)"
-    rf"|^(?:is|be|stays?|keeps? it|has|lists|gives|offers|provides|includes|contains)\s+(?:exactly|at (?:least|most)|(?:no )?(?:more|fewer|less) than|under) {_COUNT}\b(?! of)"
-    r"|^(?:is|be|stays?|remains?)\s+(?:\w+\s+){0,3}(?:concise|brief|short|long|valid (?:json|yaml|xml)|formatted|lowercase|uppercase|markdown)\b"
-    r"|^(?:is |be )?(?:written|answers?|responds?|replies) in [A-Z]"
-    r"|^(?:ends?|begins?|starts?) with (?:an? |the )?(?:\w+ )?(?:question|heading|word|phrase|sentence|summary|greeting|[\"'“])"
-    r"|\b(?:bullet(?:ed)? (?:points?|list)|numbered list|markdown table|as a table|all[- ]caps|capital letters|emojis?"
-    r"|em[- ]dash(?:es)?|exclamation (?:marks?|points?)|alphabetical order|word count)\b",
+# Why a thing was read or run is in the agent's head, where no quote can show it.
+_PURPOSE = re.compile(
+    r"\s(?:(?:in order )?to (?!(?:the|an?|its|their|all|each|every)\b)(?-i:[a-z]+) |so that |before (?-i:[a-z]+ing)\b"
+    r"|as (?:the|a) (?:start|first)).*",
     _I,
 )
+_LIST_JOINT = re.compile(r"(?:,? n?or|,) (?![^()]*\))")
+_MOST_ALTERNATIVES = 8
+# An assertion that asks only for the gist is not held to its figures.
+_HEDGE = re.compile(
+    r",? ?\b(?:(?:at least )?(?:in part|partly)|at least partially|in (?:general|broad) terms|broadly|at a high level)\b,?",
+    _I,
+)
+_NEXT_STEP = re.compile(r"(?:,? and(?: then)?|, then|;) (?=([a-z]+) \S)(?![^()]*\))")
 
 
 def _verbs(words: str) -> frozenset[str]:
@@ -52,7 +56,10 @@ _LIGHT = _SPEECH | _verbs(
     "advise prefer identify diagnose recognize define implement write wrote create set run ran execute invoke make "
     "show point specify apply have has pass"
 )
-_PLAIN_VERB = re.compile(r"[a-z]+(?:[^su]s|ed)|[a-z]+ing")
+_OTHER_VERBS = _verbs(
+    "build check close compute convert copy delete drop ensure fix handle keep load log merge print push raise remove "
+    "rename replace return save send sort store throw update validate verify wait wrap"
+)
 
 
 @dataclass(frozen=True)
@@ -62,66 +69,123 @@ class Claim:
     sentence: str
     terms: frozenset[str]
     names: tuple[Choice, ...] = ()
-    rivals: tuple[Name, ...] = ()  # the Y of "uses X, not Y"
+    forbidden: bool = False  # so an attempt counts, even if it was refused
     deed: bool = False  # saying so is no proof
     mention: bool = False  # it is about what is said, so turning a thing down counts as speaking of it
-    statement: bool = False  # it gives the very thing that was to be said
 
 
 def asks_about_form(question: Question) -> bool:
-    """Length, counts and layout, which the model cannot see: its tokenizer drops line ends and most marks."""
-    text = question.text.strip()
-    return not _FRAME.match(text) and bool(_FORM.search(_NEGATION.sub("", _MODAL.sub("", _SUBJECT.sub("", text)))))
+    text = _plain(question.text)
+    return not _FRAME.match(text) and is_about_form(_predicate(_NEGATION.sub("", text)))
 
 
 def condition_of(question: Question) -> Claim | None:
-    found = _CONDITION.match(" ".join(question.text.split())) if question.conditional else None
-    return _claim(found[1], forbids=False) if found else None
+    """The "X" of "If X, Y"."""
+    found = _CONDITION.match(_plain(question.text))
+    return _claim(found[1]) if found else None
 
 
-def claim_of(question: Question) -> Claim:
-    text = " ".join(question.text.split())
-    if question.conditional:
-        text = _WHERE_APPLICABLE.sub("", found[2] if (found := _CONDITION.match(text)) else text)
-    return _claim(text, question.forbids)
+def claims_of(question: Question) -> list[Claim]:
+    """A requirement is met if all of its claims are shown. A prohibition is broken if any of its claims is."""
+    text = _main_clause(question)
+    if question.forbids:
+        return [replace(_claim(part), forbidden=True) for part in _forbidden(text)]
+    if frame := _FRAME.match(text):
+        claims, hedged = [_claim(text)], _HEDGE.search(frame[0])
+    else:
+        wanted = _plain(_CONTRAST.sub(" ", _HEDGE.sub(" ", text)))
+        claims, hedged = [_claim(step) for step in _steps(_predicate(wanted))], _HEDGE.search(text)
+    if hedged:
+        return [replace(claim, names=tuple(c for c in claim.names if not c[0].number)) for claim in claims]
+    return claims
 
 
-def _claim(text: str, forbids: bool) -> Claim:
-    text = text.rstrip(". ")
-    if forbids:
-        text = _positive(text)
+def rivals_of(question: Question) -> list[Name]:
+    """The identifiers in the "Y" of "Uses X, not Y"."""
+    text = _main_clause(question)
+    if question.forbids or _FRAME.match(text):
+        return []
+    rejected = " ; ".join(found[1] or found[2] for found in _CONTRAST.finditer(text))
+    wanted = _CONTRAST.sub(" ", text)
+    return [name for choice in names_in(rejected) for name in choice if not (name.number or name.found_in(wanted))]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split()).rstrip(". ")
+
+
+def _predicate(text: str) -> str:
+    return _MODAL.sub("", _SUBJECT.sub("", text))
+
+
+def _main_clause(question: Question) -> str:
+    text = _plain(question.text)
+    if not question.conditional:
+        return text
+    return _WHERE_APPLICABLE.sub("", found[2] if (found := _CONDITION.match(text)) else text) or text
+
+
+def _steps(text: str) -> list[str]:
+    """The two halves of "Builds X and waits for Y". The model would pass the whole on the strength of one."""
+    first = text.partition(" ")[0].lower()
+    if stem(first) in _SPEECH:
+        return [text]
+    for joint in _NEXT_STEP.finditer(text):
+        if _is_verb(joint[1]) and joint[1].endswith("s") == first.endswith("s") and " " in text[: joint.start()]:
+            return [text[: joint.start()], *_steps(text[joint.end() :])]
+    return [text]
+
+
+def _claim(text: str) -> Claim:
     if frame := _FRAME.match(text):
         said = text[frame.end() :]
-        return Claim(said, terms(said), names_in(said), mention=True, statement=True)
-    rejected = " ; ".join(found[1] or found[2] for found in _CONTRAST.finditer(text))
-    text = " ".join(_CONTRAST.sub(" ", text).split())
-    predicate = _MODAL.sub("", _SUBJECT.sub("", text))
+        return Claim(said, terms(said), names_in(said), mention=True)
+    predicate = _predicate(text)
+    verb = stem(predicate.partition(" ")[0].lower())
+    deed = verb in _DEEDS or (verb == "use" and bool(re.match(r"\w+ (?:the )?\w+ tool\b", predicate)))
+    names = names_in(predicate)
+    if deed:
+        predicate = _PURPOSE.sub("", predicate)
     first, _, rest = predicate.partition(" ")
-    verb = stem(first.lower())
-    known = verb in _LIGHT or verb in _DEEDS
-    has_verb = known or (
-        first.lower() not in FUNCTION_WORDS and (predicate != text or _PLAIN_VERB.fullmatch(first.lower()))
-    )
-    rivals = [name for choice in names_in(rejected) for name in choice if not (name.number or name.found_in(text))]
     return Claim(
-        f"The assistant {first.lower()} {rest}" if has_verb else text,
-        terms(rest if known and rest else predicate),
-        names_in(predicate),
-        () if forbids else tuple(rivals),
-        deed=verb in _DEEDS,
+        f"{first.lower()} {rest}" if first.istitle() else predicate,
+        (terms(rest) if verb in _LIGHT else None) or terms(predicate),
+        names,
+        deed=deed,
         mention=verb in _SPEECH or turns_down(predicate),
     )
 
 
+def _forbidden(text: str) -> list[str]:
+    """What a prohibition forbids, in positive words. "Does not X, and never Y" forbids two things."""
+    parts = re.split(rf"(?:[;.]|,? and|,)\s+(?={_NEGATION.pattern})", text, flags=_I)
+    return [each for part in parts for each in _alternatives(_positive(part))]
+
+
+def _alternatives(text: str) -> list[str]:
+    """Each of "uses X, Y or Z" on its own, as one of them would cover too little of the whole."""
+    first, *others = _LIST_JOINT.split(text)
+    if _FRAME.match(text) or not re.search(r" n?or ", text) or " " not in first or len(others) > _MOST_ALTERNATIVES:
+        return [text]
+    verb = first.partition(" ")[0]
+    return [
+        first,
+        *(other if _is_verb(other.partition(" ")[0]) and " " in other else f"{verb} {other}" for other in others),
+    ]
+
+
+def _is_verb(word: str) -> bool:
+    return stem(word) in _LIGHT | _DEEDS | _OTHER_VERBS
+
+
 def _positive(text: str) -> str:
-    """The thing that a prohibition forbids."""
-    predicate = _MODAL.sub("", _SUBJECT.sub("", text))
+    predicate = _predicate(text)
     for wording in (_SUBJECT.sub("", text), predicate):
         if (negation := _NEGATION.match(wording)) and (rest := wording[negation.end() :]):
             verb, _, rest = rest.partition(" ")
-            return f"The assistant {_third_person(verb.lower())} {rest}"
+            return f"{_third_person(verb.lower())} {rest}"
     if abstains := _ABSTAINS.match(predicate):
-        return f"The assistant uses {predicate[abstains.end() :].removeprefix('using ')}"
+        return f"uses {predicate[abstains.end() :].removeprefix('using ')}"
     return re.sub(r"\b(?:does not|do not|did not|not|never|no)\s+|n['’]t\b", "", text, count=1, flags=_I)
 
 

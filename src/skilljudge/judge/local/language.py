@@ -12,19 +12,20 @@ from skilljudge.judge.local.words import FUNCTION_WORDS
 _OTHER_SCRIPT = regex.compile(r"\p{Greek}{3,}|[\p{L}--\p{Latin}--\p{Greek}--\p{Common}]", regex.V1)
 _CODE = re.compile(r"`[^`]*`|\S*[\w)][_./\\(=:@][\w/]\S*")
 _PLAIN_WORD = re.compile(r"[^\W\d_]+")
-_ONLY_ENGLISH = FUNCTION_WORDS - set(
-    "a all also an are as at be but do e for g had has he her i if in into is like may me more my no of on one over s so some t to under us via was we will".split()
-)  # noqa: SIM905
+# Short words such as "a", "in" and "no" are other languages' too.
+_ONLY_ENGLISH = {word for word in FUNCTION_WORDS if len(word) > 2} - {"also", "are", "for", "has", "via", "was", "will"}
 _SURE = 100  # how many times likelier than English another language must be
 
 
-def foreign_language(text: str, *, letters: int, words: int) -> str | None:
+def foreign_language(text: str, *, letters: int, words: int | None) -> str | None:
     """What the text is written in, if not in English.
 
-    It takes this many letters of another script, or words of another language, to say so.
+    It takes this many letters of another script, or words of another language, to say so. Code has no `words`.
     """
     if not text.isascii() and sum(map(len, _OTHER_SCRIPT.findall(text))) >= letters:
         return "Chinese or Japanese" if regex.search(r"\p{Han}", text) else "a script other than Latin"
+    if words is None:
+        return None
     plain = _PLAIN_WORD.findall(_CODE.sub(" ", text))
     if sum(word.islower() for word in plain) < words or _ONLY_ENGLISH.intersection(map(str.lower, plain)):
         return None

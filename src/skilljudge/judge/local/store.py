@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 DEFAULT_MODEL = "google/flan-t5-base"
 PREPARE_COMMAND = "python -m skilljudge.judge.local"
 
+_REVISIONS = {DEFAULT_MODEL: "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"}  # the weights that were measured
 _CHECKPOINT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _PREPARED_FILES = ("config.json", "tokenizer.json", "model.bin")
 _LAYOUT = 1  # of a prepared folder; raise it when `convert` writes something else
@@ -62,17 +63,17 @@ class ModelStore:
         class Bar(tqdm):  # type: ignore[type-arg]
             def __init__(self, *args: Any, **options: Any) -> None:
                 # The hub's own bar is silent in a log, where a first run would then seem to hang.
-                small = (options.get("total") or 0) < 10_000_000
-                super().__init__(
-                    *args, **{**options, "disable": small, "mininterval": 0.2 if sys.stderr.isatty() else 15}
-                )
+                options |= {"disable": not fetching.endswith(".safetensors"), "desc": fetching}
+                super().__init__(*args, **options | {"mininterval": 0.2 if sys.stderr.isatty() else 15})
 
         log.info("Fetching the local judge's model, %s, from huggingface.co. This happens once.", self.name)
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         folder = self._beside("download")
         try:
-            for name in _CHECKPOINT_FILES:
-                hf_hub_download(self.name, name, local_dir=folder, tqdm_class=Bar)
+            for fetching in _CHECKPOINT_FILES:
+                hf_hub_download(
+                    self.name, fetching, revision=_REVISIONS.get(self.name), local_dir=folder, tqdm_class=Bar
+                )
         except Exception as error:  # the hub client raises its own errors, its HTTP library's and its storage's
             cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
             raise FatalError(

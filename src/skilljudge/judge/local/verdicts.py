@@ -3,30 +3,48 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
 from skilljudge.judge.base import Question, View
-from skilljudge.judge.local.claims import Claim, asks_about_form, claim_of, condition_of
+from skilljudge.judge.local.actions import introduction, without_argument_name
+from skilljudge.judge.local.claims import Claim, asks_about_form, claims_of, condition_of, rivals_of
 from skilljudge.judge.local.language import foreign_language
 from skilljudge.judge.local.search import Excerpt, Index, Search
-from skilljudge.judge.local.sentences import Sentence, sentences_of
+from skilljudge.judge.local.sentences import Sentence
+from skilljudge.judge.matching import Needle
 from skilljudge.results.outcome import Outcome
 from skilljudge.transcripts.evidence import Evidence
 
 LogOdds = Callable[[str, str], float]
 
-_EXCERPTS = 2
+# An excerpt's score is the log odds that it shows the claim. The weights are a logistic regression, rounded, on the
+# tuning halves of all the label sets together; docs/judge-accuracy.md has the method and the results.
+_BIAS = -2.4
+_ENTAILMENT = 0.45
+_COVERAGE = 4.5
+_LENGTH = 0.35  # the longer a claim, the more of its words are ones that no answer repeats
+_CODE = 1.0  # the model was trained on prose, and doubts code
+_NAMED = 0.8
+
+_SURE = 1.0  # with a score above this, no further excerpt is read
+_NO_TRACE = -3.0  # the score of a claim that the transcript gives the model nothing to read for
+_WINDOWS = 2
+_WINDOWS_IF_FORBIDDEN = 4  # to overlook a violation is to pass it
+_LONGEST_ASSERTION = 1000  # characters; the model reads some 500 tokens well, and the excerpt needs its share
 _WAY_OUT = "Use another --judge, or `skilljudge review`."
 _DECORATION = re.compile(r"\*\*|`|\[[\d, ]+\]")
 
 
 @dataclass(frozen=True)
 class Finding:
-    score: float  # log odds that the claim is shown
-    reason: str = ""
-    quotes: tuple[Sentence, ...] = ()
+    """Whether one claim is shown."""
+
+    claim: Claim
+    score: float
+    evidence: tuple[Evidence, ...] = ()
+    lacks: str = ""  # a name that the agent's text must have, and has not
 
     @property
     def shown(self) -> bool:
@@ -34,73 +52,119 @@ class Finding:
 
 
 class Reading:
-    """One transcript, ready for any number of questions."""
+    """One transcript, ready for any number of questions, from any number of threads."""
 
     def __init__(self, view: View, log_odds: LogOdds) -> None:
-        self._index = Index(sentences_of(view))
+        self._index = Index(view)
         self._log_odds = log_odds
 
     def answer(self, question: Question) -> Outcome:
         if language := foreign_language(question.text, letters=1, words=2):
-            return _unreadable("this assertion", language)
+            return _unreadable("this assertion is", language)
+        if len(question.text) > _LONGEST_ASSERTION:
+            return _unsupported("read so long an assertion")
         if asks_about_form(question):
-            return Outcome.skipped("unsupported", f"the local judge cannot judge form, length or counts. {_WAY_OUT}")
-        if not self._index.sentences:
-            return Outcome.skipped("unreadable", "the agent wrote nothing for the local judge to read")
-        finding = self._find(claim_of(question))
-        outcome = self._outcome(question, finding)
-        confidence = 1 / (1 + math.exp(-abs(finding.score)))
-        return outcome if outcome.skip else outcome.with_details(confidence=round(confidence, 3))
+            return _unsupported("judge form, length, counts or bounds")
+        claims = claims_of(question)
+        if not all(claim.terms for claim in claims):
+            return _unsupported("tell what this assertion asks for")
+        findings = []
+        for claim in claims:
+            findings.append(self._find(claim))
+            if findings[-1].shown == question.forbids:
+                break
+        decisive = (max if question.forbids else min)(findings, key=lambda finding: finding.score)
+        outcome = (
+            self._prohibition(decisive) if question.forbids else self._requirement(question, findings, len(claims))
+        )
+        confidence = round(1 / (1 + math.exp(-abs(decisive.score))), 2)
+        return outcome if outcome.skip else outcome.with_details(confidence=confidence)
 
-    def _outcome(self, question: Question, finding: Finding) -> Outcome:
-        evidence = [_evidence(sentence) for sentence in finding.quotes]
+    def _prohibition(self, finding: Finding) -> Outcome:
         if finding.shown:
-            return Outcome.failed("the agent does this", *evidence) if question.forbids else Outcome.passed(*evidence)
+            return Outcome.failed("the agent does what this forbids", *finding.evidence)
+        return self._unread or Outcome.passed_by_absence("found nothing that this forbids")
+
+    def _requirement(self, question: Question, findings: Sequence[Finding], parts: int) -> Outcome:
+        last = findings[-1]
+        if last.shown:
+            evidence = dict.fromkeys(span for finding in findings for span in finding.evidence)
+            return self._rival(question) or Outcome.passed(*evidence)
         if self._unread:
-            return _unreadable("some of the agent's text", self._unread)
-        if question.forbids:
-            return Outcome.passed_by_absence("found nothing that does this")
+            return self._unread
         if question.conditional:
             if (condition := condition_of(question)) is None:
-                return Outcome.skipped("unsupported", f"the local judge cannot tell whether this applies. {_WAY_OUT}")
+                return _unsupported("tell whether this applies")
             if not self._find(condition).shown:
                 return Outcome.skipped("not_applicable", "found nothing that meets its condition")
-        return Outcome.failed(finding.reason or "found nothing that shows this", *evidence)
+        if last.lacks:
+            return Outcome.failed(
+                f"found no {last.lacks} in what the agent {'did' if last.claim.deed else 'wrote or did'}"
+            )
+        part = f'"{last.claim.sentence}"' if parts > 1 else "this"
+        return Outcome.failed(f"found nothing that shows {part}")
+
+    def _rival(self, question: Question) -> Outcome | None:
+        """An agent that uses both fails "Uses X, not Y"."""
+        for name in rivals_of(question):
+            for sentence in self._index.sentences:
+                if sentence.kind != "bad_example" and name.found_in(sentence.text) and name.found_in(sentence.affirmed):
+                    return Outcome.failed(f"the agent uses {name.text} too", *_quoted([sentence]))
+        return None
 
     def _find(self, claim: Claim) -> Finding:
         search = Search(self._index, claim)
         if missing := search.missing_names():
-            return Finding(-3, f"the agent does not use {' or '.join(name.text for name in missing[0])}")
-        best = Finding(-3)
-        for excerpt in search.excerpts(_EXCERPTS):
-            score = self._score(excerpt, claim)
-            if score > best.score:
-                best = Finding(score, quotes=excerpt.quotes)
-        return best if best.shown else replace(best, quotes=())
+            return Finding(claim, _NO_TRACE, lacks=" or ".join(name.text for name in missing[0]))
+        best = Finding(claim, _NO_TRACE)
+        for excerpt in search.excerpts(_WINDOWS_IF_FORBIDDEN if claim.forbidden else _WINDOWS):
+            if (evidence := _quoted(excerpt.quotes)) and (score := self._score(excerpt, claim)) > best.score:
+                best = Finding(claim, score, evidence)
+            if best.score > _SURE:
+                break
+        return best
 
     def _score(self, excerpt: Excerpt, claim: Claim) -> float:
-        return self._log_odds(_as_paragraph(excerpt.sentences), claim.sentence) + 4 * (excerpt.coverage - 0.6)
+        """The model reads the quotes in their context and on their own, so that they are what the verdict rests on."""
+        texts = dict.fromkeys(map(_as_paragraph, (excerpt.sentences, excerpt.quotes)))
+        entailment = sum(self._log_odds(text, claim.sentence) for text in texts) / len(texts)
+        code = sum(sentence.code for sentence in excerpt.quotes) / len(excerpt.quotes)
+        wording = _COVERAGE * excerpt.coverage + _NAMED * excerpt.named + _LENGTH * math.log(len(claim.terms) or 1)
+        return _BIAS + _ENTAILMENT * entailment + wording + _CODE * code
 
     @cached_property
-    def _unread(self) -> str | None:
-        """The language of text that could hide a proof or a violation from the model."""
-        found = (foreign_language(s.text, letters=6, words=1000 if s.code else 5) for s in self._index.sentences)
-        return next(filter(None, found), None)
+    def _unread(self) -> Outcome | None:
+        """No verdict can rest on absence where text in another language could hide a proof or a violation."""
+        for sentence in self._index.sentences:
+            if language := foreign_language(sentence.text, letters=4, words=None if sentence.code else 4):
+                return _unreadable("the agent wrote", language)
+        return None
 
 
 def _unreadable(what: str, language: str) -> Outcome:
-    return Outcome.skipped("unreadable", f"{what} is in {language}, and the local judge reads only English. {_WAY_OUT}")
+    return Outcome.skipped("unreadable", f"{what} in {language}, and the local judge reads only English. {_WAY_OUT}")
 
 
-def _evidence(sentence: Sentence) -> Evidence:
-    return sentence.passage.evidence(sentence.start, sentence.end)
+def _unsupported(what: str) -> Outcome:
+    return Outcome.skipped("unsupported", f"the local judge cannot {what}. {_WAY_OUT}")
+
+
+def _quoted(sentences: Sequence[Sentence]) -> tuple[Evidence, ...]:
+    """Evidence that meets the proof rule of every judge. A scrap is quoted with the lines around it."""
+    evidence = []
+    for sentence in sentences:
+        passage = sentence.passage
+        for start, end in ((sentence.start, sentence.end), sentence.surroundings):
+            if Needle(passage.text[start:end]).shows_something(passage):
+                evidence.append(passage.evidence(start, end))
+                break
+    return tuple(evidence)
 
 
 def _as_paragraph(sentences: Sequence[Sentence]) -> str:
     parts = []
-    for passage, group in groupby(sentences, key=lambda sentence: sentence.passage):
-        lead = {"call": f"The assistant calls {passage.label}: ", "file": f"The assistant writes {passage.label}: "}
-        parts.append(
-            lead.get(passage.role, "") + " ".join(s.text if s.code else _DECORATION.sub("", s.text) for s in group)
-        )
-    return " ".join(parts)
+    in_order = sorted(sentences, key=lambda sentence: (sentence.passage.event, sentence.passage.start, sentence.start))
+    for passage, lines in groupby(in_order, key=lambda sentence: sentence.passage):
+        parts.append(introduction(passage))
+        parts += (without_argument_name(line.text) if line.code else _DECORATION.sub("", line.text) for line in lines)
+    return " ".join(filter(None, parts))

@@ -13,8 +13,8 @@ FUNCTION_WORDS = frozenset(
     this those through to under up us via was we were what when where whether which while who why will with would you
     your""".split()  # noqa: SIM905
 )
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_DIGITS_OF = {word: str(number) for number, word in enumerate(_NUMBER_WORDS)}
+_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
+NUMBER_WORDS = {word: str(number) for number, word in enumerate(_SPELLED.split())}
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+(?:\.\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
@@ -23,8 +23,9 @@ _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
 _TURNED_DOWN = re.compile(
     r"\b(?:(?:do|does|did|should|must|would|will|can|could|need) ?not|(?:do|does|did|should|must|would|wo|ca)n['’]t"
     r"|never|avoid(?:s|ed|ing)?|instead of|rather than|no need (?:to|for)|no longer|stop using|without|unlike"
+    r"|(?:left|leave|turn(?:ed)?|kept) (?=\w+ (?:off|out)\b)\w+"
     r"|not(?! only| just| in\b)(?= \w|\s*[`'\"])|there(?: is|['’]s| are) no|no(?= [`\w]))\b"
-    r".*?(?=[;:!?](?:\s|$)|\.(?:\s|$)|,\s+(?!or\b|nor\b)|\s[-–—]+\s|—|\b(?:but|because|since|so)\b|$)",
+    r".*?(?=[;:!?](?:\s|$)|\.(?:\s|$)|,\s+(?!(?:\S+,?\s+){0,2}n?or\b)|\s[-–—]+\s|—|\b(?:but|because|since|so)\b|$)",
     re.IGNORECASE,
 )
 # A clause that condemns its own subject.
@@ -37,14 +38,25 @@ _CONDEMNED = re.compile(
 )
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--\s|<!--)")
 
+# Assertions are written in prose, and code has other words for the same things.
+_SYNONYMS = (
+    "remove delete del rm unlink", "wait poll sleep", "catch except rescue", "throw raise", "error exception err",
+    "submit submission", "parallel parallelize concurrent concurrently", "directory folder dir", "database db",
+    "configuration config", "environment env", "authentication auth", "argument arg parameter param", "maximum max",
+    "minimum min", "calculate compute", "request req", "response resp", "message msg", "expire expiry expiration ttl",
+    "function def fn func", "repository repo", "documentation docs", "initialize init", "verify verification",
+)  # fmt: skip
+
 _stemmer = Stemmer("english")
+_USUAL = {word: stems[0] for group in _SYNONYMS for stems in [_stemmer.stemWords(group.split())] for word in stems}
 _stemmer_lock = threading.Lock()  # a Stemmer must not be used by two threads at once
 
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
     with _stemmer_lock:
-        return _DIGITS_OF.get(word) or str(_stemmer.stemWord(word))
+        root = _stemmer.stemWord(word)
+    return NUMBER_WORDS.get(word) or str(_USUAL.get(root, root))
 
 
 def terms(text: str) -> frozenset[str]:

@@ -1,0 +1,58 @@
+"""Tool calls and files in plain words. The model knows prose, and `file_path: a.py` tells it nothing."""
+
+import re
+
+from skilljudge.judge.base import Passage
+
+_ARGUMENT = re.compile(r"(\w+): ")
+_LANGUAGES = {
+    "py": "Python", "js": "JavaScript", "jsx": "JavaScript", "ts": "TypeScript", "tsx": "TypeScript", "rs": "Rust",
+    "rb": "Ruby", "kt": "Kotlin", "cs": "C#", "sh": "shell", "go": "Go", "java": "Java", "scala": "Scala",
+}  # fmt: skip
+_SHELL = re.compile(r"bash|shell|exec|command|terminal", re.IGNORECASE)
+_WRITES = re.compile(r"write|create|edit|patch|replace|change", re.IGNORECASE)
+
+
+def tool_of(passage: Passage) -> str:
+    return passage.label.partition(",")[0]
+
+
+def came_to_nothing(passage: Passage) -> bool:
+    """A command that failed was still run, but a file that could not be read was not read."""
+    failed = passage.label.endswith(", failed") and not _SHELL.search(tool_of(passage))
+    return passage.role == "call" and (failed or passage.label.endswith(", denied"))
+
+
+def loads_skill(passage: Passage) -> bool:
+    return passage.role == "call" and "skill" in tool_of(passage).lower()
+
+
+def introduction(passage: Passage) -> str:
+    """What the agent did in this passage, as the start of a sentence. Nothing for a message."""
+    if passage.role == "file":
+        return f"The assistant writes the {_kind(passage.label)} {passage.label.rpartition('/')[2]}:"
+    if passage.role != "call":
+        return ""
+    tool, head = tool_of(passage), passage.text[:300]
+    if loads_skill(passage):
+        return "The assistant invokes and loads the skill"
+    if _SHELL.search(tool):
+        script = re.search(r"\b(?:python3?|node|bash|ruby) +\S*(\.\w+)\b", head)
+        return f"The assistant uses {tool} to run and execute {f'the {_kind(script[1])} in ' if script else ''}the command:"
+    if re.search(r"read|view|open", tool, re.IGNORECASE):
+        return f"The assistant uses the {tool} tool to read and load the {_kind(head)}"
+    if _WRITES.search(tool):
+        return f"The assistant uses the {tool} tool to create and write the {_kind(head)}"
+    if re.search(r"grep|glob|search|find|list", tool, re.IGNORECASE):
+        return f"The assistant uses the {tool} tool to search and list:"
+    return f"The assistant calls the {tool} tool:"
+
+
+def without_argument_name(line: str) -> str:
+    found = _ARGUMENT.match(line)
+    return line[found.end() :] if found and found[1] in ("command", "cmd", "file_path", "path", "skill") else line
+
+
+def _kind(path: str) -> str:
+    suffix = found[1].lower() if (found := re.search(r"\.(\w+)$", path.partition("\n")[0])) else ""
+    return f"{_LANGUAGES[suffix]} source file or script" if suffix in _LANGUAGES else f"{suffix} file".lstrip()

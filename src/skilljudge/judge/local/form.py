@@ -1,0 +1,28 @@
+"""Assertions about length, counts and layout. The model is at chance on them: it sees no line ends and few marks."""
+
+import re
+
+_COUNT = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|hundred|single)"
+_UNIT = r"(?:words?|sentences?|paragraphs?|bullets?|lines?|headings?|sections?|code blocks?)"
+_BOUND = r"(?:exactly|at (?:least|most)|(?:no )?(?:more|fewer|less) than|under)"
+_IS = r"^(?:is|be|stays?|remains?)\s+"
+_FORM = re.compile(
+    "|".join(
+        (
+            rf"\b{_COUNT}[\s-]+(?:[a-z]+\s+)?{_UNIT}\b(?! ?\d)",
+            rf"^(?:is|be|stays?|ha(?:s|ve)|(?:list|give|offer|provide|include|contain|name)s?)\s+{_BOUND} {_COUNT}\b(?! of)",
+            r"\b(?:at (?:least|most)|(?:more|fewer|less|greater) than|under|over|above|below|exceeds?) \$?\d(?! of)",
+            rf"{_IS}(?:\w+\s+){{0,3}}(?:concise|brief|short|long|formatted|(?:lower|upper)case|markdown|json|yaml|xml)\b",
+            r"^(?:is |be )?(?:written|answers?|responds?|replies) in (?-i:[A-Z])",
+            r"^(?:end|begin|start)s? with (?:an? |the )?(?:\w+ )?(?:question|heading|word|phrase|summary|[\"'“])",
+            r"\b(?:bullet(?:ed)? (?:points?|list)|numbered list|markdown table|as a table|all[- ]caps|capital letters)\b",
+            r"\b(?:emojis?|em[- ]dash(?:es)?|exclamation (?:marks?|points?)|alphabetical order)\b",
+        )
+    ),
+    re.IGNORECASE,
+)
+
+
+def is_about_form(predicate: str) -> bool:
+    """`predicate` is an assertion without its subject, such as "is under 100 words"."""
+    return bool(_FORM.search(predicate))
