@@ -9,6 +9,7 @@ import pytest
 
 import skilljudge
 from tests.support.agents import put
+from tests.support.judges import verdict
 from tests.support.suite import ASSERTION, scenario
 
 
@@ -66,9 +67,11 @@ def test_retry_errors_redoes_only_what_broke(agent, judge):
     assert ([trial.status for trial in again.trials], len(agent.launches)) == (["pass", "pass", "fail"], 1)
 
 
-def test_a_judges_error_is_retried_without_a_new_launch(agent, judge):
-    answer, judge.answer = judge.answer, lambda asked: "I would say that it passes."
+@pytest.mark.parametrize("reply", ["I would say that it passes.", [verdict("b1", "pass", "an invented quote")]])
+def test_a_judges_error_is_retried_without_a_new_launch(agent, judge, reply):
+    answer, judge.answer = judge.answer, lambda asked: reply
     assert skilljudge.run(out="out").exit_code == 3
+    assert skilljudge.run(out="out", retry_errors=True).exit_code == 3
     judge.answer = answer
     assert (skilljudge.run(out="out", retry_errors=True).exit_code, len(agent.launches)) == (0, 1)
 

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 # Raise it when the proof rule, or the form of a cached verdict, changes.
 _RULES_VERSION = 1
+_RETRY_STRIDE = 1000  # a retry is a vote under a number of its own, or it would get the saved reply again
 
 Ballot = tuple[Judge, int]  # a judge, and the number of its vote
 
@@ -30,8 +31,8 @@ Ballot = tuple[Judge, int]  # a judge, and the number of its vote
 class Panel:
     """Grades a view with every judge and vote that it takes, and asks only what the cache does not hold."""
 
-    def __init__(self, ballots: Sequence[Ballot], cache: Cache, in_batches: bool = False) -> None:
-        self._ballots, self._cache = ballots, cache
+    def __init__(self, ballots: Sequence[Ballot], cache: Cache, in_batches: bool = False, retry: bool = False) -> None:
+        self._ballots, self._cache, self._retry = ballots, cache, retry
         self._judges = [judge for judge, vote in ballots if vote == 0]
         self.names = tuple(judge.name for judge in self._judges) or ("none",)
         # Votes go one by one, so that later ones hit the provider's prefix cache. A batch takes too long for that.
@@ -68,17 +69,20 @@ class Panel:
         context = ("verdict", _RULES_VERSION, judge.fingerprint(), vote, seen)
         keys = {question.id: digest(context, replace(question, id="")) for question in questions}
         outcomes = {id: _restored(kept) for id, key in keys.items() if (kept := self._cache.get(key))}
-        if not (missing := [question for question in questions if question.id not in outcomes]):
+        again = {id: kept for id, kept in outcomes.items() if self._retry and kept.status == "unverified"}
+        if not (missing := [question for question in questions if question.id not in outcomes or question.id in again]):
             return Judgement(outcomes)
-        judgement = await judge.grade(view, missing, vote)
+        retries = max((kept.details.get("retries", 0) + 1 for kept in again.values()), default=0)
+        judgement = await judge.grade(view, missing, vote + retries * _RETRY_STRIDE)
         for question in missing:
-            outcome = outcomes[question.id] = replace(judgement.outcomes[question.id], judge=judge.name)
+            outcome = replace(judgement.outcomes[question.id], judge=judge.name)
+            outcome = outcomes[question.id] = outcome.with_details(retries=retries) if retries else outcome
             if outcome.status != "error" and outcome.skip != "missing_tool":
                 self._cache.put(keys[question.id], outcome)
         return Judgement(outcomes, judgement.usage)
 
 
-def open_panel(config: Config, cache: Cache, concurrency: int) -> Panel:
+def open_panel(config: Config, cache: Cache, concurrency: int, retry_unverified: bool = False) -> Panel:
     """The judges that the config names. Nothing heavy is loaded, and nothing sent, until a verdict is needed."""
     kinds = {spec: kind_of(spec) for spec in config.judge if spec != "none"}
     if config.batch and not any(kind.batches for kind in kinds.values()):
@@ -87,7 +91,7 @@ def open_panel(config: Config, cache: Cache, concurrency: int) -> Panel:
         log.warning("With --no-cache, a batch cannot be collected after this command is stopped.")
     judges = [(kind.open(spec, config, cache, concurrency), kind) for spec, kind in kinds.items()]
     ballots = [(judge, vote) for vote in range(config.votes) for judge, kind in judges if kind.varies or vote == 0]
-    return Panel(ballots, cache, config.batch)
+    return Panel(ballots, cache, config.batch, retry_unverified)
 
 
 def judge_readiness(spec: str, config: Config) -> Readiness:

@@ -45,7 +45,7 @@ async def open_bench(project: Project, command: str, retry_errors: bool, **info:
     async with AsyncExitStack() as stack:
         cache = Cache(config.state_folder() / CACHE_NAME if config.cache else None)
         stack.callback(cache.close)
-        panel = open_panel(config, cache, requests)
+        panel = open_panel(config, cache, requests, retry_errors)
         stack.push_async_callback(panel.close)
         judges = panel.names if "behavior" in config.tiers else ()
         recorder = Recorder(config, command, retry_errors, judges=judges, suite_skills=project.skill_names, **info)
