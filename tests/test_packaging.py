@@ -1,0 +1,51 @@
+"""The product as users install it, grading the example suite from outside the checkout."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.environment import REPO, TOOLS, need
+from tests.support.judges import LoopbackJudge
+
+pytestmark = pytest.mark.registry
+
+SHIPPED = ("scenarios/scenario.schema.json", "judge_prompts/system.md", "py.typed")
+
+
+def run(*command, check=True):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def from_a_wheel(folder):
+    run(need("uv"), "build", "--quiet", "--out-dir", folder / "dist", REPO)  # by way of the source distribution
+    return next((folder / "dist").glob("*.whl"))
+
+
+def from_git(folder):
+    return f"git+{REPO.as_uri()}" if (REPO / ".git").exists() else pytest.skip("this is not a git checkout")
+
+
+@pytest.mark.parametrize("source", [from_a_wheel, from_git])
+def test_an_installed_copy_grades_the_example_suite(source, tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_CACHE_DIR", str(TOOLS / "uv-cache"))
+    run(need("uv"), "venv", "--python", sys.executable, venv := tmp_path / "venv")
+    run(need("uv"), "pip", "install", "--python", venv, "--constraint", REPO / "constraints.txt", source(tmp_path))
+    (package,) = venv.glob("lib/*/site-packages/skilljudge")
+    assert [name for name in SHIPPED if not (package / name).is_file()] == []
+    for name in ("skills", "scenarios", "transcripts"):
+        shutil.copytree(REPO / name, name)
+    program = venv / "bin" / "skilljudge"
+
+    with LoopbackJudge() as judge:
+        judge.point_at(monkeypatch)
+        for spec in ("local", "openai:judge"):
+            trials = json.loads(run(program, "grade", "transcripts", "--judge", spec, "--json").stdout)["trials"]
+            assert [trial["status"] for trial in trials] == ["pass"] * 10
+    run(program, "report", "--output", "report.html")
+    assert "money-math/01-invoice-total" in Path("report.html").read_text()
