@@ -44,6 +44,7 @@ if __name__ == "__main__":  # its worker processes import this file
         model="openai-api/judge/judge",
         model_config=GenerateConfig(max_connections=int(at_once)),
         max_transcripts=int(at_once),
+        max_processes=1,  # on two cores, more are slower
         display="none",
     )
     sys.exit(0 if status.complete else f"the scan is incomplete: {status.errors[:1]}")
