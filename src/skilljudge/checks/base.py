@@ -9,6 +9,7 @@ from skilljudge.extract.facts import Facts
 from skilljudge.results.cache import Cache
 from skilljudge.results.outcome import Outcome
 from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.rules import Facet
 from skilljudge.skills.model import Skill
 
 
@@ -41,3 +42,4 @@ class Check:
     skilled_only: bool = False
     forbids: bool = False
     slow: bool = False  # it starts programs, so it is graded in a thread
+    facet: Facet | None = None  # the part of the Skill-Use score that it counts in

@@ -1,9 +1,10 @@
 """From a scenario to the checks that each of its trials gets."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skilljudge.checks.base import Attempt, Check, Grader
+from skilljudge.checks.bundles.expected import bundle_checks
 from skilljudge.checks.machine import machine_checks
 from skilljudge.checks.skilled import companion_named, is_skilled_only, says_no_skill_loads
 from skilljudge.checks.trigger import CompanionRead, NoSkillTried, SkillLoaded
@@ -13,6 +14,7 @@ from skilljudge.judge.wording import question
 from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import ScenarioInfo
 from skilljudge.scenarios.model import Assertion, Scenario
+from skilljudge.scenarios.rules import SkillRule
 from skilljudge.skills.model import Skill
 
 
@@ -44,7 +46,8 @@ class Checklist:
 
 def build_checklist(scenario: Scenario, config: Config, skills: Sequence[Skill], names: Sequence[str]) -> Checklist:
     """`names` are those of the suite's skills, which are known from the scenarios even where `skills` are not."""
-    checks = [*_trigger_checks(scenario, skills, names), *machine_checks(scenario, config)]
+    names = tuple(dict.fromkeys((*names, *(bundle.name for bundle in scenario.bundles))))
+    checks = [*_trigger_checks(scenario, skills, names), *bundle_checks(scenario), *_machine_checks(scenario, config)]
     questions = {}
     for assertion in scenario.expected_behavior:
         asked = question(assertion)
@@ -52,6 +55,7 @@ def build_checklist(scenario: Scenario, config: Config, skills: Sequence[Skill],
         if from_events is None:
             questions[assertion.id] = asked
         by_wording = from_events is not None or is_skilled_only(assertion, (*names, *scenario.skills))
+        by_wording = by_wording and not _all_bundles(scenario.skills, scenario)
         checks.append(
             Check(
                 assertion.id,
@@ -61,6 +65,7 @@ def build_checklist(scenario: Scenario, config: Config, skills: Sequence[Skill],
                 weight=assertion.weight,
                 skilled_only=by_wording if assertion.skilled_only is None else assertion.skilled_only,
                 forbids=asked.forbids,
+                facet=assertion.facet,
             )
         )
     checks += (
@@ -70,14 +75,35 @@ def build_checklist(scenario: Scenario, config: Config, skills: Sequence[Skill],
     return Checklist(scenario, tuple(checks), questions)
 
 
+def _all_bundles(names: Sequence[str], scenario: Scenario) -> bool:
+    """To use a bundle is to call its tool, and a baseline has that too."""
+    return bool(names) and all(map(scenario.bundle_named, names))
+
+
+def _machine_checks(scenario: Scenario, config: Config) -> Iterator[Check]:
+    rules = {rule.id or f"r{number}": rule for number, rule in enumerate(scenario.checks, 1)}
+    for check in machine_checks(scenario, config):
+        rule = rules.get(check.id)
+        is_fair = isinstance(rule, SkillRule) and rule.skilled_only is None and _all_bundles(rule.skills, scenario)
+        yield replace(check, skilled_only=False) if is_fair else check
+
+
 def _trigger_checks(scenario: Scenario, skills: Sequence[Skill], names: Sequence[str]) -> Iterator[Check]:
     if scenario.negative:
         banned = " or ".join(scenario.must_not_load)
         text = f"Does not load the {banned} skill" if banned else "Loads none of the suite's skills"
         grader = NoSkillTried(scenario.must_not_load or tuple(names), whole_suite=not banned)
-        yield Check("t1", "trigger", text, grader, skilled_only=True, forbids=True)
+        check = Check("t1", "trigger", text, grader, skilled_only=True, forbids=True)
+        yield (
+            replace(check, text="Uses none of the skills on offer", facet="trigger")
+            if scenario.bundles and not banned
+            else check
+        )
         return
     for number, name in enumerate(scenario.skills, 1):
+        if bundle := scenario.bundle_named(name):
+            yield Check(f"t{number}", "trigger", f"Calls the {name} tool", SkillLoaded(bundle.names), facet="trigger")
+            continue
         aliases = (alias for skill in skills if name in skill.names for alias in skill.names)
         yield Check(
             f"t{number}", "trigger", f"Loads the {name} skill", SkillLoaded((name, *aliases)), skilled_only=True

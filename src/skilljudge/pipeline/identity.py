@@ -4,6 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
+from skilljudge.agents.tools.toolbox import is_live
 from skilljudge.agents.trial import AgentSpec
 from skilljudge.config import AgentConfig, Config
 from skilljudge.results.cache import digest
@@ -18,8 +19,19 @@ def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[
         "the files": ([_fixture(fixture) for fixture in scenario.files], scenario.setup),
         "the turn limit": scenario.max_turns or config.max_turns,
         "the agent's settings": (str(agent), settings.args, settings.skill_descriptions, settings.scripted),
+        **_tools(config, scenario),
     }
     return {name: digest(value)[:16] for name, value in parts.items()}
+
+
+def _tools(config: Config, scenario: Scenario) -> dict[str, object]:
+    """What both arms get of the bundles. An installed one is no skill of the suite's, so its release stands for it."""
+    if not scenario.bundles:
+        return {}
+    return {
+        "the tools": [(one.tool, one.description, one.parameters, one.release) for one in scenario.bundles],
+        "the mocks": ([mock.model_dump(mode="json") for mock in scenario.mocks], is_live(scenario, config)),
+    }
 
 
 def _fixture(fixture: Fixture) -> tuple[str, object]:

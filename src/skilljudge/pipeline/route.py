@@ -74,10 +74,11 @@ def _corpora_at(path: Path) -> list[Document]:
 def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
     from skilljudge.pipeline.project import Project
     from skilljudge.routing.suite import scenario_cases
+    from skilljudge.scenarios.select import problems_among
 
     project = Project(config)
     scenarios = project.select(patterns)
-    unreadable = () if patterns else project.suite.problems
+    unreadable = problems_among(project.suite, patterns)
     if unreadable and not scenarios:
         raise unreadable[0]
     if not project.skills:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from skilljudge.config import Tier
 from skilljudge.errors import InputError
 from skilljudge.scenarios.entry import Entry, Keys, is_blank, plain_key, shown
 from skilljudge.scenarios.fixtures import find_fixture
+from skilljudge.scenarios.governance import refuse_the_impossible, sort_violations, under_test
 from skilljudge.scenarios.model import Assertion, Fixture, Scenario, Unsupported
+from skilljudge.scenarios.offer import bundles_offered
 from skilljudge.scenarios.rules import Rule
 from skilljudge.scenarios.source import Source
 from skilljudge.scenarios.spec import CHECK_ID, AssertionSpec, CaseSpec, FileSpec
@@ -93,7 +95,11 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
     case = draft.entry.validate(CaseSpec, draft.values)
     if case.negative and case.skills:
         raise draft.entry.error('a negative control lets no skill load, so "skills" should be empty', "skills")
-    assertions, rules = _with_ids(draft)
+    bundles = bundles_offered(case, source.skills)
+    refuse_the_impossible(case, bundles, draft.entry)
+    expect, violations = sort_violations(case, bundles)
+    assertions, rules = _with_ids(replace(draft, assertions=[*draft.assertions, *violations]))
+    tags = (*case.tags, case.tier, *(bundle.category for bundle in under_test(case, bundles)))
     return Scenario(
         id=scenario_id,
         source=source.path,
@@ -103,6 +109,10 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
         must_not_load=tuple(draft.must_not_load),
         unsupported=tuple(dict.fromkeys(draft.unsupported)),
         setup="\n".join(["set -e", *case.setup] if case.setup[1:] else case.setup) or None,
+        tags=tuple(dict.fromkeys(filter(None, tags))),
+        bundles=bundles,
+        mocks=tuple(case.mocks),
+        expect=expect,
         **case.model_dump(include=_AS_WRITTEN),
     )
 
@@ -114,9 +124,10 @@ _AS_WRITTEN = {
     "machine_checkable",
     "follow_ups",
     "packages",
-    "tags",
     "timeout",
     "max_turns",
+    "mock",
+    "skillware_version",
 }
 
 

@@ -12,7 +12,7 @@ from skilljudge.scenarios.source import Source
 from skilljudge.skills.model import Skill
 from skilljudge.skills.stage import EVAL_FILE, EVAL_FOLDERS
 
-_NOT_SEARCHED = re.compile(r"\..*|node_modules|__pycache__|__MACOSX|iteration-\d+|with(out)?_skill")
+_NOT_SEARCHED = re.compile(r"\..*|node_modules|__pycache__|__MACOSX|iteration-\d+|with(out)?_skill|tasks-extra")
 _NOT_READ = re.compile(r"[.~].*|(eval_metadata|grading|benchmark|timing|feedback|package(-lock)?|.*\.schema)\.json")
 
 

@@ -2,10 +2,18 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
 from skilljudge.config import Tier
-from skilljudge.scenarios.rules import Rule
+from skilljudge.scenarios.rules import Facet, Rule
+from skilljudge.scenarios.task import Task
+from skilljudge.scenarios.tool_use import Expectations, Mock
+from skilljudge.skills.bundle import Bundle
+
+
+def _is_unset(value: object) -> bool:
+    """Keys that few scenarios have stay out of the others' dumps, and so of the digests that baselines record."""
+    return not value
 
 
 class _Value(BaseModel):
@@ -22,6 +30,7 @@ class Assertion(_Value):
     skilled_only: bool | None = None  # None: told from the wording
     pass_examples: tuple[str, ...] = ()
     fail_examples: tuple[str, ...] = ()
+    facet: Facet | None = Field(default=None, exclude_if=_is_unset)
 
 
 class Fixture(_Value):
@@ -60,6 +69,15 @@ class Scenario(_Value):
     tags: tuple[str, ...] = ()
     timeout: float | None = None
     max_turns: int | None = None
+    task: Task | None = Field(default=None, exclude_if=_is_unset)  # it has a sandbox and a verifier of its own
+    bundles: tuple[InstanceOf[Bundle], ...] = Field(default=(), exclude=True)  # on offer as tools, in both arms
+    mock: bool = Field(default=True, exclude_if=bool)  # False lets `--live` really run them
+    mocks: tuple[Mock, ...] = Field(default=(), exclude_if=_is_unset)
+    expect: Expectations | None = Field(default=None, exclude_if=_is_unset)
+    skillware_version: str | None = Field(default=None, exclude_if=_is_unset)
+
+    def bundle_named(self, name: str) -> Bundle | None:
+        return next((bundle for bundle in self.bundles if name in bundle.names), None)
 
     @property
     def category(self) -> str:

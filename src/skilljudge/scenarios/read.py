@@ -117,7 +117,7 @@ def _read(source: Source) -> list[Scenario]:
 
 def _case_folder_of(source: Source) -> Source | None:
     """A file of a case folder stands for the folder."""
-    if source.path.stem not in ("prompt", "case") or not source.path.is_file():
+    if source.path.stem not in ("prompt", "case", "task", "instruction") or not source.path.is_file():
         return None
     folder = Source(source.folder, source.config, source.skills, named=True)
     return folder if any(dialect.recognises(folder) for dialect in FOLDER_DIALECTS) else None

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from skilljudge.scenarios.rules import Rule
+from skilljudge.scenarios.rules import Facet, Rule
+from skilljudge.scenarios.tool_use import Expectations, Mock
 
 CHECK_ID = r"^\w[\w.-]{0,63}$"
 
@@ -27,6 +28,7 @@ class AssertionSpec(_Spec):
     skilled_only: bool | None = Field(default=None, description="Whether only an agent with the skill could pass it.")
     pass_examples: list[str] = Field(default=[], description="What the judge should pass.")
     fail_examples: list[str] = Field(default=[], description="What the judge should fail.")
+    facet: Facet | None = Field(default=None, description="The part of the Skill-Use score that it counts in.")
 
 
 class FileSpec(_Spec):
@@ -60,3 +62,9 @@ class CaseSpec(_Spec):
     max_turns: int | None = Field(
         default=None, ge=1, description="Turns that a trial may take, where the agent has a limit."
     )
+    tools: list[str] = Field(default=[], description="The bundles on offer beside `skills`. Default: the suite's.")
+    mock: bool = Field(default=True, description="With false, `--live` really runs the bundles under `skills`.")
+    mocks: list[Mock] = Field(default=[], description="Canned results for calls of bundles.")
+    expect: Expectations | None = Field(default=None, description="What the calls of bundles must be like.")
+    skillware_version: str | None = Field(default=None, description="A range that the installed Skillware must be in.")
+    tier: str | None = Field(default=None, description="A label of your own, which joins the tags.")

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skilljudge.skills.bundle import Bundle
+
 
 @dataclass(frozen=True)
 class Skill:
-    """A folder with a `SKILL.md` in it."""
+    """A folder with a `SKILL.md` in it, or a manifest bundle."""
 
     name: str
     description: str
@@ -17,6 +19,7 @@ class Skill:
     file_name: str = "SKILL.md"
     project: Path | None = None  # links in the skill may lead anywhere in here
     withheld: tuple[Path, ...] = ()  # the suite's scenarios, baselines and runs, which are never staged
+    bundle: Bundle | None = None  # it is offered as a tool, and not staged
 
     @property
     def file(self) -> Path:
@@ -25,4 +28,4 @@ class Skill:
     @property
     def names(self) -> tuple[str, ...]:
         """Every name under which an agent may offer it: some use the folder's name, some the declared one."""
-        return tuple(dict.fromkeys((self.name, self.folder.name)))
+        return self.bundle.names if self.bundle else tuple(dict.fromkeys((self.name, self.folder.name)))

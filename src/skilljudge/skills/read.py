@@ -9,6 +9,7 @@ from pathlib import Path
 from skilljudge.config import Config
 from skilljudge.errors import InputError
 from skilljudge.inputs.frontmatter import read_page
+from skilljudge.skills.bundle import MANIFEST, is_bundle, read_bundle
 from skilljudge.skills.model import Skill
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ def find_skills(folder: Path | None) -> tuple[Skill, ...]:
     """The skills in or below a folder, which may be one skill's own. To stage them, use `load_skills`."""
     if folder is None:
         return ()
-    if folder.name.lower() == "skill.md" and folder.is_file():
+    if folder.name.lower() in ("skill.md", MANIFEST) and folder.is_file():
         folder = folder.parent
     if not folder.is_dir():
         raise InputError("no such folder. --skills names a folder of skills, or one skill's folder", folder)
@@ -46,6 +47,9 @@ def _skill_files(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:
     if file := next((child for child in children if child.name.lower() == "skill.md"), None):
         yield file
         return
+    if is_bundle(folder, [child.name for child in children]):
+        yield folder / MANIFEST
+        return
     # A link comes after real folders, so that a skill reached both ways keeps its own place.
     for child in sorted(children, key=os.path.islink) if depth else ():
         is_results = child.name.endswith("-workspace") and any(child.glob("iteration-*"))  # holds old snapshots
@@ -56,6 +60,9 @@ def _skill_files(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:
 
 
 def _read_skill(file: Path) -> Skill:
+    if file.name == MANIFEST:
+        bundle = read_bundle(file.parent)
+        return Skill(bundle.name, bundle.description.strip(), file.parent, file_name=MANIFEST, bundle=bundle)
     try:
         frontmatter = read_page(file).header.data
     except InputError as error:

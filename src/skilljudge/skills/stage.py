@@ -26,6 +26,7 @@ _CLUTTER = {".git", ".hg", ".svn", ".venv", ".env", "__pycache__", ".DS_Store", 
 
 def stage_skills(skills: Sequence[Skill], into: Path) -> None:
     """Copy each skill to `into/<its folder's name>`. The copy holds no links, so nothing in it leads back."""
+    skills = [skill for skill in skills if not skill.bundle]
     if clash := first_clash(skills):
         cause = f"has the same name as {display_path(clash[0].folder)}, so an agent would get only one. Rename one"
         raise InputError(cause, clash[1].folder)
@@ -103,7 +104,7 @@ class _Walk:
             return True
         if self._among_scenarios and target.suffix in (".json", ".jsonl", ".yaml", ".yml", ".csv") and target.is_file():
             with target.open("rb") as file:
-                if re.search(rb"expected_behaviou?r|should_trigger", file.read(MEGABYTE)):
+                if re.search(rb"expected_behaviou?r|should_trigger|tool_sequence_contains", file.read(MEGABYTE)):
                     return True
         return any(target.is_relative_to(place) for place in self._withheld)
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from skilljudge.scenarios.dialects import csv_cases, evals_json, native, plugin_eval, trigger_set
+from skilljudge.scenarios.dialects import csv_cases, evals_json, governed, native, plugin_eval, trigger_set
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.source import Source
 
@@ -13,5 +13,5 @@ class Dialect(Protocol):
     def read(self, source: Source) -> list[Scenario]: ...
 
 
-FILE_DIALECTS: tuple[Dialect, ...] = (csv_cases, trigger_set, native, evals_json)
+FILE_DIALECTS: tuple[Dialect, ...] = (csv_cases, governed, trigger_set, native, evals_json)
 FOLDER_DIALECTS: tuple[Dialect, ...] = (plugin_eval,)

@@ -6,6 +6,7 @@ from skilljudge.scenarios.dialects.triggering import TRIGGER_KEYS
 from skilljudge.scenarios.dialects.typed import CLAIM_LISTS, add_claim, add_claims
 from skilljudge.scenarios.draft import Draft, build, build_cases
 from skilljudge.scenarios.entry import Entry, Keys, as_text, is_typo, plain_key
+from skilljudge.scenarios.governance import TOOL_KEYS, read_tool_keys
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.source import Source
 from skilljudge.scenarios.spec import AssertionSpec, CaseSpec
@@ -14,8 +15,8 @@ _LISTS = ("machine_checkable", "follow_ups")
 _NAMES = ("skills", "packages", "tags")
 _TELLING_KEYS = ("expected_behavior", "machine_checkable")
 _OTHERS_KEYS = (*TRIGGER_KEYS, "expected_output", "ground_truth", "prompt", "question")
-_REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags")]
-_SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "query")]
+_REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags", *TOOL_KEYS)]
+_SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "query", *TOOL_KEYS)]
 
 
 def recognises(source: Source) -> bool:
@@ -24,9 +25,10 @@ def recognises(source: Source) -> bool:
     return not is_others and any(_is_case(case, source) for case in layout.cases)
 
 
-def read(source: Source) -> list[Scenario]:
+def read(source: Source, governed: bool = False) -> list[Scenario]:
+    """A `governed` file has the keys about bundles too. In any other, keys of those names are another tool's."""
     layout = find_cases(source.document)
-    drafts = [_draft(case, layout, source) for case in layout.cases]
+    drafts = [_draft(case, layout, source, governed) for case in layout.cases]
     return build_cases(drafts, source) if layout.many else [build(drafts[0], source, source.id)]
 
 
@@ -38,19 +40,22 @@ def _is_case(case: Entry, source: Source) -> bool:
     return has_query or case.has(*_TELLING_KEYS) or (has_typo and (source.named or case.has(*_REAL_KEYS)))
 
 
-def _draft(own: Entry, layout: Layout, source: Source) -> Draft:
-    shared = {layout.top.key(key): layout.top.take(key) for key in _SHARED_KEYS if layout.top.has(key)}
+def _draft(own: Entry, layout: Layout, source: Source, governed: bool) -> Draft:
+    more_keys = TOOL_KEYS if governed else ()
+    shared = {layout.top.key(key): layout.top.take(key) for key in (*_SHARED_KEYS, *more_keys) if layout.top.has(key)}
     if own.peek("negative"):
         shared.pop(layout.top.key("skills"), None)
     inherited = {key: value for key, value in shared.items() if not own.has(plain_key(key))}
     case = Entry(own.document, inherited | dict(own.data), own.at)
     draft = Draft(case, own_format=True)
     draft.values = {
-        **{key: case.text(key) for key in ("query", "id", "name")},
+        **{key: case.text(key) for key in ("id", "name")},
+        "query": case.text("query", "prompt") if governed else case.text("query"),
         **{key: case.take(key) for key in ("timeout", "max_turns")},
         **{key: case.texts(key) for key in _LISTS},
         **{key: case.names(key) for key in _NAMES},
         "negative": case.flag("negative"),
+        **(read_tool_keys(case) if governed else {}),
     }
     for keys, item in case.items("expected_behavior"):
         _add_assertion(draft, case, keys, item)
@@ -61,7 +66,7 @@ def _draft(own: Entry, layout: Layout, source: Source) -> Draft:
         draft.values["setup"] = case.texts("setup")
     draft.files += read_files(case, "files")
     for entry in (case, layout.top):
-        entry.refuse_typos(_REAL_KEYS)
+        entry.refuse_typos((*_REAL_KEYS, *(("prompt", *more_keys) if governed else ())))
         add_claims(draft, entry, tuple(name for name in CLAIM_LISTS if name not in _REAL_KEYS))
         draft.name_the_rest(entry)
     return draft
@@ -73,6 +78,7 @@ def _add_assertion(draft: Draft, case: Entry, keys: Keys, item: object) -> None:
         return
     entry = case.below(keys, item)
     values = {"text": entry.text("text"), "id": entry.text("id"), **assertion_options(entry)}
+    values["facet"] = entry.take("facet")
     entry.refuse_typos(key for key in AssertionSpec.model_fields if key != "id")
     if values["text"] is None and entry.rest():
         add_claim(draft, case, keys, item)  # an object of another tool

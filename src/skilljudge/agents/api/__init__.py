@@ -1,0 +1,1 @@
+"""The `api` agent: a plain tool loop on a provider's SDK."""

@@ -1,0 +1,92 @@
+"""The bundles of one trial, and what their calls return."""
+
+import json
+import logging
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+from skilljudge.agents.base import Stop, Underway
+from skilljudge.config import Config
+from skilljudge.errors import InputError
+from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.tool_use import NO_CANNED_RESULT
+from skilljudge.skills.bundle import Bundle
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    failed: bool = False
+
+
+def is_live(scenario: Scenario, config: Config) -> bool:
+    """It takes both the scenario's author and the user to really run a tool."""
+    return config.live and not scenario.mock
+
+
+class Toolbox:
+    def __init__(self, underway: Underway) -> None:
+        self._underway, self._scenario = underway, underway.trial.scenario
+        self._live = is_live(self._scenario, underway.config)
+        self._ran_live = False
+        self._broken: str | None = None
+        self.bundles = self._scenario.bundles
+        self.calls = 0
+        if self.bundles:
+            underway.settings["tools"] = "live" if self._live else "mocked"
+            if not self._scenario.mock and not self._live:
+                log.warning("%s says `mock: false`, but its tools are mocked. --live runs them.", self._scenario.id)
+
+    @property
+    def guidance(self) -> str:
+        """The instructions and constitutions. They are all that the two arms differ in."""
+        told = self.bundles if self._underway.trial.arm == "skilled" else ()
+        return "\n\n".join(f"# How to use the tool {one.tool}\n\n{one.guidance}" for one in told if one.guidance)
+
+    async def call(self, tool: str, arguments: Any) -> Answer:
+        bundle = next((bundle for bundle in self.bundles if bundle.tool == tool), None)
+        if bundle is None:
+            return Answer(f"Error: there is no tool named {tool}.", failed=True)
+        self.calls += 1
+        try:
+            if misfit := bundle.misfit(arguments):
+                return Answer(f"Error: the arguments do not fit the tool's schema. {misfit}", failed=True)
+            if mock := next((mock for mock in self._scenario.mocks if mock.covers(bundle, arguments)), None):
+                return Answer(_as_text(mock.result), mock.error)
+            # The rest of the suite is on offer too, and nobody has asked for those to be run.
+            if self._live and set(bundle.names) & set(self._scenario.skills):
+                return await self._run(bundle, arguments)
+        except InputError as error:
+            self._broken = str(error)
+            return Answer("Error: the tool is not available.", failed=True)
+        return Answer(_as_text(NO_CANNED_RESULT))
+
+    def review(self, stop: Stop) -> Stop:
+        """The trial's ending, given what became of its calls."""
+        if self._broken and stop.ending in (None, "completed", "limit"):
+            return Stop("error", self._broken)
+        # Another try would send everything a second time.
+        return replace(stop, rate_limited=False) if self._ran_live else stop
+
+    async def _run(self, bundle: Bundle, arguments: dict[str, Any]) -> Answer:
+        from skilljudge.agents.subjects.subject import Conditions, Subject
+        from skilljudge.scenarios.golden_case import Settings
+
+        declared = bundle.manifest.get("env_vars")
+        variables = [name for name in declared if str(name).isidentifier()] if isinstance(declared, dict) else []
+        conditions = Conditions(self._underway.timeout, live=True, pass_env=variables)
+        self._underway.recording.secrets.learn({name: os.environ.get(name) for name in variables})
+        self._ran_live = True
+        reply = await Subject.parse(f"skillware:{bundle.folder}").call(arguments, Settings(), conditions)
+        if reply.problem is None:
+            return Answer(_as_text(reply.output))
+        if reply.problem.startswith("raised"):
+            return Answer(f"Error: the tool {reply.problem}", failed=True)
+        raise InputError(f"{bundle.name} {reply.problem}")
+
+
+def _as_text(result: Any) -> str:
+    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)

@@ -1,0 +1,1 @@
+"""Checks on how an agent called manifest bundles."""
