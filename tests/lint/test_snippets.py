@@ -97,6 +97,14 @@ def test_whole_rust_is_built(check):
     assert "1 Rust block with crates not built" in findings[-1].message
 
 
+@pytest.mark.registry
+def test_a_rust_preamble_has_blocks_built_against_its_crates(check, project):
+    need("cargo")
+    (project / "shop.rs").write_text("use itoa::Buffer;\n")
+    text = fence("rust", "fn a() { Buffer::new().format(1); }") + fence("rust", "fn b() { Buffer::new().print(1); }")
+    assert flagged(check(text, snippets={"preambles": {"*": "shop.rs"}})) == ["fn b() { Buffer::new().print(1); }"]
+
+
 def test_only_new_errors_fail_once_the_old_are_recorded(check):
     assert flagged(check(fence("ts", WRONG), record=True)) == []
     assert flagged(check(fence("ts", "const c: string = 1;") + fence("ts", WRONG))) == ["const c: string = 1;"]

@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from skilljudge.checks.interruption import run
 from skilljudge.checks.report import Missing, Unmeasured, broken
 from skilljudge.config import Config
+from skilljudge.inputs.paths import real
 from skilljudge.results.outcome import Outcome
 from skilljudge.sandbox.confine import Confinement, confined, sandbox_readiness
-from skilljudge.sandbox.paths import inside, real
-from skilljudge.sandbox.process import Argv, Finished, run_process_sync
+from skilljudge.sandbox.paths import inside
+from skilljudge.sandbox.process import Argv, Finished
 
 _SYSTEM = re.compile(r"usr|s?bin|lib\w*|etc|opt|nix|snap|dev|proc|sys|tmp|run")
 _SYSTEM_SECRETS = ("shadow", "gshadow", "ssh", "ssl/private", "environment", "npmrc", "pip.conf")
@@ -72,13 +74,13 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
 
 def run_trusted(argv: Argv, cwd: Path, timeout: float, env: Mapping[str, str] | None = None) -> Finished:
     """With the user's environment, and so their registry, proxy and certificates. Never among the agent's files."""
-    return _in_time(run_process_sync(argv, cwd=cwd, env={**os.environ, **(env or {})}, timeout=timeout), argv, timeout)
+    return _in_time(run(argv, cwd=cwd, env={**os.environ, **(env or {})}, timeout=timeout), argv, timeout)
 
 
 def run_parser(argv: Argv, cwd: Path, config: Config, stdin: str = "") -> Finished:
     """For a program that reads the agent's code and executes none of it."""
     env, timeout = plain_environment(Path.home()), config.machine.timeout
-    done = run_process_sync(argv, cwd=cwd, env=env, stdin=stdin.encode(errors="replace"), timeout=timeout)
+    done = run(argv, cwd=cwd, env=env, stdin=stdin.encode(errors="replace"), timeout=timeout)
     return _in_time(done, argv, timeout)
 
 
@@ -116,7 +118,7 @@ def run_untrusted(
         hidden += [*private, *(Path("/etc", name) for name in _SYSTEM_SECRETS)]
         command = confined(command, Confinement([scratch], opened, hidden, temp=scratch / "tmp"), folder)
     environment = {**plain_environment(scratch / "home"), "TMPDIR": str(scratch / "tmp"), **(env or {})}
-    done = run_process_sync(command, cwd=folder, env=environment, timeout=timeout or config.machine.timeout)
+    done = run(command, cwd=folder, env=environment, timeout=timeout or config.machine.timeout)
     if done.stderr.startswith("bwrap: ") or (done.exit_code in _NOT_STARTED and done.stderr.startswith("sh: ")):
         raise broken(f"{Path(argv[0]).name} did not start: {last_words(done)}")
     return done

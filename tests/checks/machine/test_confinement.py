@@ -1,5 +1,6 @@
 """Generated tests that misbehave, against a server and files of these tests' own."""
 
+import asyncio
 import socket
 import sys
 import textwrap
@@ -7,6 +8,7 @@ import textwrap
 import psutil
 import pytest
 
+from skilljudge.checks.interruption import interruptible
 from tests.support.environment import need
 from tests.support.machine import fence, grade, quotes
 
@@ -56,6 +58,16 @@ def test_an_endless_loop_is_stopped_with_its_children_and_is_no_result(project):
     outcome = grade("pytest", generated(f"{child}\nwhile True: pass"), machine={"timeout": 4})
     assert (outcome.status, outcome.fault) == ("error", "agent")
     assert not [p for p in psutil.process_iter(["cmdline"]) if str(project) in (p.info["cmdline"] or ())]
+
+
+def test_a_check_that_nobody_waits_for_ends():
+    async def abandon():
+        with interruptible():
+            thread = asyncio.ensure_future(asyncio.to_thread(grade, "pytest", generated("while True: pass")))
+            await asyncio.sleep(1)
+        return await thread
+
+    assert "interrupted" in asyncio.run(abandon()).reason
 
 
 def test_memory_is_limited():

@@ -30,6 +30,11 @@ def test_blocks_with_no_names_become_a_crate_and_its_tests():
     assert (outcome.status, quotes(outcome)) == ("fail", ["assert_eq!(add(1, 1), 3);"])
 
 
+def test_a_file_named_from_its_crates_folder_joins_that_crate():
+    answer = fence("rust", ADD, "## crates/sums/src/lib.rs") + fence("rust", TEST.format(2), "## src/test.rs")
+    assert "1 test passed" in grade("cargo test", answer).reason
+
+
 def test_an_error_in_a_later_block_points_into_that_block():
     answer = fence("rust", ADD) + fence("rust", "let x = add(1, 2);") + fence("rust", "pub fn b() -> u8 {\n    true\n}")
     outcome = grade("cargo build", answer)
@@ -64,6 +69,10 @@ def test_a_workspace_builds_with_what_its_members_inherit():
 def test_a_run_that_shows_nothing_fails(files, why):
     outcome = grade("cargo test", files)
     assert (outcome.status, why in outcome.reason) == ("fail", True), outcome.reason
+
+
+def test_a_build_of_nothing_but_tests_is_no_pass():
+    assert grade("cargo build", {"src/lib.rs": "#![cfg(test)]\nfn a() -> u8 { true }"}).status == "fail"
 
 
 def test_code_that_no_crate_includes_is_no_pass():

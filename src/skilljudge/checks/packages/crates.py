@@ -203,7 +203,11 @@ def run_cargo(
 def cause(done: Finished) -> str:
     """Cargo's first error, with what it gives as the cause."""
     start = re.search(r"^error\b.*", done.stderr, re.M | re.S)
-    return redact(" ".join(start[0].split())[:400]) if start else programs.last_words(done)
+    return (
+        redact(" ".join(re.sub(r" of package `stand-in.*", "", start[0]).split())[:400])
+        if start
+        else programs.last_words(done)
+    )
 
 
 def _stand_ins(members: Mapping[str, Table]) -> list[Table]:

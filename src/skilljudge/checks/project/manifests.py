@@ -35,7 +35,7 @@ class Manifests:
 
     def of(self, folders: list[str]) -> dict[str, Table]:
         """Raises BadManifest, and Unmeasured for a dependency that may not be fetched."""
-        for folder in folders:
+        for folder in sorted(folders, key=lambda folder: posixpath.join(folder, "Cargo.toml") not in self.files):
             self._add(folder)
         if self.unvouched:
             raise refusal(self.unvouched)
@@ -166,7 +166,10 @@ class Manifests:
                 manifest["package"]["name"] = root  # an integration test knows the crate by its name
         for root in sorted(roots - listed):
             name = next((name for name in _FOR_TESTS if _root_of(name) == root), self.vouched.spelling(root) or root)
-            manifest["dependencies"][name] = self._entry(name, {}, folder, {})
+            # Packages are resolved together, and two versions of one crate may not go together.
+            others = [m["dependencies"][name] for m in self.members.values() if name in m.get("dependencies", ())]
+            version = {"version": others[0]["version"]} if others and "version" in others[0] else {}
+            manifest["dependencies"][name] = self._entry(name, version, folder, {})
         for name in manifest["dependencies"].keys() & _FOR_TESTS.keys():
             manifest["dev-dependencies"].setdefault(
                 name, {**manifest["dependencies"][name], "features": _FOR_TESTS[name]}

@@ -29,13 +29,16 @@ def arrange(sources: list[Source], files: Collection[str], said: Collection[str]
     """`files` are all the project's paths, and `said` those that come from the answer rather than from the disk."""
     crates = Crates()
     strays = []
+    given = [found[1] or "" for path in files if (found := re.fullmatch(r"(?:(.*)/)?src/(?:lib|main)\.rs", path))]
     for source in sources:
         if (folder := _package_folder(source, files, said)) is None:
             strays.append(source)
         else:
+            if source.path in said and not folder and len(given) == 1 and given[0]:
+                # An answer names a file from the crate's folder as readily as from the project's.
+                folder, source = given[0], replace(source, path=f"{given[0]}/{source.path}")
             crates.sources[source.path] = source
             crates.folders += [folder] * (folder not in crates.folders)
-    given = [found[1] or "" for path in files if (found := re.fullmatch(r"(?:(.*)/)?src/(?:lib|main)\.rs", path))]
     crates.folders = crates.folders or given[:1] or [""]
     src = posixpath.join(crates.folders[0], "src")
     for source in sorted(strays, key=lambda s: (_is_test(s), posixpath.basename(s.path) not in ("lib.rs", "main.rs"))):

@@ -93,8 +93,13 @@ class Cargo(Toolchain):
             done = crates.run_cargo([*build, "--message-format=json"], folder, fetched, rust, config, built=built)
             problems = _build_problems(done, folder, config)
             checked = list(arranged.sources) if problems else _compiled(folder, arranged)
+            if not problems and not self.tests:  # a build reads such a file, and compiles none of it
+                checked = [path for path in checked if "#![cfg(test)]" not in arranged.sources[path].text]
             if not checked:
-                checked, problems = list(arranged.sources), [Problem("none of the agent's Rust is part of a crate")]
+                checked, problems = (
+                    list(arranged.sources),
+                    [Problem("none of the agent's Rust is part of a crate's build")],
+                )
             if self.tests and not problems:
                 done = crates.run_cargo(
                     ["test", "--no-fail-fast", *self.options], folder, fetched, rust, config, built=built
@@ -142,7 +147,7 @@ def _homeless(job: Job, arranged: Crates) -> list[str]:
     return [
         source.path
         for source in job.project.written_in("toml")
-        if (not source.named or (source.path == "Cargo.toml" and source.path not in beside_code))
+        if (not source.named or (source.path.endswith("Cargo.toml") and source.path not in beside_code))
         and re.search(r"^\[(package|(dev-)?dependencies)\]", source.text, re.M)
     ]
 

@@ -13,7 +13,7 @@ from skilljudge.checks.packages import npm
 from skilljudge.checks.programs import find_program, last_words, run_parser, scratch_project, version_of
 from skilljudge.checks.report import Problem, broken
 from skilljudge.config import Config
-from skilljudge.sandbox.paths import real
+from skilljudge.inputs.paths import real
 
 PINNED = "7.1.2"
 NAME_ERRORS = ("TS2304", "TS2552", "TS2503", "TS2582", "TS2593", "TS18004")
