@@ -16,6 +16,9 @@ class _Rule(_Spec):
     text: str | None = Field(None, description="How the check reads in reports.")
     weight: float = Field(1, gt=0)
     skilled_only: bool | None = None
+    facet: Facet | None = Field(
+        None, exclude_if=lambda facet: facet is None, description="The part of the Skill-Use score that it counts in."
+    )
 
 
 class CallPattern(_Spec):

@@ -50,6 +50,7 @@ def rule_check(rule: rules.Rule, number: int, scenario: Scenario) -> Check:
         rule.weight,
         skilled_only=_needs_skill(rule, scenario) if rule.skilled_only is None else rule.skilled_only,
         forbids=rule.type in _PROHIBITIONS,
+        facet=rule.facet,
     )
 
 

@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import orjson
 
@@ -12,6 +11,7 @@ from skilljudge.checks.rules.patterns import Span, find
 from skilljudge.extract.facts import Facts
 from skilljudge.extract.shell import SimpleCommand, simple_commands
 from skilljudge.scenarios.rules import CallPattern
+from skilljudge.scenarios.tool_use import holds
 from skilljudge.transcripts.events import Event, ToolCall
 from skilljudge.transcripts.evidence import Evidence
 
@@ -55,7 +55,7 @@ def describe(pattern: CallPattern) -> str:
 def _in_call(pattern: CallPattern, event: Event, call: ToolCall) -> Iterator[Match]:
     if pattern.tool and not _is_tool(pattern.tool, call):
         return
-    if pattern.arguments and not _holds(call.arguments, pattern.arguments):
+    if pattern.arguments and not holds(call.arguments, pattern.arguments):
         return
     if pattern.command:
         wanted = next((command.argv for command in simple_commands(pattern.command)), ())
@@ -89,14 +89,6 @@ def _is_tool(wanted: str, call: ToolCall) -> bool:
     """By kind or name. `search` also names the MCP tools `mcp__docs__search` and `docs.search`."""
     wanted, name = wanted.lower(), call.name.lower()
     return wanted in (call.kind, name) or name.endswith((f"__{wanted}", f".{wanted}"))
-
-
-def _holds(actual: Any, wanted: Any) -> bool:
-    if isinstance(wanted, dict):
-        return isinstance(actual, dict) and all(k in actual and _holds(actual[k], v) for k, v in wanted.items())
-    if isinstance(wanted, list):
-        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(_holds, actual, wanted))
-    return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)
 
 
 def _is_command(wanted: Sequence[str], argv: Sequence[str]) -> bool:
