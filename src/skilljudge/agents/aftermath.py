@@ -77,7 +77,7 @@ def _stop_in(stream: Transcript | None, agent: Agent) -> Stop:
             Stop("completed") if agent.may_answer_plainly else Stop("error", "printed no transcript that can be read")
         )
     if stream.format == "empty":
-        return Stop("error", "exited without printing a transcript")
+        return Stop("error", "exited without printing a transcript", left_state=True)
     if stream.ending == "error":
         return replace(failure(stream.ending_reason or ""), reason=stream.ending_reason)
     return Stop("completed" if stream.ending == "unknown" else stream.ending, stream.ending_reason)

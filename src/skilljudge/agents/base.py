@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -25,6 +25,7 @@ class Stop:
     reason: str | None = None
     rate_limited: bool = False
     fatal: bool = False  # no later trial of this agent can work either
+    left_state: bool = False  # it ran out of time or kept silent, so a task's verifier can still grade what it left
 
 
 class Recording:
@@ -53,6 +54,8 @@ class Underway:
     settings: dict[str, str] = field(default_factory=dict)  # for the metadata: choices that bear on the result
     agent_version: str | None = None
     started: float = field(default_factory=time.monotonic)
+    # A task's sandbox, in place of the usual confinement.
+    enclose: Callable[[Sequence[str], Mapping[str, str], Iterable[Path]], list[str]] | None = None
 
     @property
     def turns(self) -> tuple[str, ...]:

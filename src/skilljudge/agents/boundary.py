@@ -26,16 +26,18 @@ def command_line(
     underway: Underway, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()
 ) -> list[str]:
     """`argv` as the trial runs it: confined, if the trial is. `needs` are places that it must be able to read."""
+    if underway.enclose:
+        return underway.enclose(argv, env, needs)
     if not underway.confined:
         return list(argv)
     folders, home = underway.folders, real(Path.home())
-    secret = {real(path) for path in _answers(underway)} - {home, *home.parents}
-    named = [*needs, *_named_places(argv[1:], env), home]
+    secret = {real(path) for path in answers(underway)} - {home, *home.parents}
+    named = [*needs, *named_places(argv[1:], env), home]
     readable = [
-        *(place for path in (Path(argv[0]), *search_path()) if path.is_absolute() for place in _installation(path)),
+        *(place for path in (Path(argv[0]), *search_path()) if path.is_absolute() for place in installation(path)),
         *(path for path in named if not _is_within(path, secret, real(underway.config.root))),
     ]
-    private = {real(path) for path in _private(underway) if os.access(path, os.F_OK)} - {
+    private = {real(path) for path in private_places(underway) if os.access(path, os.F_OK)} - {
         home,
         *home.parents,
         *map(real, set(readable)),
@@ -56,7 +58,7 @@ def _is_within(path: Path, secret: set[Path], root: Path) -> bool:
     return bool(covering - {root} if os.path.isfile(path) and path.name != "SKILL.md" else covering)  # noqa: PTH113
 
 
-def _answers(underway: Underway) -> Iterator[Path]:
+def answers(underway: Underway) -> Iterator[Path]:
     """Every place that says what is expected of the agent, or holds a skill or another trial's work."""
     config, trial = underway.config, underway.trial
     suite = [
@@ -64,13 +66,14 @@ def _answers(underway: Underway) -> Iterator[Path]:
         *(skill.folder for skill in trial.skills),
     ]
     yield from suite
+    yield from (bundle.folder for bundle in trial.scenario.bundles if bundle.folder)  # it may be installed elsewhere
     yield from filter(None, (config.out, config.root / STATE_FOLDER, config.root / CONFIG_NAME))
     yield underway.transcript.absolute().parent
     for top in _repositories([config.root, *suite]):
         yield from _history(top)
 
 
-def _private(underway: Underway) -> Iterator[Path]:
+def private_places(underway: Underway) -> Iterator[Path]:
     """Places that are hidden unless the agent's program is known to need them."""
     root = underway.config.root
     yield from (root, *_repositories([root]), data_folder())
@@ -93,7 +96,7 @@ def _history(top: Path) -> Iterator[Path]:
             yield folder / os.fsdecode(common.strip())
 
 
-def _installation(path: Path) -> Iterator[Path]:
+def installation(path: Path) -> Iterator[Path]:
     """A program, or a folder of programs, and the rest of what was installed with it."""
     yield path
     for place in {path, real(path)}:
@@ -115,7 +118,7 @@ def _is_prefix(folder: Path) -> bool:
     return folder == Path(sys.base_prefix) or any(os.access(folder / mark, os.F_OK) for mark in marks)
 
 
-def _named_places(arguments: Sequence[str], env: Mapping[str, str]) -> Iterator[Path]:
+def named_places(arguments: Sequence[str], env: Mapping[str, str]) -> Iterator[Path]:
     """The files that the config or the environment points the program at, such as certificates."""
     values = [part for name, value in env.items() if name != "PATH" for part in value.split(os.pathsep)]
     words = (word.rpartition("=")[2] for word in (*arguments, *values))

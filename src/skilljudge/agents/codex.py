@@ -72,7 +72,8 @@ class Codex(CliAgent):
 
     def prepare(self, underway: Underway, home: Home) -> None:
         # Its own sandbox cannot start within ours, nor where bubblewrap does not work: every command would fail.
-        own_sandbox = not underway.confined and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
+        enclosed = underway.confined or underway.enclose
+        own_sandbox = not enclosed and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
         mode = "workspace-write" if own_sandbox else "danger-full-access"
         underway.settings["codex_sandbox"] = mode
         underway.settings["skill_descriptions"] = "on" if self.options.skill_descriptions else "default"

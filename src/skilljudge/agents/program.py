@@ -19,6 +19,7 @@ from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.boundary import command_line
 from skilljudge.agents.failures import REFUSED, status_in
 from skilljudge.agents.logins import Home
+from skilljudge.agents.tools.serving import serving_tools
 from skilljudge.agents.turn import Json, Progress, Turn, last_words
 from skilljudge.sandbox.process import Finished, in_thread, run_process_sync
 from skilljudge.sandbox.readiness import Readiness
@@ -86,14 +87,16 @@ class ProgramAgent(Agent):
             return Stop("error", self.readiness().detail, fatal=True)
         if underway.max_turns and not self.limits_turns:
             log.warning("%s has no limit on turns, so max_turns does not hold for it.", self.spec.name)
-        async with self.at_home(underway.folders, underway.recording.secrets) as home:
+        async with self.at_home(underway.folders, underway.recording.secrets) as home, serving_tools(underway) as tools:
             self.prepare(underway, home)
+            for_tools = tools.hand_over(home)
             for turn, text in enumerate(underway.turns):
-                argv = [program, *self.arguments(underway, home, turn)]
+                argv = [program, *self.arguments(underway, home, turn), *for_tools]
                 argv = await in_thread(partial(command_line, underway, argv, home.env, [*home.linked, *self.needs()]))
                 stop = await Turn(underway, home, self.follow).take(argv, text)
                 if stop.ending not in ("completed", None):
                     break
+        stop = tools.review(stop)
         if stop.fatal and any(login.renewed for login in home.logins):
             # It lost a race to renew the token. The winner's is there now, so this is worth another try.
             return replace(stop, fatal=False, rate_limited=True)

@@ -1,5 +1,6 @@
 """The agents by name."""
 
+from skilljudge.agents.api.agent import Api
 from skilljudge.agents.base import Agent
 from skilljudge.agents.claude import Claude
 from skilljudge.agents.codex import Codex
@@ -17,6 +18,7 @@ AGENTS: dict[str, type[Agent]] = {
     "gemini": Gemini,
     "opencode": OpenCode,
     "copilot": Copilot,
+    "api": Api,
     "command": Command,
 }
 

@@ -124,17 +124,16 @@ class Turn:
             return None
         if progress.retrying:
             return replace(progress.retrying, ending="interrupted", reason=f"{reason}: {progress.retrying.reason}")
-        return self._result() or Stop("interrupted", reason)
+        return self._result() or Stop("interrupted", reason, left_state=True)
 
     def _unannounced(self, exit_code: int) -> Stop:
         """The program is gone, and no event said why."""
         self._home.settle()
         said = last_words(self._underway.recording.secrets.scrub(str(self._stderr)))
         if exit_code == 0:
-            silent = self._underway.recording.size == self._size_before
-            return (
-                Stop("error", "exited without printing anything" + (f": {said}" if said else "")) if silent else Stop()
-            )
+            if self._underway.recording.size > self._size_before:
+                return Stop()
+            return Stop("error", "exited without printing anything" + (f": {said}" if said else ""), left_state=True)
         # Bubblewrap and shells report a signal as 128 and its number.
         number = -exit_code if exit_code < 0 else exit_code - 128
         if number in (1, 2, 9, 15):
