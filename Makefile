@@ -6,7 +6,7 @@ OFFLINE := $(BIN)/python tests/support/offline.py
 DATA := SKILLJUDGE_DATA="$(CURDIR)/.tools/data"
 NPM_TOOLS := .tools/node_modules/.installed
 
-.PHONY: demo test lint corpus examples tools constraints
+.PHONY: demo test lint corpus examples tools constraints docs oldest
 
 demo: .venv/.product  ## Grade the example transcripts with the local judge
 	$(BIN)/skilljudge grade transcripts
@@ -58,3 +58,13 @@ $(NPM_TOOLS): tests/support/package.json
 constraints: $(BIN)/uv  ## Pin the versions that pyproject.toml now needs
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras --group dev \
 		pyproject.toml --output-file constraints.txt
+
+docs: .venv/.product  ## Write the command reference again
+	$(BIN)/python docs/write_commands.py
+
+oldest: tools  ## Run the tests on the oldest versions that pyproject.toml allows
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/oldest
+	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --resolution lowest-direct --editable ".[mcp,ray,skillware]"
+	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --group dev
+	.tools/oldest/bin/pytest -q -n 2 -m registry
+	$(OFFLINE) .tools/oldest/bin/pytest -q -n 2 -m "not registry"
