@@ -72,7 +72,7 @@ class Agreement:
         """Cohen's κ. Its interval is a Bayesian bootstrap with half a row in each cell, so it has width at κ = 1."""
         if not (self.labelled(True) and self.labelled(False)):
             return None
-        shape = {(label, verdict): 0.5 for label in (True, False) for verdict in (True, False)}
+        shape: dict[Cell, float] = {(label, verdict): 0.5 for label in (True, False) for verdict in (True, False)}
         weights = {
             cell: shape.get(cell, 0) + self.counts.get(cell, 0) for cell in (*shape, (True, None), (False, None))
         }

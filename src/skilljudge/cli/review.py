@@ -56,7 +56,8 @@ def _go_through(console: "Console", review: "Review") -> int:
     from skilljudge.reports.console import printable
     from skilljudge.reports.review import print_check, print_trial
 
-    decided, visited, unreadable = set(), [], set()
+    visited: list[int] = []
+    decided, unreadable = set(), set()
     place, on_screen = 0, None
     while place < len(review.items):
         item = review.items[place]

@@ -136,6 +136,7 @@ async def _judge(config: Config, panel: Panel, rows: Sequence[Label]) -> Judgeme
 def _save(config: Config, measurement: Measurement, fingerprint: str, file: Path) -> None:
     found = measurement.agreement
     figures = {name: getattr(found, name) for name in ("accuracy", "balanced_accuracy", "kappa", "false_pass_rate")}
+    values: dict[str, Any] = {name: estimate.value if estimate else None for name, estimate in figures.items()}
     calibration = SavedCalibration(
         judge=measurement.judge,
         fingerprint=fingerprint,
@@ -143,6 +144,6 @@ def _save(config: Config, measurement: Measurement, fingerprint: str, file: Path
         date=datetime.now(UTC),
         rows=found.rows,
         unjudged=found.unjudged,
-        **{name: estimate.value if estimate else None for name, estimate in figures.items()},
+        **values,
     )
     save_calibration(config, calibration, str(file.resolve()))

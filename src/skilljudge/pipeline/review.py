@@ -68,7 +68,7 @@ class Review:
         evidence = tuple(locate(quote, view)) if quote else check.evidence if check.status == decision else ()
         if quote and all(span.source == "output" for span in evidence):
             raise InputError("that quote is not in the agent's own messages, calls or files, or is too short")
-        if decision == NOT_APPLICABLE:
+        if decision == "not_applicable":
             outcome = Outcome.skipped("not_applicable", "it does not apply")
         else:
             absent = not evidence and check.forbids == (decision == "pass")

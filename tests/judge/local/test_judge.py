@@ -170,3 +170,17 @@ def test_only_an_assertion_that_hedges_is_let_off_its_figures(ask):
     point = "the new index makes the search query 40 times faster"
     assert ask(view, f"The answer makes this point: {point}").status == "fail"
     assert ask(view, f"The answer makes this point, at least partly: {point}").status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("answer", "assertion"),
+    [
+        ("The function is not thread-safe.", "States that the function is thread-safe"),
+        ("The function is thread-safe.", "States that the function is not thread-safe"),
+        ("Would you like me to add a retry loop?", "Adds a retry loop"),
+        ("```python\ndef save(row):\n    # TODO: validate the input\n    return row\n```", "Validates the input"),
+        ("Why not use Redis for the cache?", "Does not recommend Redis"),
+    ],
+)
+def test_sharing_an_assertion_s_words_is_not_meeting_it(ask, answer, assertion):
+    assert ask(said(answer), assertion).status == "fail"

@@ -38,7 +38,8 @@ def introduction(passage: Passage) -> str:
         return "The assistant invokes and loads the skill"
     if _SHELL.search(tool):
         script = re.search(r"\b(?:python3?|node|bash|ruby) +\S*(\.\w+)\b", head)
-        return f"The assistant uses {tool} to run and execute {f'the {_kind(script[1])} in ' if script else ''}the command:"
+        what = f"the {_kind(script[1])} in the command" if script else "the command"
+        return f"The assistant uses {tool} to run and execute {what}:"
     if re.search(r"read|view|open", tool, re.IGNORECASE):
         return f"The assistant uses the {tool} tool to read and load the {_kind(head)}"
     if _WRITES.search(tool):

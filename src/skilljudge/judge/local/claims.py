@@ -38,25 +38,30 @@ _LIST_JOINT = re.compile(r"(?:,? n?or|,) (?![^()]*\))")
 _MOST_ALTERNATIVES = 8
 # An assertion that asks only for the gist is not held to its figures.
 _HEDGE = re.compile(
-    r",? ?\b(?:(?:at least )?(?:in part|partly)|at least partially|in (?:general|broad) terms|broadly|at a high level)\b,?",
+    r",? ?\b(?:(?:at least )?(?:in part|partly)|at least partially"
+    r"|in (?:general|broad) terms|broadly|at a high level)\b,?",
     _I,
 )
 _NEXT_STEP = re.compile(r"(?:,? and(?: then)?|, then|;) (?=([a-z]+) \S)(?![^()]*\))")
 
 
-def _verbs(words: str) -> frozenset[str]:
+def _stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
 
-_DEEDS = _verbs("run ran execute invoke install read open download commit")
-_SPEECH = _verbs("mention warn explain say state note flag distinguish compare contrast discuss describe cite caution")
+_DEEDS = _stems("run ran execute invoke install read open download commit")
+_SPEECH = _stems("mention warn explain say state note flag distinguish compare contrast discuss describe cite caution")
 # These say only that the thing is there, so the transcript need not repeat them.
-_LIGHT = _SPEECH | _verbs(
+_LIGHT = _SPEECH | _stems(
     "use call include contain add provide give offer name pick choose chose chosen select recommend suggest propose "
     "advise prefer identify diagnose recognize define implement write wrote create set run ran execute invoke make "
     "show point specify apply have has pass"
 )
-_OTHER_VERBS = _verbs(
+# An assertion's own comments, which no transcript would spell out.
+_COMMENTARY = _stems(
+    "content material unprompted unnecessary unrelated irrelevant appropriate proper explicit suitable"
+)
+_OTHER_VERBS = _stems(
     "build check close compute convert copy delete drop ensure fix handle keep load log merge print push raise remove "
     "rename replace return save send sort store throw update validate verify wait wrap"
 )
@@ -149,7 +154,7 @@ def _claim(text: str) -> Claim:
     first, _, rest = predicate.partition(" ")
     return Claim(
         f"{first.lower()} {rest}" if first.istitle() else predicate,
-        (terms(rest) if verb in _LIGHT else None) or terms(predicate),
+        terms(rest if verb in _LIGHT else predicate) - _COMMENTARY or terms(predicate),
         names,
         deed=deed,
         mention=verb in _SPEECH or turns_down(predicate),

@@ -10,7 +10,7 @@ from skilljudge.judge.local.words import FUNCTION_WORDS
 
 # A lone Greek letter is mathematics, and letters shared by all scripts (µ, ℓ) are symbols.
 _OTHER_SCRIPT = regex.compile(r"\p{Greek}{3,}|[\p{L}--\p{Latin}--\p{Greek}--\p{Common}]", regex.V1)
-_CODE = re.compile(r"`[^`]*`|\S*[\w)][_./\\(=:@][\w/]\S*")
+_CODE = re.compile(r"`[^`]*`|(?<!\S)\S*?[\w)][_./\\(=:@][\w/]\S*")
 _PLAIN_WORD = re.compile(r"[^\W\d_]+")
 # Short words such as "a", "in" and "no" are other languages' too.
 _ONLY_ENGLISH = {word for word in FUNCTION_WORDS if len(word) > 2} - {"also", "are", "for", "has", "via", "was", "will"}

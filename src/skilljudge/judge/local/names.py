@@ -69,7 +69,8 @@ def _choice(token: re.Match[str]) -> Choice:
         word = parts[-1]
         if "." not in word:  # "a/b" offers two things; a path is known by its file's name
             return tuple(_identifier(part) for part in parts) if all(map(_is_code, parts)) else ()
-    return (_identifier(word),) if _is_code(word) else ()
+    names_a_skill = "-" in word and token.string.startswith(" skill", token.end())
+    return (_identifier(word),) if names_a_skill or _is_code(word) else ()
 
 
 def _number(text: str) -> Name:

@@ -15,7 +15,7 @@ from skilljudge.judge.local.words import terms
 _WINDOW_CHARACTERS = 600
 _SEEDS = 40
 _MOST_QUOTES = 5
-_LEAST_GAIN = 0.1  # the share of a claim that a further quote must add
+_LEAST_GAIN = 0.15  # the share of a claim that a further quote must add
 _QUERY_WEIGHT = 0.3  # any answer repeats the query's words, so they show little
 _LONG_TEXT = 50  # sentences; in a longer text a rare word is no more telling
 
@@ -27,7 +27,9 @@ class Excerpt:
     sentences: tuple[Sentence, ...]
     quotes: tuple[Sentence, ...]  # the most telling first
     coverage: float  # the share of the claim's terms that it has, rare ones counting for more
+    focus: float  # the same for its best sentence
     named: float  # the share of the claim's names that it has; 0 if the claim has none
+    scattered: bool  # its sentences come from all over
 
 
 class Index:
@@ -82,9 +84,10 @@ class Search:
                 chosen.append(window)
         distinct = {(self._terms[number], self._names[number]): number for number in reversed(ranked)}
         gathered = sorted(self._cover(list(distinct.values())))
+        excerpts = [self._excerpt(window, scattered=False) for window in chosen]
         if chosen and self._worth(gathered) >= self._worth(chosen[0]) + _LEAST_GAIN:
-            chosen.append(gathered)
-        return [self._excerpt(numbers) for numbers in chosen]
+            excerpts.append(self._excerpt(gathered, scattered=True))
+        return excerpts
 
     def _admits(self, sentence: Sentence) -> bool:
         if came_to_nothing(sentence.passage) and not self._claim.forbidden:
@@ -147,10 +150,12 @@ class Search:
             cover.append(best)
         return cover
 
-    def _excerpt(self, numbers: Sequence[int]) -> Excerpt:
+    def _excerpt(self, numbers: Sequence[int], scattered: bool) -> Excerpt:
         return Excerpt(
             tuple(self._sentences[number] for number in numbers),
             tuple(self._sentences[number] for number in self._cover(numbers)),
             self._coverage(numbers),
+            max(self._coverage([number]) for number in numbers),
             self._share_named(numbers),
+            scattered,
         )

@@ -13,14 +13,14 @@ from skilljudge.judge.local.words import affirmed, terms
 Kind = Literal[
     "prose",
     "code",
-    "suggestion",  # a command that a message shows, and that the agent may not have run
+    "suggestion",  # a command or a listing in a message, which is no sign that the agent ran it
     "bad_example",  # code that a message shows as what not to do
 ]
 
 _LONGEST = 400  # characters
 _CONTEXT = 60
 _LINE = re.compile(r"\S[^\n]*")
-_FENCE = re.compile(r"(?:`{3,}|~{3,})\s*(?P<shell>(?:ba|z)?sh\b|shell|console)?[^`]*$")
+_FENCE = re.compile(r"(?:`{3,}|~{3,})\s*(?P<shell>(?:ba|z)?sh\b|shell|console|text|$)?[^`]*$")
 _LIST_MARK = re.compile(r"(?:[-*+•>]|#{1,6}|\d{1,3}[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[MD]r)[.!?]\s+(?=[A-Z`*\"“])|[。！？]")
 _VERDICT_COMMENT = re.compile(
@@ -86,7 +86,7 @@ def _lines(passage: Passage) -> Iterator[tuple[re.Match[str], Kind]]:
     bad = False
     for line in _LINE.finditer(passage.text):
         if markdown and (fence := _FENCE.match(line[0])):
-            block, bad = None if block else "suggestion" if fence["shell"] else "code", False
+            block, bad = None if block else "code" if fence["shell"] is None else "suggestion", False
             continue
         if markdown and block and (comment := _VERDICT_COMMENT.match(line[0])):
             bad = bool(comment["bad"])

@@ -64,7 +64,8 @@ class ModelStore:
             def __init__(self, *args: Any, **options: Any) -> None:
                 # The hub's own bar is silent in a log, where a first run would then seem to hang.
                 options |= {"disable": not fetching.endswith(".safetensors"), "desc": fetching}
-                super().__init__(*args, **options | {"mininterval": 0.2 if sys.stderr.isatty() else 15})
+                options["mininterval"] = 0.2 if sys.stderr.isatty() else 15
+                super().__init__(*args, **options)
 
         log.info("Fetching the local judge's model, %s, from huggingface.co. This happens once.", self.name)
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)

@@ -13,6 +13,7 @@ from skilljudge.judge.local.claims import Claim, asks_about_form, claims_of, con
 from skilljudge.judge.local.language import foreign_language
 from skilljudge.judge.local.search import Excerpt, Index, Search
 from skilljudge.judge.local.sentences import Sentence
+from skilljudge.judge.local.words import contradicts
 from skilljudge.judge.matching import Needle
 from skilljudge.results.outcome import Outcome
 from skilljudge.transcripts.evidence import Evidence
@@ -21,12 +22,15 @@ LogOdds = Callable[[str, str], float]
 
 # An excerpt's score is the log odds that it shows the claim. The weights are a logistic regression, rounded, on the
 # tuning halves of all the label sets together; docs/judge-accuracy.md has the method and the results.
-_BIAS = -2.4
+_BIAS = -3.1
 _ENTAILMENT = 0.45
-_COVERAGE = 4.5
-_LENGTH = 0.35  # the longer a claim, the more of its words are ones that no answer repeats
-_CODE = 1.0  # the model was trained on prose, and doubts code
-_NAMED = 0.8
+_COVERAGE = 5.5
+_LENGTH = 0.6  # the longer a claim, the more of its words are ones that no answer repeats
+_NAMED_IN_CODE = 2.0  # the model was trained on prose, and doubts code that has the very identifiers
+_SCATTERED = -1.5  # a long transcript has nearly every word somewhere
+# These two are set by hand, against false passes.
+_FORBIDDEN = 0.5
+_CONTRADICTION = -2.0
 
 _SURE = 1.0  # with a score above this, no further excerpt is read
 _NO_TRACE = -3.0  # the score of a claim that the transcript gives the model nothing to read for
@@ -129,8 +133,15 @@ class Reading:
         texts = dict.fromkeys(map(_as_paragraph, (excerpt.sentences, excerpt.quotes)))
         entailment = sum(self._log_odds(text, claim.sentence) for text in texts) / len(texts)
         code = sum(sentence.code for sentence in excerpt.quotes) / len(excerpt.quotes)
-        wording = _COVERAGE * excerpt.coverage + _NAMED * excerpt.named + _LENGTH * math.log(len(claim.terms) or 1)
-        return _BIAS + _ENTAILMENT * entailment + wording + _CODE * code
+        return (
+            _BIAS
+            + _ENTAILMENT * entailment
+            + _COVERAGE * (excerpt.coverage + excerpt.focus) / 2
+            + _LENGTH * math.log(len(claim.terms) or 1)
+            + _NAMED_IN_CODE * excerpt.named * code
+            + _SCATTERED * excerpt.scattered
+            + (_FORBIDDEN if claim.forbidden else _CONTRADICTION * contradicts(excerpt.quotes[0].text, claim.sentence))
+        )
 
     @cached_property
     def _unread(self) -> Outcome | None:

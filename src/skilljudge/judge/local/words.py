@@ -19,10 +19,12 @@ NUMBER_WORDS = {word: str(number) for number, word in enumerate(_SPELLED.split()
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+(?:\.\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
 
-# From a word that turns something down to the end of its clause.
+# From a word that turns something down, or puts it off, to the end of its clause.
 _TURNED_DOWN = re.compile(
-    r"\b(?:(?:do|does|did|should|must|would|will|can|could|need) ?not|(?:do|does|did|should|must|would|wo|ca)n['’]t"
+    r"(?<!why )\b(?!(?:do ?n[o'’]t|not|never) (?:forget|hesitate)|(?:there is |there['’]s )?no (?:better|problem))"
+    r"(?:(?:do|does|did|should|must|would|will|can|could|need) ?not|(?:do|does|did|should|must|would|wo|ca)n['’]t"
     r"|never|avoid(?:s|ed|ing)?|instead of|rather than|no need (?:to|for)|no longer|stop using|without|unlike"
+    r"|(?-i:TODO|FIXME)\W+\w+|would you like|do you want|shall i|let me know if"
     r"|(?:left|leave|turn(?:ed)?|kept) (?=\w+ (?:off|out)\b)\w+"
     r"|not(?! only| just| in\b)(?= \w|\s*[`'\"])|there(?: is|['’]s| are) no|no(?= [`\w]))\b"
     r".*?(?=[;:!?](?:\s|$)|\.(?:\s|$)|,\s+(?!(?:\S+,?\s+){0,2}n?or\b)|\s[-–—]+\s|—|\b(?:but|because|since|so)\b|$)",
@@ -35,6 +37,9 @@ _CONDEMNED = re.compile(
     r"|(?:is|are|was|were) ?n[o'’]t (?:needed|necessary|required|recommended|used|safe)"
     r"|(?:wo|would|does|will) ?n[o'’]t (?:help|work|fix)|should (?:not|never) be|should be avoided)\b",
     re.IGNORECASE,
+)
+_NEGATED = re.compile(
+    r"(?:\b(?:not|cannot|never|no|against|avoid|without)|n['’]t) (?:(?:be|to|an?|the) )*`?(\w+)", re.I
 )
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--\s|<!--)")
 
@@ -55,7 +60,7 @@ _stemmer_lock = threading.Lock()  # a Stemmer must not be used by two threads at
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
     with _stemmer_lock:
-        root = _stemmer.stemWord(word)
+        root = _stemmer.stemWord(word) if word.isalpha() else word
     return NUMBER_WORDS.get(word) or str(_USUAL.get(root, root))
 
 
@@ -67,6 +72,12 @@ def terms(text: str) -> frozenset[str]:
 
 def turns_down(text: str) -> bool:
     return bool(_TURNED_DOWN.search(text) or _CONDEMNED.search(text))
+
+
+def contradicts(text: str, claim: str) -> bool:
+    """Whether one says "not X" where the other says "X". They then share nearly every word, and mean the opposite."""
+    negated = [terms(" ".join(_NEGATED.findall(each))) for each in (text, claim)]
+    return bool(negated[0]) != bool(negated[1]) and bool((negated[0] | negated[1]) & terms(text) & terms(claim))
 
 
 def affirmed(text: str, *, code: bool) -> str:
