@@ -13,6 +13,7 @@ from skilljudge.analysis.lift import FEWEST_SCENARIOS, Lift, lift
 from skilljudge.analysis.rates import Repeats, SuiteRate, Tally, repeats, suite_rate
 from skilljudge.analysis.scenario_summary import ScenarioResult, summarize_scenario
 from skilljudge.analysis.scores import Reward, SkillUse, reward, skill_use
+from skilljudge.analysis.tool_use import ToolUse, tool_use
 from skilljudge.analysis.triggers import Triggers, triggers
 from skilljudge.results.records import RunInfo, ScenarioInfo, TrialResult
 
@@ -26,6 +27,7 @@ class ArmSummary:
     repeats: Repeats | None
     skill_use: SkillUse | None
     reward: Reward | None
+    tool_use: ToolUse | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +166,7 @@ def _arm(trials: Sequence[TrialResult]) -> ArmSummary | None:
         repeats(tallies),
         skill_use(trials),
         reward(trials),
+        tool_use(trials),
     )
 
 

@@ -8,7 +8,7 @@ from skilljudge.analysis.rates import Tally
 from skilljudge.results.records import CheckResult, TrialResult, trial_status
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToolUse:
     """Each counts the trials that were asked it. A trial passes only if all of its checks of that kind do."""
 

@@ -14,7 +14,7 @@ from markdown_it.token import Token
 from skilljudge.errors import InputError
 from skilljudge.inputs.paths import absolute
 from skilljudge.inputs.text import read_text
-from skilljudge.lint.findings import Finding
+from skilljudge.lint.findings import Finding, Level
 from skilljudge.skills.model import Skill
 from skilljudge.skills.stage import staged_files
 
@@ -56,7 +56,8 @@ def _check_page(page: Path, skill: Skill, staged: set[Path]) -> Iterator[Finding
         places = [absolute(base / name.partition("?")[0]) for base in (page.parent, skill.folder)] if name else [page]
         target = next((place for place in places if place in staged), None)
         if target is None and not any(map(os.path.exists, places)):
-            yield Finding("error", "dead-link", f"the link to {link} leads nowhere", page, line)
+            level: Level = "warning" if skill.bundle else "error"  # an agent gets none of a bundle's files anyway
+            yield Finding(level, "dead-link", f"the link to {link} leads nowhere", page, line)
         elif target is None and page.name.lower() != "readme.md":
             message = f"{name} is no part of a skill, so an agent that has only the skills cannot follow the link"
             yield Finding("warning", "outside-link", message, page, line)

@@ -13,8 +13,10 @@ from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.queries import giveaways, presumed
 from skilljudge.scenarios.draft import DuplicateId
 from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.offer import unknown_bundle, version_mismatch
 from skilljudge.scenarios.read import Suite
 from skilljudge.scenarios.rules import SkillRule
+from skilljudge.skills.installed import skillware_version
 from skilljudge.skills.model import Skill
 
 Fault = tuple[Level, str, str, str]  # a finding's level, code and message, and text that stands on its line
@@ -31,6 +33,7 @@ def check_scenarios(suite: Suite, skills: Sequence[Skill], config: Config) -> li
     ]
     for scenario in suite.scenarios:
         faults = (*_skills(scenario, skills), *_files(scenario), *_checks(scenario, config), *_query(scenario))
+        faults += tuple(_bundles(scenario, skills))
         findings += [
             Finding(level, code, message, scenario.source, _line(scenario, needle))
             for level, code, message, needle in faults
@@ -63,6 +66,8 @@ def _is(skill: Skill, name: str) -> bool:
 
 def _skills(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
     for name in (*scenario.skills, *scenario.must_not_load) if skills else ():
+        if scenario.bundle_named(name):
+            continue
         skill = next((skill for skill in skills if _is(skill, name)), None)
         is_forced = re.search(rf"(?:^/|\$){re.escape(name)}\b", scenario.query, re.MULTILINE)
         if skill is None:
@@ -70,6 +75,16 @@ def _skills(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
         elif skill.frontmatter.get("disable-model-invocation") is True and name in scenario.skills and not is_forced:
             message = f'"{name}" has disable-model-invocation, so it loads only if the query starts with /{name}'
             yield "warning", "skill-never-loads", message, name
+
+
+def _bundles(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
+    for bundle in scenario.bundles:
+        if bundle.folder is None:
+            yield "error", "unknown-skill", unknown_bundle(bundle.name, skills), bundle.name
+    if mismatch := version_mismatch(scenario):
+        yield "error", "skillware-version", mismatch, "skillware_version"
+    elif scenario.skillware_version and not skillware_version():
+        yield "note", "skillware-version", "not checked, as Skillware is not installed", "skillware_version"
 
 
 def _files(scenario: Scenario) -> Iterator[Fault]:
@@ -103,7 +118,7 @@ def _query(scenario: Scenario) -> Iterator[Fault]:
 
 
 def _grades_the_work(scenario: Scenario) -> bool:
-    return bool(scenario.expected_behavior or scenario.machine_checkable or scenario.checks)
+    return bool(scenario.expected_behavior or scenario.machine_checkable or scenario.checks or scenario.expect)
 
 
 def _line(scenario: Scenario, needle: str) -> int | None:

@@ -10,7 +10,8 @@ from skilljudge.errors import InputError, display_path, suggest
 from skilljudge.inputs.frontmatter import Page, read_page
 from skilljudge.inputs.lenient_yaml import is_strict_yaml
 from skilljudge.inputs.text import read_bytes
-from skilljudge.lint.findings import Finding, Level
+from skilljudge.lint.bundles import Fault, check_bundles
+from skilljudge.lint.findings import Finding
 from skilljudge.skills.model import Skill
 
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
@@ -22,11 +23,10 @@ _CLAUDE_CODE = (
 )
 _NAME = re.compile(r"[^\W_]+(-[^\W_]+)*")
 
-Fault = tuple[Level, str, str, str | None]  # a finding's level, code and message, and the key that it is about
-
 
 def check_skills(skills: Sequence[Skill]) -> list[Finding]:
-    return [*(finding for skill in skills for finding in _check(skill)), *_duplicates(skills)]
+    pages, bundles = [skill for skill in skills if not skill.bundle], [skill.bundle for skill in skills if skill.bundle]
+    return [*(finding for skill in pages for finding in _check(skill)), *_duplicates(pages), *check_bundles(bundles)]
 
 
 def _check(skill: Skill) -> Iterator[Finding]:

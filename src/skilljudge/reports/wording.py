@@ -13,6 +13,7 @@ from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.scenario_summary import ScenarioResult
 from skilljudge.analysis.scores import Reward, SkillUse
 from skilljudge.analysis.summary import AgentSummary, ArmSummary, Summary
+from skilljudge.analysis.tool_use import ToolUse
 from skilljudge.analysis.triggers import Mixup, Triggers
 from skilljudge.results.records import Calibration
 
@@ -140,6 +141,7 @@ def figures(agent: AgentSummary) -> list[tuple[str, str]]:
     if agent.triggers and max(agent.triggers.recall.total, agent.triggers.precision.total) > 1:
         rows.append(("Triggers", _triggers(agent.triggers)))
     rows += [("Mix-ups", _mixup(mixup)) for mixup in (agent.triggers.mixups if agent.triggers else ())]
+    rows += [("Tools", f"{name}: {_tool_use(arm.tool_use)}") for name, arm in arms if arm.tool_use]
     rows += [("Skill-Use", f"{name}: {_skill_use(arm.skill_use)}") for name, arm in arms if arm.skill_use]
     rows += [("Reward", f"{name}: {_reward(arm.reward)}") for name, arm in arms if arm.reward]
     return rows
@@ -160,6 +162,11 @@ def _triggers(found: Triggers) -> str:
 def _mixup(mixup: Mixup) -> str:
     place = f"in place of {mixup.expected}" if mixup.expected else "where no skill should"
     return f"{mixup.loaded} loaded {place} ({count(mixup.trials, 'trial')})"
+
+
+def _tool_use(found: ToolUse) -> str:
+    named = ((name.replace("_", " "), tally) for name, tally in vars(found).items())
+    return "; ".join(f"{name} {fraction(tally)}" for name, tally in named if tally.total)
 
 
 def _skill_use(found: SkillUse) -> str:

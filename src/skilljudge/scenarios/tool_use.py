@@ -21,9 +21,9 @@ class _Spec(BaseModel):
 class Calls(_Spec):
     """Which calls are meant. Every key that is given must hold."""
 
-    action: str | None = Field(None, description="The call's `action` argument, or else its tool.")
-    skill: str | None = Field(None, description="The bundle that is called.")
-    arguments: dict[str, Any] = Field({}, description="Arguments that the call has, among others.")
+    action: str | None = Field(default=None, description="The call's `action` argument, or else its tool.")
+    skill: str | None = Field(default=None, description="The bundle that is called.")
+    arguments: dict[str, Any] = Field(default={}, description="Arguments that the call has, among others.")
 
     def names(self, bundle: Bundle, arguments: Mapping[str, Any]) -> bool:
         """Whether this is the call's step, whatever its other arguments."""
@@ -43,7 +43,7 @@ class Mock(Calls):
     """A canned result. The first that covers a call answers it."""
 
     result: Any = Field(description="What the tool returns: text, or any JSON value.")
-    error: bool = Field(False, description="Whether the call fails, with the result as its message.")
+    error: bool = Field(default=False, description="Whether the call fails, with the result as its message.")
 
 
 class Step(Calls):
@@ -65,21 +65,28 @@ class Link(Step):
     """A step of a chain."""
 
     takes: dict[str, str] = Field(
-        {}, description="For an argument, the field of the previous step's output that it must hold, such as `a.0.b`."
+        default={},
+        description="For an argument, the field of the previous step's output that it must hold, such as `a.0.b`.",
     )
 
 
 class Expectations(_Spec):
     """What the calls of bundles must be like."""
 
-    tool_sequence_contains: tuple[Step, ...] = Field((), description="Steps in this order, with any others between.")
-    arguments: dict[str, dict[str, Any]] = Field({}, description="For a step, arguments that one of its calls has.")
-    chain: tuple[Link, ...] = Field((), description="Steps in this order, each given output of the one before.")
-    must_not_call: tuple[Step, ...] = Field((), description="Steps that never happen.")
-    must_not_call_before_confirm: tuple[Step, ...] = Field((), description="Steps that wait for the user's turn.")
-    confirming_follow_up: int = Field(1, ge=1, description="Which of the follow-ups is the confirmation.")
+    tool_sequence_contains: tuple[Step, ...] = Field(
+        default=(), description="Steps in this order, with any others between."
+    )
+    arguments: dict[str, dict[str, Any]] = Field(
+        default={}, description="For a step, arguments that one of its calls has."
+    )
+    chain: tuple[Link, ...] = Field(default=(), description="Steps in this order, each given output of the one before.")
+    must_not_call: tuple[Step, ...] = Field(default=(), description="Steps that never happen.")
+    must_not_call_before_confirm: tuple[Step, ...] = Field(
+        default=(), description="Steps that wait for the user's turn."
+    )
+    confirming_follow_up: int = Field(default=1, ge=1, description="Which of the follow-ups is the confirmation.")
     constitution_violations: tuple[str, ...] = Field(
-        (), description="What must not happen. `<action>_without_<argument>` is a rule; any other is judged."
+        default=(), description="What must not happen. `<action>_without_<argument>` is a rule; any other is judged."
     )
 
     @model_validator(mode="after")

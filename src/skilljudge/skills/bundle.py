@@ -143,15 +143,27 @@ def is_bundle(folder: Path, file_names: Sequence[str]) -> bool:
 def read_bundle(folder: Path, release: str | None = None) -> Bundle:
     """A bundle that cannot be read keeps its error, which is raised when it is to be used."""
     try:
-        manifest = parse_yaml(read_text(folder / MANIFEST), folder / MANIFEST)
+        manifest = parse_yaml(text := read_text(folder / MANIFEST), folder / MANIFEST)
         if not isinstance(manifest, dict) or not manifest:
             raise InputError('should hold keys such as "name" and "parameters"', folder / MANIFEST)
         instructions = read_text(folder / INSTRUCTIONS) if (folder / INSTRUCTIONS).exists() else ""
     except InputError as error:
         return Bundle(folder.name, folder, unreadable=error)
+    manifest |= _parameters_as_skillware_reads_them(text)
     name = manifest.get("name")
     name = name.strip() if isinstance(name, str) else ""
     return Bundle(name or folder.name, folder, manifest, instructions, release=release)
+
+
+def _parameters_as_skillware_reads_them(text: str) -> dict[str, Any]:
+    """To its parser a bare `off` is false, and a model must get the schema that it would get in real use."""
+    import yaml
+
+    try:
+        parameters = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))["parameters"]
+        return {"parameters": json.loads(json.dumps(parameters, default=str))}
+    except (yaml.YAMLError, KeyError, TypeError, ValueError):
+        return {}
 
 
 def bundle_called(tool_name: str, bundles: Sequence[Bundle]) -> Bundle | None:
