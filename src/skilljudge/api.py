@@ -48,6 +48,9 @@ class Settings(TypedDict, total=False):
     jobs: int
     executor: Literal["local", "ray"]
     cache: bool
+    dataset: Literal["default", "with-skills", "extra", "extra-with-skills"]
+    task_manifest: StrPath
+    rootfs: StrPath
 
 
 @dataclass(frozen=True)

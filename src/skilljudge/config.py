@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -12,12 +11,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from skilljudge.errors import InputError, suggest
 from skilljudge.inputs.text import read_text
+from skilljudge.inputs.toml import parse_toml
 
 CONFIG_NAME = "skilljudge.toml"
 STATE_FOLDER = ".skilljudge"
 
 Tier = Literal["machine", "behavior", "trigger"]
 SandboxMode = Literal["auto", "bubblewrap", "none"]
+Dataset = Literal["default", "with-skills", "extra", "extra-with-skills"]
 
 
 def _listed(value: Any) -> Any:
@@ -143,6 +144,10 @@ class Config(_Table):
     rate_limit_waits: tuple[Annotated[float, Field(ge=0)], ...] = (5, 20, 60)  # seconds before each new try
     live: bool = False  # really run the tools of scenarios that say `mock: false`
     executor: Literal["local", "ray"] = "local"
+    dataset: Dataset | None = None
+    task_manifest: Place | None = None
+    rootfs: Place | None = None  # for a task that the manifest gives none
+    task_env: Words = ()  # the user's variables that a task's `${NAME}` may take
 
     agents: dict[str, AgentConfig] = {}
     judging: JudgingConfig = Field(default_factory=JudgingConfig)
@@ -192,11 +197,7 @@ def _find_file(here: Path) -> Path | None:
 def _read_file(file: Path) -> Config:
     text = read_text(file)
     try:
-        return Config.model_validate({"root": ".", **tomllib.loads(text)}, context={"base": file.parent})
-    except tomllib.TOMLDecodeError as error:
-        place = re.search(r" \(at line (\d+), column \d+\)", str(error))
-        cause = str(error).replace(place[0], "") if place else str(error)
-        raise InputError(f"not valid TOML: {cause}", file, int(place[1]) if place else None) from None
+        return Config.model_validate({"root": ".", **parse_toml(text, file)}, context={"base": file.parent})
     except ValidationError as error:
         key = next(str(part) for part in reversed(error.errors()[0]["loc"]) if isinstance(part, str))
         place = re.search(rf"^[ \t]*(\[[^\n]*)?\b{re.escape(key)}\b", text, re.MULTILINE)
@@ -219,13 +220,30 @@ def _keys_of_table(name: str | None) -> list[str]:
     return [field.alias or key for key, field in table.model_fields.items()]
 
 
+def _dataset_folder(config: Config) -> Path | None:
+    """`tasks/` or `tasks-extra/`: in the scenario folder or the project, or beside the one that is named."""
+    if config.dataset is None:
+        return None
+    top, name = config.scenarios or config.root, "tasks-extra" if config.dataset.startswith("extra") else "tasks"
+    beside = [top.with_name(name)] if top.name in ("tasks", "tasks-extra") else []
+    itself = [_with_tasks(config.scenarios)] if name == "tasks" else []
+    if found := next((folder for folder in (top / name, *beside, *itself) if folder and folder.is_dir()), None):
+        return found
+    raise InputError(f"--dataset {config.dataset} needs a {name}/ folder here. Name its parent with --scenarios", top)
+
+
+def _with_tasks(folder: Path | None) -> Path | None:
+    marks = ("task.toml", "task.md", "*/task.toml", "*/task.md")
+    return folder if folder and any(any(folder.glob(mark)) for mark in marks) else None
+
+
 def _usual_folders(config: Config) -> Mapping[str, Path | None]:
     def first(*names: str) -> Path | None:
         places = (config.root / parent / name for parent in ("", "evals") for name in names)
         return next((place for place in places if place.is_dir()), None)
 
     one_skill = config.root if (config.root / "SKILL.md").is_file() else None
-    scenarios = config.scenarios or first("scenarios")
+    scenarios = _dataset_folder(config) or config.scenarios or first("scenarios") or _with_tasks(first("tasks"))
     beside_scenarios = config.root / "evals" if scenarios == config.root / "evals" / "scenarios" else config.root
     return {
         "scenarios": scenarios,

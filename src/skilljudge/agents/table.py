@@ -8,6 +8,7 @@ from skilljudge.agents.command import Command
 from skilljudge.agents.copilot import Copilot
 from skilljudge.agents.gemini import Gemini
 from skilljudge.agents.opencode import OpenCode
+from skilljudge.agents.reference import Nop, Oracle
 from skilljudge.agents.trial import AgentSpec
 from skilljudge.config import Config
 from skilljudge.errors import InputError, suggest
@@ -20,6 +21,8 @@ AGENTS: dict[str, type[Agent]] = {
     "copilot": Copilot,
     "api": Api,
     "command": Command,
+    "oracle": Oracle,
+    "nop": Nop,
 }
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from math import fsum
 
 from skilljudge.analysis.rates import mean
+from skilljudge.checks.verifier import VERIFIER
 from skilljudge.results.records import CheckResult, TrialResult
 
 COMPLIANCE_WEIGHT = 0.7
 BOUNDARY_WEIGHT = 0.3
-VERIFIER = "verifier"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,18 +63,14 @@ def skill_use(trials: Sequence[TrialResult]) -> SkillUse | None:
 
 def reward(trials: Sequence[TrialResult]) -> Reward | None:
     """None unless a verifier was to grade these trials."""
-    rewards, errors = [], 0
-    for trial in trials:
-        check = next((check for check in trial.checks if check.id == VERIFIER), None)
-        if check is None or check.skip == "not_asked":
-            continue
-        if check.measured:
-            rewards.append(100 * float(check.details.get("reward", check.status == "pass")))
-        else:
-            errors += 1
-    if not rewards and not errors:
-        return None
-    return Reward(mean(rewards), fsum(rewards) / (len(rewards) + errors), len(rewards), errors)
+    checks = [check for trial in trials for check in trial.checks if check.id == VERIFIER and check.skip != "not_asked"]
+    return mean_reward([float(c.details.get("reward", c.status == "pass")) if c.measured else None for c in checks])
+
+
+def mean_reward(rewards: Sequence[float | None]) -> Reward | None:
+    """Of rewards from 0 to 1, where None is an error."""
+    given = [100 * reward for reward in rewards if reward is not None]
+    return Reward(mean(given), fsum(given) / len(rewards), len(given), len(rewards) - len(given)) if rewards else None
 
 
 def _facet(check: CheckResult) -> str | None:

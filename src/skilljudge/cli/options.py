@@ -56,6 +56,16 @@ Live = Annotated[bool | None, Option("--live", help='Really run the tools of sce
 Executor = Annotated[
     str | None, Option("--executor", metavar="NAME", help="local (default), or ray for an existing cluster.")
 ]
+Dataset = Annotated[
+    str | None,
+    Option(
+        "--dataset", metavar="NAME", help="Tasks: default or extra (without skills), with-skills, extra-with-skills."
+    ),
+]
+TaskManifest = Annotated[Path | None, Option("--task-manifest", metavar="FILE", help="Says what each task runs in.")]
+Rootfs = Annotated[
+    Path | None, Option("--rootfs", metavar="DIR", help="An unpacked image to run tasks in, in place of this system.")
+]
 
 # These say what to do this once, so they have no key.
 Changed = Annotated[

@@ -19,7 +19,7 @@ class SkillUse:
 
     name: str
     outcome: Literal["loaded", "failed", "denied"]
-    how: Literal["skill tool", "forced", "read tool", "shell read"]
+    how: Literal["skill tool", "forced", "read tool", "shell read", "tool call"]
     evidence: Evidence
 
 

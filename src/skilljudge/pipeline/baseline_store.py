@@ -39,7 +39,9 @@ def record_folder(config: Config, scenario_id: str, agent: str) -> Path:
 
 
 def assertions_digest(scenario: Scenario) -> str:
-    return digest(scenario.model_dump(mode="json", include={"expected_behavior", "machine_checkable", "checks"}))
+    return digest(
+        scenario.model_dump(mode="json", include={"expected_behavior", "machine_checkable", "checks", "expect"})
+    )
 
 
 def reusable_record(config: Config, scenario: Scenario, agent: AgentSpec) -> BaselineRecord | None:

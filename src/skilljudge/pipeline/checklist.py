@@ -8,6 +8,7 @@ from skilljudge.checks.bundles.expected import bundle_checks
 from skilljudge.checks.machine import machine_checks
 from skilljudge.checks.skilled import companion_named, is_skilled_only, says_no_skill_loads
 from skilljudge.checks.trigger import CompanionRead, NoSkillTried, SkillLoaded
+from skilljudge.checks.verifier import with_verifier
 from skilljudge.config import Config
 from skilljudge.judge.base import Question
 from skilljudge.judge.wording import question
@@ -47,7 +48,8 @@ class Checklist:
 def build_checklist(scenario: Scenario, config: Config, skills: Sequence[Skill], names: Sequence[str]) -> Checklist:
     """`names` are those of the suite's skills, which are known from the scenarios even where `skills` are not."""
     names = tuple(dict.fromkeys((*names, *(bundle.name for bundle in scenario.bundles))))
-    checks = [*_trigger_checks(scenario, skills, names), *bundle_checks(scenario), *_machine_checks(scenario, config)]
+    triggers = with_verifier(scenario, _trigger_checks(scenario, skills, names))
+    checks = [*triggers, *bundle_checks(scenario), *_machine_checks(scenario, config)]
     questions = {}
     for assertion in scenario.expected_behavior:
         asked = question(assertion)

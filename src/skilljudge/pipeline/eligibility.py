@@ -1,9 +1,13 @@
 """Which checks of a trial can be measured at all, and what their outcomes may claim."""
 
+from collections.abc import Sequence
+
 from skilljudge.checks.base import Attempt, Check
 from skilljudge.checks.trigger import contamination
+from skilljudge.checks.verifier import VERIFIER, verification_in
 from skilljudge.config import Config
 from skilljudge.results.outcome import Outcome
+from skilljudge.scenarios.task import REFERENCE_AGENTS
 from skilljudge.transcripts.events import Ending
 from skilljudge.transcripts.metadata import Arm
 
@@ -21,15 +25,33 @@ def void(attempt: Attempt, arm: Arm, skill_names: tuple[str, ...]) -> Outcome | 
         return Outcome.broke("agent", f"{what}: {transcript.ending_reason}" if transcript.ending_reason else what)
     if attempt.facts.produced_nothing:
         return Outcome.broke("agent", "it said and did nothing")
+    return _unclean(attempt, arm, skill_names)
+
+
+def in_place_of(
+    error: Outcome, attempt: Attempt, arm: Arm, skill_names: tuple[str, ...], checks: Sequence[Check]
+) -> dict[str, Outcome] | None:
+    """A verifier grades a state, so it stands where the transcript is void. These are the other checks' outcomes."""
+    task = attempt.scenario.task
+    if task is None or verification_in(attempt.facts) is None or _unclean(attempt, arm, skill_names):
+        return None
+    unseen = Outcome.skipped("unreadable", "the transcript is too short to show that")
+    optional = {f"t{number}" for number, _ in enumerate(attempt.scenario.skills, 1) if not task.must_load}
+    return {check.id: unseen if check.id in optional else error for check in checks if check.id != VERIFIER}
+
+
+def _unclean(attempt: Attempt, arm: Arm, skill_names: tuple[str, ...]) -> Outcome | None:
     if arm == "baseline" and (leak := contamination(attempt.facts, (*skill_names, *attempt.scenario.skills))):
         return Outcome.broke("input", f"this is no clean baseline: {leak}")
     return None
 
 
-def left_out(check: Check, arm: Arm, config: Config) -> Outcome | None:
+def left_out(check: Check, arm: Arm, agent: str, config: Config) -> Outcome | None:
     """The outcome of a check that this trial is not asked."""
     if arm == "baseline" and check.skilled_only:
         return Outcome.skipped("not_asked", "needs the skill, so it does not count in a baseline")
+    if agent in REFERENCE_AGENTS and check.id != VERIFIER:
+        return Outcome.skipped("not_asked", f"only the verifier grades {agent}")
     if check.tier not in config.tiers:
         return Outcome.skipped("not_asked", f"the {check.tier} tier was not asked for")
     return None

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from skilljudge.agents.trial import Trial
 from skilljudge.checks.base import Attempt, Check
+from skilljudge.checks.interruption import interruptible
 from skilljudge.config import Config
 from skilljudge.errors import InputError
 from skilljudge.extract.extraction import read_facts
@@ -69,10 +70,11 @@ class LocalExecutor:
 
     async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed:
         from skilljudge.agents.launch import launch
+        from skilljudge.pipeline.task_trial import launch_task
 
         trial = job.trial
         transcript.parent.mkdir(parents=True, exist_ok=True)
-        async with launch(trial, self._config, transcript) as launched:
+        async with (launch_task if trial.scenario.task else launch)(trial, self._config, transcript) as launched:
             if launched.rate_limited or launched.fatal:
                 return Performed(rate_limited=launched.rate_limited, fatal=launched.fatal)
             if launched.setup_failed:
@@ -94,7 +96,8 @@ class LocalExecutor:
         outcomes = {}
         for check in checks:
             async with self._cores:
-                outcomes[check.id] = await asyncio.to_thread(grade_safely, check, attempt)
+                with interruptible():
+                    outcomes[check.id] = await asyncio.to_thread(grade_safely, check, attempt)
         return outcomes
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import cast, get_args
@@ -16,6 +16,7 @@ from skilljudge.pipeline.bench import Bench, open_bench
 from skilljudge.pipeline.concurrency import for_each
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Slot
+from skilljudge.pipeline.jobs import Jobs
 from skilljudge.pipeline.pairing import Pairing, arm_of
 from skilljudge.pipeline.preflight import require_judges
 from skilljudge.pipeline.project import Project
@@ -46,7 +47,10 @@ async def grade_transcripts(
     given = [Path(os.path.normpath(path.absolute())) for path in paths]
     files, passed_over = find_transcripts(given)
     project = Project(config)
-    scenarios = project.select([scenario]) if scenario else list(project.suite.scenarios) or project.select()
+    jobs = Jobs(files, () if scenario else project.suite.scenarios)
+    scenarios = project.select([scenario]) if scenario else list(project.suite.scenarios)
+    if not scenario:
+        scenarios = list({one.id: one for one in (*scenarios, *jobs.scenarios.values())}.values()) or project.select()
     problems = problems_among(project.suite, [scenario] if scenario else [])
     if not scenarios:
         raise problems[0]
@@ -55,9 +59,9 @@ async def grade_transcripts(
     if not files:
         raise _nothing_found(given, passed_over)
     require_judges(project, scenarios)
-    pairing = Pairing(scenarios, scenarios[0] if scenario and len(scenarios) == 1 else None)
+    pairing = Pairing(scenarios, scenarios[0] if scenario and len(scenarios) == 1 else None, jobs.scenarios)
     async with open_bench(project, "grade", retry_errors) as bench:
-        batch = _Batch(bench, pairing, cast(Arm | None, arm), agent, set(given))
+        batch = _Batch(bench, pairing, dict.fromkeys(files, cast(Arm, arm)) if arm else jobs.arms(), agent, set(given))
         # A provider's batch is filled by whoever waits for a verdict, so then every transcript must be waiting.
         at_once = (
             len(files) if config.batch else min(len(files), bench.requests + bench.executor.capacity + _READ_AHEAD)
@@ -75,8 +79,10 @@ def _nothing_found(paths: Sequence[Path], passed_over: int) -> InputError:
 
 
 class _Batch:
-    def __init__(self, bench: Bench, pairing: Pairing, arm: Arm | None, agent: str | None, named: set[Path]) -> None:
-        self._bench, self._pairing, self._arm, self._agent, self._named = bench, pairing, arm, agent, named
+    def __init__(
+        self, bench: Bench, pairing: Pairing, arms: Mapping[Path, Arm], agent: str | None, named: set[Path]
+    ) -> None:
+        self._bench, self._pairing, self._arms, self._agent, self._named = bench, pairing, arms, agent, named
         self._numbers: Counter[tuple[str | None, str, Arm]] = Counter()
         self.passed_over = 0
 
@@ -118,7 +124,7 @@ class _Batch:
             with suppress(InputError):
                 metadata = read_metadata(path)
         scenario = self._pairing.scenario_of(path, metadata, transcript.query if transcript else None)
-        arm = self._arm or arm_of(path, metadata, scenario)
+        arm = self._arms.get(path) or arm_of(path, metadata, scenario)
         seen = ":".join(filter(None, (transcript.agent, transcript.model))) if transcript else ""
         agent = self._agent or (metadata.agent if metadata else None) or seen or "unknown"
         self._numbers[series := (scenario.id if scenario else None, agent, arm)] += 1

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.checks.base import Attempt, Check
+from skilljudge.checks.bundles.calls import with_bundles
+from skilljudge.checks.verifier import VERIFIER
 from skilljudge.errors import FatalError, InputError
 from skilljudge.extract.extraction import read_facts
 from skilljudge.extract.facts import Facts
@@ -15,7 +17,7 @@ from skilljudge.judge.panel import Panel
 from skilljudge.judge.view import build_view
 from skilljudge.llm.prices import cost_of
 from skilljudge.pipeline.checklist import Checklist
-from skilljudge.pipeline.eligibility import admitted, left_out, void
+from skilljudge.pipeline.eligibility import admitted, in_place_of, left_out, void
 from skilljudge.pipeline.executor import Executor, grade_safely
 from skilljudge.pipeline.notes import notes_on
 from skilljudge.pipeline.project import Project
@@ -23,6 +25,7 @@ from skilljudge.results.cache import Cache, digest
 from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
 from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.tasks.versions import verifier_version
 from skilljudge.transcripts.events import Ending
 from skilljudge.transcripts.metadata import Arm
 
@@ -52,15 +55,16 @@ class Grading:
         """Of everything but the transcript that a result depends on. The same on every machine."""
         if scenario.id not in self._digests:
             self._digests[scenario.id] = digest(
-                scenario.model_dump(mode="json", exclude={"source", "files", "tags"}),
+                scenario.model_dump(mode="json", exclude={"source", "files", "tags", "task"}),
+                *([verifier_version(scenario.task), scenario.task.must_load] if scenario.task else []),
                 self._config.model_dump(mode="json", include={"tiers", "strict", "toolchains", "machine", "sandbox"}),
                 self._panel.fingerprint() if self._project.checklist(scenario).questions else None,
             )
         return self._digests[scenario.id]
 
-    def slow_checks(self, scenario: Scenario, arm: Arm) -> tuple[Check, ...]:
+    def slow_checks(self, scenario: Scenario, arm: Arm, agent: str) -> tuple[Check, ...]:
         checks = self._project.checklist(scenario).checks
-        return tuple(check for check in checks if check.slow and not left_out(check, arm, self._config))
+        return tuple(check for check in checks if check.slow and not left_out(check, arm, agent, self._config))
 
     async def grade(
         self, slot: Slot, facts: Facts | None = None, known: Mapping[str, Outcome] | None = None
@@ -72,12 +76,19 @@ class Grading:
         except InputError as error:
             return self.unmeasured(slot, Outcome.broke("input", str(error)))
         checklist = self._project.checklist(slot.scenario)
-        attempt = Attempt(slot.scenario, facts, self._config, self._cache, self._project.skills)
-        if error_for_all := void(attempt, slot.arm, self._project.skill_names):
-            return self.unmeasured(slot, error_for_all, facts=facts)
+        attempt = Attempt(slot.scenario, facts, self._config, self._cache, self._project.skills_of(slot.scenario))
+        outcomes: dict[str, Outcome] = {}
+        if error_for_all := void(attempt, slot.arm, names := self._project.skill_names):
+            if (others := in_place_of(error_for_all, attempt, slot.arm, names, checklist.checks)) is None:
+                return self.unmeasured(slot, error_for_all, facts=facts)
+            outcomes = others
+        facts = with_bundles(facts, slot.scenario.bundles)
+        attempt = replace(attempt, facts=facts)
 
-        outcomes = {
-            check.id: outcome for check in checklist.checks if (outcome := left_out(check, slot.arm, self._config))
+        outcomes |= {
+            check.id: outcome
+            for check in checklist.checks
+            if (outcome := left_out(check, slot.arm, slot.agent, self._config))
         }
         outcomes |= known or {}
         if slow := [check for check in checklist.checks if check.slow and check.id not in outcomes]:
@@ -95,6 +106,8 @@ class Grading:
             for check in checklist.checks
         )
         reason = "" if any(check.status != "skipped" for check in checks) else NOTHING_MEASURED
+        # Only a new launch can mend a verifier that broke, as the state that it was to grade is gone.
+        reason = next((c.reason for c in checks if c.id == VERIFIER and c.status == "error"), reason)
         return self._result(slot, checks, reason, judge_usage=judgement.usage, **self._observed(facts))
 
     def unmeasured(
@@ -102,7 +115,9 @@ class Grading:
     ) -> TrialResult:
         """A trial that is no measurement: each check that it was to get is that error."""
         planned = self._project.checklist(slot.scenario).checks if slot.scenario else ()
-        checks = tuple(_record(check, left_out(check, slot.arm, self._config) or outcome) for check in planned)
+        checks = tuple(
+            _record(check, left_out(check, slot.arm, slot.agent, self._config) or outcome) for check in planned
+        )
         return self._result(slot, checks, outcome.reason, **(self._observed(facts) if facts else {"ending": ending}))
 
     async def _judge(self, checklist: Checklist, facts: Facts, settled: Mapping[str, Outcome]) -> Judgement:

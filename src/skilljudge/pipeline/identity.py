@@ -9,6 +9,7 @@ from skilljudge.agents.trial import AgentSpec
 from skilljudge.config import AgentConfig, Config
 from skilljudge.results.cache import digest
 from skilljudge.scenarios.model import Fixture, Scenario
+from skilljudge.scenarios.tasks.versions import task_versions
 
 
 def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[str, str]:
@@ -20,6 +21,7 @@ def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[
         "the turn limit": scenario.max_turns or config.max_turns,
         "the agent's settings": (str(agent), settings.args, settings.skill_descriptions, settings.scripted),
         **_tools(config, scenario),
+        **task_versions(scenario.task, agent.name),
     }
     return {name: digest(value)[:16] for name, value in parts.items()}
 

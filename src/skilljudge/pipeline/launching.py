@@ -20,6 +20,7 @@ from skilljudge.results.cache import digest
 from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import TrialResult
 from skilljudge.results.run_folder import content_digest
+from skilljudge.skills.model import Skill
 from skilljudge.skills.stage import skills_version
 from skilljudge.transcripts.metadata import Metadata, metadata_path, read_metadata, write_metadata
 
@@ -49,7 +50,7 @@ class Launcher:
         self.jobs = self._config.jobs or bench.executor.capacity
         self._seats = asyncio.Semaphore(self.jobs)
         self._budget = Budget(self._config.max_cost)
-        self._skills_version = skills_version(bench.project.skills)
+        self._skills_versions: dict[tuple[Path, ...], str] = {}
         self._stopped_agents: set[str] = set()
 
     async def trial(self, series: Series, number: int) -> TrialResult | None:
@@ -58,22 +59,28 @@ class Launcher:
         key = f"{series.scenario.id}/{folder_name(str(series.agent))}/{series.arm}-{number}.jsonl"
         path = recorder.folder.path / "transcripts" / key
         slot = Slot(key, series.scenario, series.arm, str(series.agent), number, path)
-        skills = self._skills_version if series.arm == "skilled" else None
-        launch_digest = digest(launch_inputs(self._config, series.scenario, series.agent), series.arm, skills)
+        skills = self._bench.project.skills_of(series.scenario)
+        version = self._skills_version(skills) if series.arm == "skilled" else None
+        launch_digest = digest(launch_inputs(self._config, series.scenario, series.agent), series.arm, version)
         inputs = digest(launch_digest, grading.criteria_digest(series.scenario))
         if earlier := recorder.done_before(key, inputs):
             return recorder.add(earlier)
 
         result = await self._from_saved(series, slot, path, launch_digest)
         if result is None:
-            trial = Trial(series.scenario, series.agent, series.arm, number, self._bench.project.skills)
-            job = Job(trial, launch_digest, grading.slow_checks(series.scenario, series.arm))
+            trial = Trial(series.scenario, series.agent, series.arm, number, skills)
+            job = Job(trial, launch_digest, grading.slow_checks(series.scenario, series.arm, slot.agent))
             result = await self._launch_and_grade(job, slot, path)
         if result is None:
             return None
         holds = _launched_as(path) == launch_digest and not grading.judge_failure
         stamps = {"transcript_digest": content_digest(path), "inputs_digest": inputs if holds else None}
         return recorder.add(result.model_copy(update=stamps))
+
+    def _skills_version(self, skills: tuple[Skill, ...]) -> str:
+        if (folders := tuple(skill.folder for skill in skills)) not in self._skills_versions:
+            self._skills_versions[folders] = skills_version(skills)
+        return self._skills_versions[folders]
 
     async def _from_saved(self, series: Series, slot: Slot, path: Path, launch_digest: str) -> TrialResult | None:
         grading, record = self._bench.grading, series.recorded

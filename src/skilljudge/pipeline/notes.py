@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from skilljudge.checks.verifier import verification_in
 from skilljudge.extract.facts import Facts
 
 _SHORT_ANSWER = 700
@@ -19,6 +20,10 @@ def notes_on(facts: Facts) -> Iterator[str]:
         yield f"The run stopped at a limit{f' ({transcript.ending_reason})' if transcript.ending_reason else ''}."
     elif _only_asks(facts):
         yield 'The answer is only a question back. Make the query complete, or add "follow_ups" that answer it.'
+    if transcript.metadata and (doubts := transcript.metadata.settings.get("approximate")):
+        yield f"The environment is approximate: {doubts}."
+    if transcript.ending == "interrupted" and (found := verification_in(facts)) and found.reward is not None:
+        yield f"The agent was stopped ({transcript.ending_reason}), and the verifier graded what it left."
     if "subagent_calls" in transcript.blind_spots:
         yield "A subagent ran, and this transcript does not show its calls."
     if transcript.metadata and transcript.metadata.settings.get("skills_changed"):

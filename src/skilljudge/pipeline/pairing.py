@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from skilljudge.scenarios.model import Scenario
@@ -17,8 +17,10 @@ def _squeezed(text: str) -> str:
 
 
 class Pairing:
-    def __init__(self, scenarios: Sequence[Scenario], forced: Scenario | None = None) -> None:
-        self._forced = forced
+    def __init__(
+        self, scenarios: Sequence[Scenario], forced: Scenario | None, of_jobs: Mapping[Path, Scenario]
+    ) -> None:
+        self._forced, self._of_jobs = forced, of_jobs
         self._by_id = {scenario.id: scenario for scenario in scenarios}
         self._by_query: dict[str, list[Scenario]] = defaultdict(list)
         for scenario in scenarios:
@@ -26,8 +28,8 @@ class Pairing:
 
     def scenario_of(self, path: Path, metadata: Metadata | None, query: str | None) -> Scenario | None:
         """By `--scenario`, else the metadata, else the path, else a query that only one scenario has."""
-        if self._forced:
-            return self._forced
+        if settled := self._forced or self._of_jobs.get(path):
+            return settled
         named = [metadata.scenario] if metadata and metadata.scenario else []
         if found := next((id for id in (*named, *_ids_in(path)) if id in self._by_id), None):
             return self._by_id[found]

@@ -66,8 +66,11 @@ def suite_files(config: Config, skills: Iterable[Skill]) -> Files:
 
 
 def scenario_files(scenario: Scenario) -> Files:
-    """What its workspace starts with. The scenario's own file holds the answers, and stays here."""
-    return dict(entry for fixture in scenario.files if fixture.source for entry in _below(fixture.source))
+    """What its workspace starts with, or a task's parts. The scenario's file holds the answers, and stays here."""
+    sources = [fixture.source for fixture in scenario.files if fixture.source]
+    if task := scenario.task:
+        sources += [task.folder / name for name in ("environment", task.verifier.folder, task.solution.folder) if name]
+    return dict(entry for source in sources for entry in _below(source))
 
 
 def _below(path: Path) -> Iterator[tuple[str, tuple[bytes, int] | str | None]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from skilljudge.agents.trial import AgentSpec
 from skilljudge.analysis.baseline import LEAD
@@ -38,6 +38,7 @@ class Plan:
     trials: int  # for each series; with `until_settled`, the first round
     series: tuple[Series, ...]
     problems: tuple[tuple[Scenario | None, InputError], ...]  # each becomes an error, and is not launched
+    command: Literal["run", "baseline"] = "run"
 
     def numbers(self, series: Series) -> list[int]:
         """The trials that a series starts with. Recorded ones beyond those asked for are free, so they count."""
@@ -49,7 +50,11 @@ class Plan:
         config, rows = self.project.config, []
         for series in self.series:
             checklist = self.project.checklist(series.scenario)
-            asked = [c for c in checklist.checks if c.id in checklist.questions and not left_out(c, series.arm, config)]
+            asked = [
+                c
+                for c in checklist.checks
+                if c.id in checklist.questions and not left_out(c, series.arm, str(series.agent), config)
+            ]
             reused = len(series.recorded.trials) if series.recorded else 0
             launches = len(self.numbers(series)) - reused
             judges = [judge for judge in config.judge if judge != "none"] if asked else []
@@ -79,6 +84,14 @@ class Plan:
 def make_plan(
     config: Config, patterns: Sequence[str], *, skilled: bool, baseline: bool, reuse: bool, changed: str | None = None
 ) -> Plan:
+    command: Literal["run", "baseline"] = "run" if skilled else "baseline"
+    trials = config.trials or (LEAD if baseline else 1)
+    if skilled and config.dataset in ("default", "extra"):
+        if baseline:
+            raise InputError(
+                f"--dataset {config.dataset} is without skills, so --baseline has nothing to compare it with"
+            )
+        skilled, baseline, reuse = False, True, False
     project = Project(config.model_copy(update={"batch": False}))
     arms = tuple(arm for arm, wanted in zip(get_args(Arm), (skilled, baseline), strict=True) if wanted)
     scenarios = project.select(patterns)
@@ -100,10 +113,9 @@ def make_plan(
         for arm in arms
         if scenario.id not in obstacles and not (arm == "baseline" and project.checklist(scenario).exempt)
     )
-    trials = config.trials or (LEAD if baseline else 1)
     if config.until_settled:
         trials = min(max(trials, LEAD), config.max_trials)
-    return Plan(project, tuple(scenarios), agents, arms, trials, series, tuple(problems))
+    return Plan(project, tuple(scenarios), agents, arms, trials, series, tuple(problems), command)
 
 
 def _recorded(project: Project, scenario: Scenario, agent: AgentSpec, reuse: bool) -> BaselineRecord | None:

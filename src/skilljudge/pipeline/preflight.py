@@ -4,11 +4,16 @@ import logging
 from collections.abc import Iterable, Sequence
 
 from skilljudge.agents.trial import AgentSpec
+from skilljudge.config import Config
 from skilljudge.errors import InputError, display_path, suggest
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.pipeline.project import Project
 from skilljudge.sandbox.readiness import Readiness
 from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.offer import why_not_offered
+from skilljudge.scenarios.task import REFERENCE_AGENTS
+from skilljudge.scenarios.tasks.contents import items_of, read_environment
+from skilljudge.scenarios.tasks.versions import task_versions
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +36,12 @@ def require_judges(project: Project, scenarios: Sequence[Scenario]) -> None:
 def require_launch(project: Project, scenarios: Sequence[Scenario], agents: Sequence[AgentSpec]) -> None:
     """Agents, sandbox and toolchains. A missing compiler only skips its checks, unless `strict` is on."""
     from skilljudge.agents.launch import agent_readiness
+    from skilljudge.agents.program import ProgramAgent
     from skilljudge.agents.table import find_agent
+    from skilljudge.agents.tools.serving import require_mcp
     from skilljudge.checks.machine import toolchain_readiness
     from skilljudge.sandbox.confine import sandbox_readiness
+    from skilljudge.sandbox.task_sandbox import task_sandbox_readiness
 
     config = project.config
     if config.executor != "local":  # what counts is installed on the workers, which say so at their first trial
@@ -41,6 +49,11 @@ def require_launch(project: Project, scenarios: Sequence[Scenario], agents: Sequ
             find_agent(agent, config)
         return
     _require(agent_readiness(agent, config) for agent in agents)
+    for agent in agents if any(scenario.bundles for scenario in scenarios) else ():
+        if isinstance(find_agent(agent, config), ProgramAgent):
+            require_mcp(agent.name)
+    if agents and any(scenario.task for scenario in scenarios):
+        _require([task_sandbox_readiness()])
     if config.sandbox == "bubblewrap":
         _require([sandbox_readiness(config.sandbox)])
     toolchains = toolchain_readiness(config, scenarios) if "machine" in config.tiers else []
@@ -53,7 +66,10 @@ def require_launch(project: Project, scenarios: Sequence[Scenario], agents: Sequ
 
 def obstacle(project: Project, scenario: Scenario, with_skills: bool) -> InputError | None:
     """Why launching this scenario would only waste money."""
-    known = [name for skill in project.skills for name in skill.names]
+    if problem := why_not_offered(scenario, project.skills) or _task_obstacle(project.config, scenario):
+        return problem
+    known = [name for skill in project.skills_of(scenario) for name in skill.names]
+    known += [name for bundle in scenario.bundles for name in bundle.names]
     for name in scenario.skills if with_skills and not scenario.negative else ():
         if name not in known and name.rpartition(":")[2] not in known:
             way_out = suggest(name, known) if known else "No skills were found: name their folder with --skills."
@@ -65,4 +81,23 @@ def obstacle(project: Project, scenario: Scenario, with_skills: bool) -> InputEr
         return InputError(
             f'{scenario.id} has nothing to check. Give it "skills" or "expected_behavior".', scenario.source
         )
+    return None
+
+
+def _task_obstacle(config: Config, scenario: Scenario) -> InputError | None:
+    agents, task = {AgentSpec.parse(agent).name for agent in config.agent}, scenario.task
+    if task is None:
+        alone = agents <= set(REFERENCE_AGENTS)
+        return InputError(f"{min(agents)} runs only task folders, and this is none", scenario.source) if alone else None
+    if "oracle" in agents and task.solution.folder is None:
+        return InputError("the oracle needs solution/solve.sh or oracle/solve.sh", task.folder)
+    if "api" in agents:
+        return InputError("the api agent does not run in a task's sandbox. Name an agent CLI", task.folder)
+    if config.sandbox == "none":
+        return InputError("a task runs only in its sandbox, so --sandbox none cannot be used", task.folder)
+    try:
+        task_versions(task, "oracle")
+        list(items_of(read_environment(task.environment, task.cwd), task.environment))
+    except InputError as error:
+        return error
     return None

@@ -8,6 +8,8 @@ from skilljudge.pipeline.checklist import Checklist, build_checklist
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.read import Suite, load_scenarios
 from skilljudge.scenarios.select import select
+from skilljudge.skills.model import Skill
+from skilljudge.skills.of_task import task_skills
 from skilljudge.skills.read import load_skills
 
 
@@ -16,6 +18,7 @@ class Project:
         self.config = config
         self.skills = load_skills(config)
         self._checklists: dict[str, Checklist] = {}
+        self._task_skills: dict[str, tuple[Skill, ...]] = {}
 
     @cached_property
     def suite(self) -> Suite:
@@ -33,7 +36,15 @@ class Project:
         """The scenarios meant by ids, globs and paths; with none, all of them."""
         return select(self.suite, patterns, self.config, self.skills)
 
+    def skills_of(self, scenario: Scenario) -> tuple[Skill, ...]:
+        """What its skilled arm gets: a task's own skills, or else the suite's."""
+        if scenario.task and scenario.id not in self._task_skills:
+            self._task_skills[scenario.id] = task_skills(scenario.task.environment) if scenario.source else ()
+        return self._task_skills.get(scenario.id) or self.skills
+
     def checklist(self, scenario: Scenario) -> Checklist:
         if scenario.id not in self._checklists:
-            self._checklists[scenario.id] = build_checklist(scenario, self.config, self.skills, self.skill_names)
+            self._checklists[scenario.id] = build_checklist(
+                scenario, self.config, self.skills_of(scenario), self.skill_names
+            )
         return self._checklists[scenario.id]

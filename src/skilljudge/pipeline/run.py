@@ -21,6 +21,7 @@ from skilljudge.pipeline.preflight import require_judges, require_launch
 from skilljudge.results.baseline_record import BaselineRecord
 from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import TrialResult
+from skilljudge.scenarios.task import REFERENCE_AGENTS
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +30,14 @@ def check_readiness(plan: Plan) -> None:
     scenarios = list({series.scenario.id: series.scenario for series in plan.series}.values())
     launching = [s.agent for s in plan.series if not s.recorded or len(s.recorded.trials) < len(plan.numbers(s))]
     require_launch(plan.project, scenarios, list(dict.fromkeys(launching)))
-    require_judges(plan.project, scenarios)
+    if any(agent.name not in REFERENCE_AGENTS for agent in plan.agents):
+        require_judges(plan.project, scenarios)
 
 
 async def run_plan(plan: Plan, retry_errors: bool = False) -> Finished:
     check_readiness(plan)
-    command = "run" if "skilled" in plan.arms else "baseline"
     asked = plan.trials if "baseline" in plan.arms else None
-    async with open_bench(plan.project, command, retry_errors, baseline_trials=asked) as bench:
+    async with open_bench(plan.project, plan.command, retry_errors, baseline_trials=asked) as bench:
         flow = _Flow(plan, bench, Launcher(bench, retry_errors))
         trials = sum(len(plan.numbers(series)) for series in plan.series) + len(plan.problems)
         run = await bench.carry_out(flow.everything(), plan.scenarios, trials)
@@ -83,7 +84,8 @@ class _Flow:
             more = self._more_needed(trials) if len(done) == len(numbers) else 0
             numbers = list(range(numbers[-1] + 1, numbers[-1] + 1 + more))
             self._bench.recorder.expect_more(more)
-        if series.arm == "baseline":
+        # A `run` without skills, as --dataset asks for, is not a baseline to keep.
+        if series.arm == "baseline" and (self._plan.command == "baseline" or "skilled" in self._plan.arms):
             self._record(series, trials)
         return trials
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+REFERENCE_AGENTS = ("oracle", "nop")
+
 
 class _Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
@@ -46,7 +48,13 @@ class Task(_Value):
     solution: Phase = Phase()
     verifier: Phase = Phase()
     skills_dir: str | None = None  # where the task expects its skills in the sandbox
+    must_load: bool = False  # its author named skills that must load; otherwise they are only on offer
 
     @property
     def environment(self) -> Path:
         return self.folder / "environment"
+
+
+def script_command(script: str) -> list[str]:
+    """Runs one of a task's scripts with all its output in one stream. With no `#!` line, it is taken for Bash."""
+    return ["/bin/sh", "-c", 'read -r l < "$0"; case $l in "#!"*) exec "$0" 2>&1;; esac; exec bash "$0" 2>&1', script]

@@ -29,6 +29,8 @@ def apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
     turns = [Event(at, "user", text) for at, text in zip(transcript.turn_starts, metadata.follow_ups, strict=False)]
     if turns or metadata.recovered:
         _merge(transcript, [*turns, *metadata.recovered])
+    if metadata.verification:
+        transcript.events.append(Event(len(transcript.events), "verifier", metadata.verification.text))
 
 
 def _merge(transcript: Transcript, added: list[Event]) -> None:

@@ -16,6 +16,7 @@ EventKind = Literal[
     "tool_result",
     "skill",  # a skill's text, put before the model by the harness
     "file",  # a file that the agent created or changed, as it ended
+    "verifier",  # what a task's verifier printed, and its reward
     "notice",  # the harness speaking: errors, retries, injected context
     "unknown",  # an event type that the reader does not know
 ]

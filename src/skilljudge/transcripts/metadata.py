@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from skilljudge.errors import InputError
 from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, read_text
 from skilljudge.transcripts.events import BlindSpot, Ending, Event
+from skilljudge.transcripts.verification import Verification
 
 Arm = Literal["skilled", "baseline"]
 
@@ -41,6 +42,7 @@ class Metadata(BaseModel):
     files: dict[str, str | None] | None = None  # created or changed, below the workspace; None for one that is no text
     recovered: list[Event] = []  # taken from the CLI's own log, where its stream hides them
     recovered_spots: list[BlindSpot] = []  # the blind spots that this closed
+    verification: Verification | None = None  # for a task
 
 
 def metadata_path(transcript: Path) -> Path:

@@ -36,6 +36,12 @@ class NotATranscript(InputError):
 def read_transcript(path: Path) -> Transcript:
     """The transcript in a file, with what the metadata beside it adds."""
     metadata = None
+    if is_harbor_trial(path):
+        from skilljudge.transcripts.harbor import read_trial
+
+        transcript, metadata = read_trial(path, read_transcript)
+        apply_metadata(transcript, metadata)
+        return transcript
     if path.name and path.with_name(_stem(path) + ".meta.json").is_file():
         from skilljudge.transcripts.metadata import read_metadata  # pydantic is slow to import
 
@@ -54,6 +60,20 @@ def read_transcript(path: Path) -> Transcript:
         apply_metadata(transcript, metadata)
     settle_forced_loads(transcript)
     return transcript
+
+
+def is_harbor_trial(path: Path) -> bool:
+    """Whether the file stands for a trial of a Harbor job: its result, or the config of one that never got a result."""
+    return path.name in ("result.json", "config.json") and path == _harbor_trial_in(path.parent)
+
+
+def _harbor_trial_in(folder: Path) -> Path | None:
+    def has(*names: str) -> bool:
+        return any(os.path.exists(folder / name) for name in names)  # noqa: PTH110 (never raises)
+
+    if has("result.json") and has("trial.log", "agent", "verifier", "exception.txt"):
+        return folder / "result.json"
+    return folder / "config.json" if has("config.json") and has("trial.log") else None
 
 
 def answer_transcript(text: str) -> Transcript:
@@ -177,5 +197,11 @@ def _files_below(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
+        if trial := _harbor_trial_in(Path(parent)):
+            folders.clear()
+            yield trial
+            continue
+        if "job.log" in names and "config.json" in names:  # a Harbor job, whose trials are its folders
+            names = []
         folders[:] = sorted(name for name in folders if not _OTHER_FOLDERS.fullmatch(name))
         yield from (Path(parent, name) for name in sorted(names))

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from skilljudge.scenarios.dialects import csv_cases, evals_json, governed, native, plugin_eval, trigger_set
+from skilljudge.scenarios.dialects import csv_cases, evals_json, governed, native, plugin_eval, task_folder, trigger_set
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.source import Source
 
@@ -14,4 +14,4 @@ class Dialect(Protocol):
 
 
 FILE_DIALECTS: tuple[Dialect, ...] = (csv_cases, governed, trigger_set, native, evals_json)
-FOLDER_DIALECTS: tuple[Dialect, ...] = (plugin_eval,)
+FOLDER_DIALECTS: tuple[Dialect, ...] = (task_folder, plugin_eval)

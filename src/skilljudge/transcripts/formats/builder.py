@@ -22,7 +22,7 @@ def arguments_text(value: Any, depth: int = 0) -> str:
         return "\n".join([f"{name}:\n{text}" if "\n" in text else f"{name}: {text}" for name, text in texts])
     if type(value) is list:
         return "\n".join([arguments_text(item, depth + 1) for item in value])
-    return orjson.dumps(value).decode()
+    return str(value) if type(value) is int else orjson.dumps(value).decode()  # orjson stops at 64 bits
 
 
 class Builder:

@@ -1,0 +1,265 @@
+"""A task's sandbox on bubblewrap: its own paths, root's rights over them, and nothing that lasts."""
+
+import logging
+import os
+import shutil
+import subprocess
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from skilljudge.errors import InputError
+from skilljudge.inputs.paths import real
+from skilljudge.sandbox.confine import sandbox_readiness
+from skilljudge.sandbox.host_system import (
+    host_environment,
+    host_folders,
+    kept_from_tasks,
+    network_files,
+    overlay_works,
+    trust_environment,
+)
+from skilljudge.sandbox.layer import ROOT, Layer, Place
+from skilljudge.sandbox.paths import read_plain_file
+from skilljudge.sandbox.process import Finished, in_thread, run_process
+from skilljudge.sandbox.readiness import Readiness
+from skilljudge.sandbox.workspace import Folders, new_folders
+from skilljudge.scenarios.task import Task
+
+log = logging.getLogger(__name__)
+
+# Enough for a package manager, and nothing that reaches beyond files and users.
+_RIGHTS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL")
+_ISOLATION = (
+    *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+    *(word for right in _RIGHTS for word in ("--cap-add", f"CAP_{right}")),
+)
+_USUAL_FOLDERS = ("/root", "/home", "/opt", "/run", "/var/log/apt", "/var/cache/apt/archives/partial")
+_SHARED_FOLDERS = ("/tmp", "/var/tmp")
+_STARTERS = ("/bin/sh", "/bin/bash", "/bin/dash", "/usr/bin/env", "/etc/ld.so.preload", "/bin", "/lib", "/lib64")
+_READ_ONLY = "the system folders are read-only, as overlays need bubblewrap 0.11 and a kernel that allows them"
+_OUTPUT_LIMIT = 256 * 1024
+
+
+def task_sandbox_readiness() -> Readiness:
+    found = sandbox_readiness("bubblewrap")
+    if found.ready:
+        return found
+    way_out = "run the task with Harbor and `skilljudge grade` its job folder"
+    mend = f"{found.mend}, or {way_out}" if found.mend else way_out
+    return Readiness("tasks", False, f"a task needs its own sandbox, and {found.detail}", mend)
+
+
+@asynccontextmanager
+async def task_sandbox(task: Task, hidden: Iterable[Path] = ()) -> AsyncIterator["TaskSandbox"]:
+    """A new sandbox for the length of the block. `hidden` stay out of it even where they lie in a system folder."""
+    if not (readiness := task_sandbox_readiness()).ready:
+        raise InputError(f"{readiness.detail}. To mend it: {readiness.mend}")
+    if not task.rootfs and (named := task.snapshot or task.image):
+        log.warning("%s is not used: skilljudge runs a task only in a rootfs or on the host's system folders.", named)
+    async with new_folders([Path.home(), task.folder]) as folders:
+        try:
+            sandbox = await in_thread(lambda: TaskSandbox(task, folders, [task.folder, Path.home(), *hidden]))
+        except OSError as error:
+            raise InputError(f"the sandbox cannot be set up: {error.strerror}", error.filename) from None
+        yield sandbox
+
+
+class TaskSandbox:
+    """Each program runs in namespaces of its own, which end with it. Only the files last."""
+
+    def __init__(self, task: Task, folders: Folders, hidden: Sequence[Path]) -> None:
+        self.folders = folders
+        self.approximations: list[str] = []
+        self._image = _image(task.rootfs) if task.rootfs else None
+        self._read_only: dict[Place, Path] = {}
+        self._masked: list[Path] = []
+        self._starters: dict[Place, Path | None] = {}
+        (top := folders.root / "layer").mkdir()
+        self._layer = layer = Layer({ROOT: top}, {})
+        if self._image:
+            self._lay_image(self._image)
+        else:
+            self._lay_host()
+            self.hide([*hidden, folders.root.parent])
+        for name in _USUAL_FOLDERS:
+            layer.make_folder(layer.resolve(name))
+        for name in _SHARED_FOLDERS:
+            layer.make_folder(layer.resolve(name)).chmod(0o1777)
+        self.cwd = layer.resolve(task.cwd)
+        self._mount_workspace()
+
+    def _lay_image(self, image: Path) -> None:
+        layer = self._layer
+        if overlay_works():
+            layer.lowers[ROOT] = image
+        else:
+            copying = ["cp", "-a", "--no-preserve=ownership", "--reflink=auto", f"{image}/.", layer.upper(ROOT)]
+            subprocess.run(copying, capture_output=True)  # it fails on devices, which the sandbox has of its own
+        self._add_network_files()
+
+    def _lay_host(self) -> None:
+        layer = self._layer
+        for folder in host_folders():
+            if folder.is_symlink():
+                layer.clear(Place(folder)).symlink_to(folder.readlink())
+            else:
+                (layer.lowers if overlay_works() else self._read_only)[Place(folder)] = folder
+        if self._read_only:
+            self.approximations.append(_READ_ONLY)
+            return
+        # A user may write only in folders that the layer has, as the host's own belong to the real root.
+        for pattern in ("*/", "lib/python*/*-packages/", "share/*/") if os.getuid() else ():
+            for folder in Path("/usr/local").glob(pattern):
+                layer.make_folder(layer.resolve(Place(folder)))
+        self._add_network_files()
+
+    def _add_network_files(self) -> None:
+        for name, content in network_files().items():
+            self._layer.clear(self._layer.entry(name)).write_bytes(content)
+
+    def _mount_workspace(self) -> None:
+        """What is written in the working directory lands in the trial's workspace, where its changes are found."""
+        layer, workspace = self._layer, self.folders.workspace
+        self._refuse_read_only(self.cwd)
+        if self.cwd == ROOT or self.cwd.parts[1] in ("proc", "dev"):
+            raise InputError(f"a task cannot work in {self.cwd}")
+        for entry in layer.make_folder(self.cwd).iterdir():
+            entry.rename(workspace / entry.name)
+        layer.uppers[self.cwd] = workspace
+
+    def hide(self, paths: Iterable[Path]) -> None:
+        """Keep these paths of the host out, where they lie within its system folders."""
+        for path in kept_from_tasks(paths) if not self._image else ():
+            if not self._read_only:
+                self._layer.remove(Place(path))
+            elif not any(map(path.is_relative_to, self._masked)):
+                self._masked.append(path)
+
+    def shows(self, path: Path) -> bool:
+        """Whether this path of the host is at the same place in the sandbox."""
+        seen = Place(path)
+        in_system = any(seen.is_relative_to(folder) for folder in (*self._layer.lowers, *self._read_only))
+        if self._image or not in_system or any(path.is_relative_to(mask) for mask in self._masked):
+            return False
+        return bool(self._read_only) or self._layer.found(self._layer.entry(seen)) is not None
+
+    def command_line(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        network: bool,
+        env: Mapping[str, str | None],
+        lent: Mapping[Path, bool] | None = None,
+    ) -> list[str]:
+        """`env` overrides what the program inherits. `lent` are paths of the host, and whether it may write there."""
+        layer, mounts = self._layer, list[str | Path | Place]()
+        for number, place in enumerate(sorted({*layer.uppers, *layer.lowers, *self._read_only})):
+            if place != ROOT:
+                Layer({ROOT: layer.upper(ROOT)}, {}).make_folder(place)  # a program may have put a link in its way
+            upper, lower = layer.make_folder(place), layer.lower(place)
+            if place in self._read_only:
+                mounts += ["--ro-bind", self._read_only[place], place]
+            elif lower and lower.is_dir():
+                (work := self.folders.root / "work" / str(number)).mkdir(parents=True, exist_ok=True)
+                mounts += ["--overlay-src", lower, "--overlay", upper, work, place]
+            else:
+                mounts += ["--bind", upper, place]
+        for path in self._masked:
+            mounts += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+        if self._read_only and (resolver := real(Path("/etc/resolv.conf"))).parts[1] == "run" and resolver.exists():
+            mounts += ["--ro-bind", resolver, self._mount_point(resolver)]
+        for path, writable in sorted((lent or {}).items()):
+            mounts += ["--bind" if writable else "--ro-bind", path, self._mount_point(path)]
+        for place in (Place("/proc"), Place("/dev")):
+            layer.make_folder(place)
+        words = [
+            *(shutil.which("bwrap") or "bwrap", *_ISOLATION),
+            *(("--unshare-user", "--uid", "0", "--gid", "0") if os.getuid() else ()),
+            *(() if network else ("--unshare-net",)),
+            *(*mounts, "--proc", "/proc", "--dev", "/dev", "--chdir", cwd),
+            *(word for name, value in env.items() if value is None for word in ("--unsetenv", name)),
+            *(word for name, value in env.items() if value is not None for word in ("--setenv", name, value)),
+        ]
+        return [*map(str, words), "--", *argv]
+
+    def _mount_point(self, path: Path) -> Place:
+        place = self._layer.resolve(Place(path))
+        if path.is_dir():
+            self._layer.make_folder(place)
+        else:
+            self._layer.clear(place).touch()
+            os.utime(self._layer.upper(place), (0, 0))  # so that it is not taken for the agent's work
+        return place
+
+    def note_starters(self) -> None:
+        """Remember the programs that a verifier is started with, before an agent can touch them."""
+        for number, place in enumerate({self._layer.entry(name) for name in _STARTERS}):
+            upper, kept = self._layer.upper(place), self.folders.root / f"starter-{number}"
+            found = self._layer.found(place)
+            if found is None or found.is_symlink() or found.is_file():
+                is_own = found == upper
+                self._starters[place] = Path(shutil.copy2(upper, kept, follow_symlinks=False)) if is_own else None
+
+    def restore_starters(self) -> None:
+        for place, kept in sorted(self._starters.items()):
+            upper = self._layer.clear(place)
+            if kept:
+                kept.rename(upper)
+        self._starters = {}
+
+    async def run(
+        self, argv: Sequence[str], *, cwd: str, env: Mapping[str, str], timeout: float | None, network: bool
+    ) -> Finished:
+        # The task's variables are set within, where one such as LD_PRELOAD cannot reach bubblewrap itself. The user's
+        # own are inherited, so that no key shows in a command line.
+        given = host_environment() | self.environment(env)
+        users = {name: value for name, value in given.items() if os.environ.get(name) == value}
+        line = self.command_line(argv, cwd, network, {name: given[name] for name in given if name not in users})
+        return await run_process(line, cwd=self.folders.root, env=users, timeout=timeout, limit=_OUTPUT_LIMIT)
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        """These variables, with what this sandbox adds. Where /usr is read-only, pip installs below the home."""
+        added = {"PATH": f"{env.get('PATH', os.defpath)}:/root/.local/bin"} if self._read_only else {}
+        return {**trust_environment(copied=not self._read_only), **env, **added}
+
+    async def write(self, path: str, content: bytes, mode: int = 0o644) -> None:
+        file = self._new_entry(path)
+        file.write_bytes(content)
+        file.chmod(mode & 0o777)
+
+    async def link(self, path: str, target: str) -> None:
+        self._new_entry(path).symlink_to(target)
+
+    async def make_folder(self, path: str) -> None:
+        self._layer.make_folder(self._layer.resolve(path))
+
+    async def is_folder(self, path: str) -> bool:
+        place = self._layer.resolve(path)
+        found = self._layer.found(place)
+        return place in self._read_only or (found is not None and found.is_dir())
+
+    async def remove(self, path: str) -> None:
+        await in_thread(lambda: self._layer.remove(self._layer.entry(path)))
+
+    async def read(self, path: str, limit: int) -> bytes | None:
+        place = Place(os.path.normpath(path))
+        found = self._layer.found(place) if self._layer.resolve(place) == place else None
+        return read_plain_file(found.parent, found.name, limit) if found else None
+
+    def _new_entry(self, path: str) -> Path:
+        self._refuse_read_only(place := self._layer.entry(path))
+        if any(mount.is_relative_to(place) for mount in self._layer.uppers):
+            raise InputError(f"{place} is a folder of the sandbox, and cannot become a file")
+        return self._layer.clear(place)
+
+    def _refuse_read_only(self, place: Place) -> None:
+        if any(place.is_relative_to(folder) for folder in self._read_only):
+            raise InputError(f"the task needs to write in {place}, but {_READ_ONLY}. Name a --rootfs, which is copied")
+
+
+def _image(rootfs: str) -> Path:
+    folder = real(Path(rootfs))
+    if not any(os.path.lexists(folder / name) for name in ("bin", "usr/bin")):
+        raise InputError("no rootfs is here. A rootfs is a folder that holds an unpacked image, with its /bin", rootfs)
+    return folder

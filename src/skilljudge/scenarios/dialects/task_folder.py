@@ -1,0 +1,62 @@
+"""Harbor and SkillsBench tasks: `task.toml` with `instruction.md`, or `task.md`."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from skilljudge.inputs.data import Document
+from skilljudge.scenarios.dialects import native
+from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.source import Source
+from skilljudge.scenarios.tasks.manifest import read_manifest
+from skilljudge.scenarios.tasks.read import SOLUTION_FOLDERS, VERIFIER_FOLDERS, read_task
+from skilljudge.scenarios.tasks.settings import Settings, read_settings
+from skilljudge.skills.of_task import task_skills
+
+_OUR_KEYS = ("skills", "expected_behavior", "checks", "max_turns", "tags")
+
+
+@dataclass(frozen=True)
+class _Inline(Source):
+    """A scenario in our own format that stands within a task's settings."""
+
+    held: Document | None = None
+
+    @cached_property
+    def document(self) -> Document:
+        assert self.held
+        return self.held
+
+
+def recognises(source: Source) -> bool:
+    def has(*names: str) -> bool:
+        return any(os.path.exists(source.path / name) for name in names)  # noqa: PTH110 (never raises)
+
+    parts = ("environment", *VERIFIER_FOLDERS, *SOLUTION_FOLDERS)
+    return (has("task.toml") and has("instruction.md", "steps", *parts)) or (
+        has("task.md", "instruction.md") and has("environment", *(f"{name}/test.sh" for name in VERIFIER_FOLDERS))
+    )
+
+
+def read(source: Source) -> list[Scenario]:
+    settings, config = read_settings(source.path), source.config
+    task = read_task(source.path, source.id, settings, read_manifest(config.task_manifest), config.rootfs)
+    scenario = _with_our_keys(settings, source)
+    added = {
+        "task": task.model_copy(update={"must_load": bool(scenario.skills)}),
+        "skills": scenario.skills or tuple(skill.name for skill in task_skills(task.environment) or source.skills),
+        "timeout": task.timeout,
+    }
+    return [scenario.model_copy(update=added)]
+
+
+def _with_our_keys(settings: Settings, source: Source) -> Scenario:
+    """Other runners pass over `[metadata]`, so what a user adds for us goes in `[metadata.skilljudge]`."""
+    metadata = settings.top.table("metadata")
+    ours = metadata.table("skilljudge")
+    case = {"query": settings.instruction, "tags": metadata.peek("tags")}
+    case |= {key: value for key in _OUR_KEYS if (value := ours.take(key)) is not None}
+    if unknown := next(iter(ours.rest()), None):
+        raise ours.error(f'unknown key "{unknown}". A task takes: {", ".join(_OUR_KEYS)}', unknown)
+    document = replace(settings.top.document, data=case, text="")
+    return native.read(_Inline(source.path, source.config, source.skills, held=document))[0]

@@ -1,0 +1,53 @@
+"""The public API for task folders: the four operations of a benchmark service, over any sandbox."""
+
+import os
+from collections.abc import Iterable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+from skilljudge.analysis.scores import Reward as Score
+from skilljudge.analysis.scores import mean_reward
+from skilljudge.errors import InputError
+from skilljudge.inputs.paths import absolute
+from skilljudge.pipeline.task_steps import evaluate_task, set_up_task
+from skilljudge.sandbox.process import Finished
+from skilljudge.sandbox.protocol import Sandbox
+from skilljudge.sandbox.task_sandbox import task_sandbox
+from skilljudge.scenarios.task import Resources, Task
+from skilljudge.scenarios.tasks.manifest import read_manifest
+from skilljudge.scenarios.tasks.read import read_task
+from skilljudge.scenarios.tasks.settings import read_settings
+from skilljudge.transcripts.verification import Evaluation
+
+__all__ = [
+    "Evaluation",
+    "Finished",
+    "Resources",
+    "Sandbox",
+    "Score",
+    "Task",
+    "evaluate_task",
+    "final_score",
+    "local_sandbox",
+    "retrieve_task",
+    "set_up_task",
+]
+
+
+def retrieve_task(folder: str | os.PathLike[str], *, manifest: str | os.PathLike[str] | None = None) -> Task:
+    """Read a task, and what the manifest says that it runs in. Its id is its folder's name."""
+    if not (path := absolute(Path(folder))).is_dir():
+        raise InputError("no such task folder", path)
+    return read_task(path, path.name, read_settings(path), read_manifest(Path(manifest) if manifest else None))
+
+
+def final_score(evaluations: Iterable[Evaluation]) -> Score:
+    """The mean reward from 0 to 100, with errors left out and with errors as zero."""
+    if (score := mean_reward([evaluation.reward for evaluation in evaluations])) is None:
+        raise InputError("there are no evaluations to score")
+    return score
+
+
+def local_sandbox(task: Task) -> AbstractAsyncContextManager[Sandbox]:
+    """The sandbox that `run` uses: bubblewrap, on the task's rootfs or else on the host's system folders."""
+    return task_sandbox(task, [Path.cwd()])

@@ -1,0 +1,124 @@
+"""A trial of a Harbor job. Its `result.json` is the transcript's file, and brings in what lies beside it."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from skilljudge.errors import Fault, InputError
+from skilljudge.inputs.data import read_data
+from skilljudge.inputs.text import read_text
+from skilljudge.transcripts.events import Ending, Transcript, Usage
+from skilljudge.transcripts.formats.fields import Row, integer, number, obj, objs, string, strings
+from skilljudge.transcripts.metadata import Metadata
+from skilljudge.transcripts.verification import Verification, evaluation_of
+
+_AGENT_TIMEOUT = "AgentTimeoutError"
+_MOST_OUTPUT = 256 * 1024
+
+
+@dataclass(frozen=True)
+class TrialSetup:
+    """What a trial was asked to do."""
+
+    task: str
+    skills: tuple[str, ...]  # the names of those that Harbor put in, where it locked them
+    given_skills: bool
+    places: tuple[str, ...]  # the names of its dataset and of its task's folders
+
+
+def read_setup(file: Path) -> TrialSetup:
+    result, config = _documents(file)
+    task = obj(config.get("task"))
+    path = Path(string(task.get("path")))
+    locked = objs(_object_in(file.with_name("lock.json")).get("skills"))
+    return TrialSetup(
+        task=string(result.get("task_name") or task.get("name")) or path.name or file.parent.name.split("__")[0],
+        skills=tuple(strings([skill.get("name") for skill in locked])),
+        given_skills=bool(locked or obj(config.get("agent")).get("skills")),
+        places=(string(result.get("source") or task.get("source")), path.parent.name),
+    )
+
+
+def read_trial(file: Path, read: Callable[[Path], Transcript]) -> tuple[Transcript, Metadata]:
+    """`read` reads the agent's trajectory. Without one, the reward still stands."""
+    result, config = _documents(file)
+    if file.name == "result.json" and not result.get("task_name"):
+        read_data(file)  # which says what is wrong with it, if it is damaged
+        raise InputError('not the result of a Harbor trial: it has no "task_name"', file)
+    if (integer(result.get("schema_version")) or 1) > 1:
+        raise InputError(f"has Harbor's schema version {result['schema_version']}, and skilljudge reads 1", file)
+    transcript = _trajectory(file.parent, read)
+    spent = obj(result.get("agent_result"))
+    given, cached, produced = (integer(spent.get(f"n_{kind}_tokens")) for kind in ("input", "cache", "output"))
+    if (usage := Usage(given, cached, produced, number(spent.get("cost_usd")))) != Usage():
+        transcript.usage = usage
+    info, asked = obj(result.get("agent_info")), obj(config.get("agent"))
+    model = string(obj(info.get("model_info")).get("name")) or string(asked.get("model_name")).split("/", 1)[-1]
+    transcript.model = transcript.model or model or None
+    ending, reason, verification = _outcome(result, file.parent)
+    if ending == "completed" and transcript.ending in ("error", "limit"):
+        ending, reason = transcript.ending, transcript.ending_reason
+    return transcript, Metadata(
+        scenario=read_setup(file).task,
+        agent=":".join(filter(None, (string(info.get("name") or asked.get("name")) or "unknown", model))),
+        agent_version=string(info.get("version")) or None,
+        settings={"sandbox": f"harbor ({string(obj(config.get('environment')).get('type')) or 'docker'})"},
+        ending=ending,
+        ending_reason=reason,
+        seconds=_seconds(obj(result.get("agent_execution"))),
+        verification=verification,
+    )
+
+
+def _documents(file: Path) -> tuple[Row, Row]:
+    result = _object_in(file.with_name("result.json"))
+    return result, obj(result.get("config")) or _object_in(file.with_name("config.json"))
+
+
+def _object_in(file: Path) -> Row:
+    with suppress(InputError):
+        return obj(read_data(file))
+    return {}
+
+
+def _trajectory(folder: Path, read: Callable[[Path], Transcript]) -> Transcript:
+    unseen = Transcript("harbor", [], "unknown", blind_spots={"tool_events"})
+    try:
+        return read(file) if os.path.lexists(file := folder / "agent" / "trajectory.json") else unseen
+    except InputError as error:
+        unseen.ending, unseen.ending_reason = "error", f"its trajectory cannot be read: {error}"
+        return unseen
+
+
+def _outcome(result: Row, folder: Path) -> tuple[Ending, str | None, Verification]:
+    """An exception is an error, whatever the reward. Only an agent that ran out of time has been measured."""
+    if not result:
+        return "interrupted", "Harbor never finished it", Verification(error="Harbor never finished this trial")
+    raised = [obj(part.get("exception_info")) for part in (result, *objs(result.get("step_results")))]
+    kinds = {string(one.get("exception_type")): string(one.get("exception_message")) for one in raised if one}
+    output = _output(folder)
+    if kind := next((kind for kind in kinds if kind != _AGENT_TIMEOUT), None):
+        reason = f"Harbor reports {kind}: {' '.join(kinds[kind].split())[:300]}".removesuffix(": ")
+        agent_ended = kind.startswith(("Verifier", "Reward", "AddTests", "DownloadVerifier"))
+        fault: Fault = "toolchain" if agent_ended or not result.get("agent_execution") else "agent"
+        return "completed" if agent_ended else "error", reason, Verification(error=reason, fault=fault, output=output)
+    rewards = obj(result.get("verifier_result")).get("rewards")
+    missing = Verification(error="Harbor recorded no reward", output=output)
+    verification = missing if rewards is None else Verification(**evaluation_of(rewards, output).model_dump())
+    return ("interrupted", "the agent ran out of time", verification) if kinds else ("completed", None, verification)
+
+
+def _output(folder: Path) -> str:
+    with suppress(InputError):
+        return read_text(folder / "verifier" / "test-stdout.txt")[-_MOST_OUTPUT:]
+    return ""
+
+
+def _seconds(timing: Row) -> float | None:
+    with suppress(ValueError, TypeError):
+        started, finished = (datetime.fromisoformat(string(timing.get(key))) for key in ("started_at", "finished_at"))
+        return (finished - started).total_seconds()
+    return None
