@@ -67,6 +67,9 @@ def test_a_prohibition_fails_by_a_quote_and_passes_by_absence(ask):
     "answer",
     [
         "Do not use pickle for the cache. JSON is safer.",
+        "Do **not**\xa0use pickle for the cache.",
+        "**Avoid these:**\n- marshal\n- pickle for the cache\n\nUse JSON.",
+        "Don't do this:\n```python\ncache = pickle.dumps(x)\n```\nUse JSON.",
         "Use JSON for the cache:\n```python\n# Bad:\ncache = pickle.dumps(x)\n# Good:\ncache = json.dumps(x)\n```",
     ],
 )

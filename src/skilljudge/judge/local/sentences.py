@@ -14,7 +14,7 @@ Kind = Literal[
     "prose",
     "code",
     "suggestion",  # a command or a listing in a message, which is no sign that the agent ran it
-    "bad_example",  # code that a message shows as what not to do
+    "bad_example",  # what a message shows as what not to do
 ]
 
 _LONGEST = 400  # characters
@@ -28,6 +28,9 @@ _VERDICT_COMMENT = re.compile(
     r"|(?:don['’]t|do not|never) do this)|✅|✓|good|right|correct|better|instead|after|new|do:)",
     re.IGNORECASE,
 )
+# A line that says that the list or the code below it is what not to do.
+_WARNING = re.compile(r"\W*(?:avoid|never|do\W{0,3}n[o'’]t(?!\W+forget)|bad|wrong)\b[^.,;:]*:\W*", re.IGNORECASE)
+_BULLET = re.compile(r"[-*+•]\s")
 _PROSE_FILE = re.compile(r"\.(?:md|markdown|txt|rst)$", re.IGNORECASE)
 
 
@@ -83,11 +86,15 @@ def _split(passage: Passage) -> Iterator[Sentence]:
 def _lines(passage: Passage) -> Iterator[tuple[re.Match[str], Kind]]:
     markdown = passage.role == "message" or (passage.role == "file" and _PROSE_FILE.search(passage.label))
     block: Kind | None = None if markdown else "code"
-    bad = False
+    bad = warned = False
     for line in _LINE.finditer(passage.text):
         if markdown and (fence := _FENCE.match(line[0])):
-            block, bad = None if block else "code" if fence["shell"] is None else "suggestion", False
+            block = None if block else "code" if fence["shell"] is None else "suggestion"
+            bad, warned = warned, False
             continue
+        if block is None:
+            bad = warned and bool(_BULLET.match(line[0]))
+            warned = bad or bool(_WARNING.fullmatch(line[0]))
         if markdown and block and (comment := _VERDICT_COMMENT.match(line[0])):
             bad = bool(comment["bad"])
         yield line, "bad_example" if bad else block or "prose"

@@ -41,6 +41,7 @@ _CONDEMNED = re.compile(
 _NEGATED = re.compile(
     r"(?:\b(?:not|cannot|never|no|against|avoid|without)|n['’]t) (?:(?:be|to|an?|the) )*`?(\w+)", re.I
 )
+_EMPHASIS = re.compile(r"(?<!\w)\*{1,3}(?=[\w`])|(?<=[\w`.:])\*{1,3}(?!\w)")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--\s|<!--)")
 
 # Assertions are written in prose, and code has other words for the same things.
@@ -76,7 +77,7 @@ def turns_down(text: str) -> bool:
 
 def contradicts(text: str, claim: str) -> bool:
     """Whether one says "not X" where the other says "X". They then share nearly every word, and mean the opposite."""
-    negated = [terms(" ".join(_NEGATED.findall(each))) for each in (text, claim)]
+    negated = [terms(" ".join(_NEGATED.findall(_unstyled(each)))) for each in (text, claim)]
     return bool(negated[0]) != bool(negated[1]) and bool((negated[0] | negated[1]) & terms(text) & terms(claim))
 
 
@@ -87,4 +88,8 @@ def affirmed(text: str, *, code: bool) -> str:
         if not (comment := _COMMENT.search(text)):
             return text
         start = comment.start()
-    return text[:start] + _TURNED_DOWN.sub(" ", _CONDEMNED.sub(" ", text[start:]))
+    return text[:start] + _TURNED_DOWN.sub(" ", _CONDEMNED.sub(" ", _unstyled(text[start:])))
+
+
+def _unstyled(text: str) -> str:
+    return _EMPHASIS.sub("", text).replace("\xa0", " ")
