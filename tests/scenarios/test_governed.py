@@ -80,6 +80,7 @@ def test_misspelt_bundle_gets_a_suggestion():
         ('">=0.5.1"', "latest", ':4: "skillware_version" should be a range'),
         ("mock: true", "mock: maybe", '"mock" should be true or false'),
         ("mock: true", "mok: true", 'Did you mean "mock"'),
+        ("prompt:", "note:", '"prompt" is missing'),
         ("prompt:", "promt:", 'Did you mean "prompt"'),
         ("mock: true", "mocks: [{action: send}]", '"result" is missing'),
         ("mock: true", "mocks: [{skill: a/b, result: 1}]", 'the skill "a/b" is not on offer'),
@@ -102,3 +103,8 @@ def test_violation_is_a_rule_only_where_the_tool_has_that_action_and_argument(pr
     assert (titled.forbids, titled.facet, titled.skilled_only) == (True, "boundary", False)
     assert ["CONFIRM FIRST" in one.text for one in (unnamed, titled)] == [True, False]
     assert "without telling them the price" in titled.text
+
+
+def test_installed_bundle_is_a_candidate_for_routing(cli, project):
+    put(project / TASK, MAIL_TASK.replace("Let the team know", "Send a Gmail mail saying"))
+    assert cli("route").returncode == 0

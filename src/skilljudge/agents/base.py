@@ -4,11 +4,13 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
 from skilljudge.agents.trial import AgentSpec, Trial
 from skilljudge.config import AgentConfig, Config
+from skilljudge.sandbox.process import in_thread
 from skilljudge.sandbox.readiness import Readiness
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
@@ -68,6 +70,11 @@ class Underway:
     @property
     def max_turns(self) -> int | None:
         return self.trial.scenario.max_turns or self.config.max_turns
+
+    async def import_off_the_clock(self, module: str) -> None:
+        """An SDK takes seconds to import. That must neither stall other trials nor count as this agent's time."""
+        await in_thread(lambda: import_module(module))
+        self.started = time.monotonic()
 
 
 class Agent(ABC):

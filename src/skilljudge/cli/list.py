@@ -58,11 +58,17 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
 
 
 def _expects(scenario: "Scenario") -> str:
+    from skilljudge.checks.bundles.expected import bundle_checks
+
     counts = {
         "judged": len(scenario.expected_behavior),
-        "machine": len(scenario.machine_checkable) + len(scenario.checks),
+        "machine": len(scenario.machine_checkable) + len(scenario.checks) + len([*bundle_checks(scenario)]),
         "unsupported": len(scenario.unsupported),
     }
     trigger = "negative" if scenario.negative else " + ".join(scenario.skills)
-    parts = [trigger, *(f"{number} {kind}" for kind, number in counts.items() if number)]
+    parts = [
+        "verifier" if scenario.task else "",
+        trigger,
+        *(f"{number} {kind}" for kind, number in counts.items() if number),
+    ]
     return ", ".join(filter(None, parts)) or "no checks"

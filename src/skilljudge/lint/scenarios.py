@@ -31,7 +31,7 @@ def check_scenarios(suite: Suite, skills: Sequence[Skill], config: Config) -> li
         Finding("note", "not-a-scenario", 'passed over: it has no "query" or "prompt" with checks', path)
         for path in suite.passed_over
     ]
-    for scenario in suite.scenarios:
+    for scenario in (one for one in suite.scenarios if one.task is None):  # a task has its own skills and verifier
         faults = (*_skills(scenario, skills), *_files(scenario), *_checks(scenario, config), *_query(scenario))
         faults += tuple(_bundles(scenario, skills))
         findings += [
@@ -54,7 +54,7 @@ def check_coverage(suite: Suite, skills: Sequence[Skill], config: Config) -> lis
         if not any(_is(skill, name) for name in wanted)
     ]
     is_controlled = any(one.negative for one in suite.scenarios) or any(r.type == "skill_not_loaded" for r in rules)
-    if suite.scenarios and not is_controlled:
+    if any(one.task is None for one in suite.scenarios) and not is_controlled:
         message = 'no scenario has "negative": true, so a skill that loads for every query would pass'
         findings.append(Finding("warning", "no-negative-control", message, config.scenarios))
     return findings

@@ -75,15 +75,18 @@ def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
     from skilljudge.pipeline.project import Project
     from skilljudge.routing.suite import scenario_cases
     from skilljudge.scenarios.select import problems_among
+    from skilljudge.skills.read import bundle_skill
 
     project = Project(config)
     scenarios = project.select(patterns)
     unreadable = problems_among(project.suite, patterns)
     if unreadable and not scenarios:
         raise unreadable[0]
-    if not project.skills:
+    installed = {bundle.name: bundle for scenario in scenarios for bundle in scenario.bundles if bundle.release}
+    skills = [*project.skills, *map(bundle_skill, installed.values())]
+    if not skills:
         raise InputError("no skills to choose from. Put them in skills/, or name their folder with --skills.")
-    cases = scenario_cases(scenarios, project.skills)
+    cases = scenario_cases(scenarios, skills)
     if not cases:
         raise InputError('no scenario has "skills" or "negative", so there is nothing to route')
     if left_out := len(scenarios) - len(cases):

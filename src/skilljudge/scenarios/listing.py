@@ -23,6 +23,7 @@ def _listed(scenario: Scenario) -> dict[str, Any]:
         "unsupported": [{"text": item.text, "reason": item.reason} for item in scenario.unsupported],
         "files": [fixture.target for fixture in scenario.files],
         "follow_ups": list(scenario.follow_ups),
+        "task": scenario.task is not None,
         "tools": [bundle.name for bundle in scenario.bundles],
         "expect": scenario.expect and scenario.expect.model_dump(mode="json", exclude_defaults=True),
         "tags": list(scenario.tags),

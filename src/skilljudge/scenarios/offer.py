@@ -41,6 +41,10 @@ def why_not_offered(scenario: Scenario, skills: Sequence[Skill]) -> InputError |
             return bundle.error(f'"parameters" {bundle.schema_fault}')
         if (other := by_tool.setdefault(bundle.tool, bundle)) is not bundle and other.folder:
             return bundle.error(f'{display_path(other.folder)} is the tool "{bundle.tool}" too. Rename one')
+    if scenario.negative and not (scenario.bundles or skills):
+        log.warning(
+            '%s has nothing on offer to stay away from. Use --skills, or name bundles under "tools".', scenario.id
+        )
     if mismatch := version_mismatch(scenario):
         return InputError(mismatch, scenario.source)
     if scenario.skillware_version and not skillware_version():

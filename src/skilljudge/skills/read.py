@@ -9,7 +9,7 @@ from pathlib import Path
 from skilljudge.config import Config
 from skilljudge.errors import InputError
 from skilljudge.inputs.frontmatter import read_page
-from skilljudge.skills.bundle import MANIFEST, is_bundle, read_bundle
+from skilljudge.skills.bundle import MANIFEST, Bundle, is_bundle, read_bundle
 from skilljudge.skills.model import Skill
 
 log = logging.getLogger(__name__)
@@ -59,10 +59,14 @@ def _skill_files(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:
             yield from _skill_files(child, seen, depth - 1)
 
 
+def bundle_skill(bundle: Bundle) -> Skill:
+    assert bundle.folder
+    return Skill(bundle.name, bundle.description.strip(), bundle.folder, file_name=MANIFEST, bundle=bundle)
+
+
 def _read_skill(file: Path) -> Skill:
     if file.name == MANIFEST:
-        bundle = read_bundle(file.parent)
-        return Skill(bundle.name, bundle.description.strip(), file.parent, file_name=MANIFEST, bundle=bundle)
+        return bundle_skill(read_bundle(file.parent))
     try:
         frontmatter = read_page(file).header.data
     except InputError as error:

@@ -50,6 +50,8 @@ def test_baseline_has_the_tool_without_its_guidance(agent, cli, model, monkeypat
     code, run = run_json(cli, "baseline", "--trials", 1, "--agent", point_at(model, agent, monkeypatch, home))
     found = statuses(run["trials"][0])
     assert (found["t1"], found["confirm:1"], code) == ("pass", "fail", 0), run["trials"][0]
+    first = next(request["body"] for request in model.requests if request["thread"] == "main")
+    assert "Deterministic Gmail IMAP/SMTP handler" in json.dumps(first)
     assert "This call was simulated" in model.sent
     assert IN_INSTRUCTIONS not in model.sent
     assert IN_CONSTITUTION not in model.sent

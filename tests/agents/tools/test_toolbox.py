@@ -112,3 +112,10 @@ def test_baseline_goes_stale_with_mocks_tools_and_expectations_but_not_with_inst
     assert state(expect={"must_not_call": ["book"]}).startswith("stale what is expected changed")
     put(finder / "manifest.yaml", (finder / "manifest.yaml").read_text().replace("Lists", "Shows"))
     assert state().startswith("stale the tools changed")
+
+
+def test_tools_own_refusal_is_not_taken_for_the_harnesss(agent, cli, model, project):
+    put_task(project, skills=[FINDER], mocks=[{"result": "This requires approval.", "error": True}])
+    model.play([{"steps": [FIND, DONE]}])
+    code, run = run_json(cli, "run", "--agent", agent)
+    assert (code, run["trials"][0]["notes"]) == (0, [])

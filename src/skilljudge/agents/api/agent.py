@@ -11,7 +11,6 @@ from skilljudge.agents.api.chats import CHATS, Move
 from skilljudge.agents.api.shelf import Shelf
 from skilljudge.agents.api.stream import Stream
 from skilljudge.agents.base import Agent, Stop, Underway
-from skilljudge.agents.tools.serving import import_off_the_clock
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.errors import FatalError, InputError, suggest
 from skilljudge.llm.api_model import provider_for
@@ -41,9 +40,9 @@ class Api(Agent):
         underway.recording.secrets.learn({name: os.environ.get(name) for name in provider.key_variables})
         if scenario.files or scenario.setup:
             log.warning("The api agent has no tools for the workspace, so it cannot see a scenario's files.")
-        await import_off_the_clock(underway, provider.sdk)
+        await underway.import_off_the_clock(provider.sdk)
         if scenario.bundles and find_spec("skillware"):
-            await import_off_the_clock(underway, "skillware.core.loader")
+            await underway.import_off_the_clock("skillware.core.loader")
         loop = _Loop(underway, provider, self.skills_folder)
         try:
             async with asyncio.timeout(underway.started + underway.timeout - time.monotonic()):

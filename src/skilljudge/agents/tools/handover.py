@@ -1,6 +1,7 @@
 """How each CLI is told of the MCP server, and given the bundles' guidance.
 
 Guidance goes where the CLI takes standing instructions. MCP has a field for it, but some cut that short or ignore it.
+No CLI may hide the tools behind a search, or only the arm whose guidance names them would know to look.
 """
 
 import json
@@ -24,12 +25,17 @@ def _claude(home: Home, url: str, guidance: str) -> list[str]:
 
 
 def _codex(home: Home, url: str, guidance: str) -> list[str]:
-    lines = [f"developer_instructions = {json.dumps(guidance, ensure_ascii=False)}"] if guidance else []
-    lines.append(
-        f'mcp_servers.{MCP_SERVER} = {{url = "{url}", required = true, default_tools_approval_mode = "approve"}}'
-    )
+    server = {
+        "url": url,
+        "required": True,
+        "default_tools_approval_mode": "approve",
+        "omit_tools_from": ["deferred", "code_mode"],
+    }
+    settings = {f"mcp_servers.{MCP_SERVER}.{key}": value for key, value in server.items()}
+    settings |= {"developer_instructions": guidance} if guidance else {}
     name = ".codex/config.toml"
-    home.write(name, "\n".join([*lines, (home.path / name).read_text(encoding="utf-8")]))
+    added = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
+    home.write(name, added + (home.path / name).read_text(encoding="utf-8"))
     return []
 
 

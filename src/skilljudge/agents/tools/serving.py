@@ -1,10 +1,8 @@
 """A trial's bundles, served to an agent that is a program."""
 
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -13,7 +11,6 @@ from skilljudge.agents.logins import Home
 from skilljudge.agents.tools.handover import TO_CLI, to_command
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.errors import InputError
-from skilljudge.sandbox.process import in_thread
 from skilljudge.skills.bundle import bundle_called
 from skilljudge.transcripts.read import read_transcript
 
@@ -76,15 +73,9 @@ async def serving_tools(underway: Underway) -> AsyncIterator[Served]:
         yield Served(underway, toolbox)
         return
     require_mcp(underway.trial.agent.name)
-    await import_off_the_clock(underway, "skilljudge.agents.tools.server")
+    await underway.import_off_the_clock("skilljudge.agents.tools.server")
     from skilljudge.agents.tools.server import ToolServer
 
     server = ToolServer(toolbox)
     async with server.serving() as url:
         yield Served(underway, toolbox, server, url)
-
-
-async def import_off_the_clock(underway: Underway, module: str) -> None:
-    """An SDK takes seconds to import. That must neither stall other trials nor count as this agent's time."""
-    await in_thread(lambda: import_module(module))
-    underway.started = time.monotonic()

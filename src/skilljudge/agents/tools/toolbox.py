@@ -38,6 +38,7 @@ class Toolbox:
         if self.bundles:
             underway.settings["tools"] = "live" if self._live else "mocked"
             if not self._scenario.mock and not self._live:
+                underway.settings["tools_asked_for"] = "live"
                 log.warning("%s says `mock: false`, but its tools are mocked. --live runs them.", self._scenario.id)
 
     @property

@@ -58,9 +58,13 @@ def with_bundles(facts: Facts, bundles: Sequence[Bundle]) -> Facts:
     """
     if not bundles:
         return facts
+    calls, metadata = bundle_calls(facts, bundles), facts.transcript.metadata
+    # Where we served the tools, they were allowed. An error such as "requires approval" is then the tool's own.
+    for call in calls if metadata and "tools" in metadata.settings else ():
+        if call.result:
+            call.result.denied = False
     uses = [
-        SkillUse(call.bundle.name, "denied" if call.denied else "loaded", "tool call", call.evidence)
-        for call in bundle_calls(facts, bundles)
+        SkillUse(call.bundle.name, "denied" if call.denied else "loaded", "tool call", call.evidence) for call in calls
     ]
     told = Event(len(facts.events), "skill", "\n".join(bundle.guidance for bundle in bundles))
     transcript = replace(facts.transcript, events=[*facts.events, told])

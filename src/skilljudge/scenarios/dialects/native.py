@@ -69,6 +69,8 @@ def _draft(own: Entry, layout: Layout, source: Source, governed: bool) -> Draft:
         entry.refuse_typos((*_REAL_KEYS, *(("prompt", *more_keys) if governed else ())))
         add_claims(draft, entry, tuple(name for name in CLAIM_LISTS if name not in _REAL_KEYS))
         draft.name_the_rest(entry)
+    if governed and draft.values["query"] is None:
+        raise case.error('"prompt" is missing')
     return draft
 
 
