@@ -4,7 +4,6 @@ import orjson
 
 from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.boundary import command_line
-from skilljudge.errors import InputError
 from skilljudge.sandbox.host_system import host_environment
 from skilljudge.sandbox.process import run_process
 from skilljudge.sandbox.readiness import Readiness
@@ -36,7 +35,7 @@ class Oracle(Nop):
     async def work(self, underway: Underway) -> Stop:
         task = underway.trial.scenario.task
         if task is None or task.solution.folder is None:
-            raise InputError("the oracle needs a task with a solution")
+            return Stop("error", "the oracle needs a task with a solution")
         script = f"/{task.solution.folder}/solve.sh"
         argv = command_line(underway, script_command(script), {})
         done = await run_process(

@@ -7,12 +7,12 @@ from skilljudge.checks.base import Attempt, Check, Grader
 from skilljudge.extract.facts import Facts
 from skilljudge.results.outcome import Outcome
 from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.task import VERIFIER
 from skilljudge.scenarios.tasks.versions import verifier_version
 from skilljudge.transcripts.events import Event
 from skilljudge.transcripts.evidence import Evidence
 from skilljudge.transcripts.verification import Verification
 
-VERIFIER = "verifier"
 _QUOTED_LINES = 3
 _QUOTED_LENGTH = 600
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from skilljudge.checks.base import Attempt, Check
 from skilljudge.checks.trigger import contamination
-from skilljudge.checks.verifier import VERIFIER, verification_in
+from skilljudge.checks.verifier import verification_in
 from skilljudge.config import Config
 from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios.task import REFERENCE_AGENTS
+from skilljudge.scenarios.task import REFERENCE_AGENTS, VERIFIER
 from skilljudge.transcripts.events import Ending
 from skilljudge.transcripts.metadata import Arm
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from skilljudge.checks.base import Attempt, Check
 from skilljudge.checks.bundles.calls import with_bundles
-from skilljudge.checks.verifier import VERIFIER
 from skilljudge.errors import FatalError, InputError
 from skilljudge.extract.extraction import read_facts
 from skilljudge.extract.facts import Facts
@@ -25,6 +24,7 @@ from skilljudge.results.cache import Cache, digest
 from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
 from skilljudge.scenarios.model import Scenario
+from skilljudge.scenarios.task import VERIFIER
 from skilljudge.scenarios.tasks.versions import verifier_version
 from skilljudge.transcripts.events import Ending
 from skilljudge.transcripts.metadata import Arm
@@ -106,8 +106,8 @@ class Grading:
             for check in checklist.checks
         )
         reason = "" if any(check.status != "skipped" for check in checks) else NOTHING_MEASURED
-        # Only a new launch can mend a verifier that broke, as the state that it was to grade is gone.
-        reason = next((c.reason for c in checks if c.id == VERIFIER and c.status == "error"), reason)
+        if slot.scenario.task:  # only a new launch can mend a verifier that broke, as the state is gone
+            reason = next((c.reason for c in checks if c.id == VERIFIER and c.status == "error"), reason)
         return self._result(slot, checks, reason, judge_usage=judgement.usage, **self._observed(facts))
 
     def unmeasured(

@@ -8,6 +8,7 @@ from skilljudge.config import Config
 from skilljudge.errors import InputError, display_path, suggest
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.pipeline.project import Project
+from skilljudge.sandbox.host_system import unpacked_image
 from skilljudge.sandbox.readiness import Readiness
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.offer import why_not_offered
@@ -96,6 +97,8 @@ def _task_obstacle(config: Config, scenario: Scenario) -> InputError | None:
     if config.sandbox == "none":
         return InputError("a task runs only in its sandbox, so --sandbox none cannot be used", task.folder)
     try:
+        if task.rootfs and config.executor == "local":
+            unpacked_image(task.rootfs)
         task_versions(task, "oracle")
         list(items_of(read_environment(task.environment, task.cwd), task.environment))
     except InputError as error:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from skilljudge.errors import InputError
 from skilljudge.inputs.paths import real
 
 # Of /var, only what package managers need: the rest holds the machine's own data.
@@ -88,3 +89,23 @@ def _overlay_works(program: str) -> bool:
             return subprocess.run([*probe, "--", program, "--version"], capture_output=True, timeout=30).returncode == 0
         except (OSError, subprocess.TimeoutExpired):
             return False
+
+
+def unpacked_image(rootfs: str) -> Path:
+    folder = real(Path(rootfs))
+    if not any(os.path.lexists(folder / name) for name in ("bin", "usr/bin")):
+        raise InputError("no rootfs is here. A rootfs is a folder that holds an unpacked image, with its /bin", rootfs)
+    return folder
+
+
+def own_devices(folder: Path) -> list[Path]:
+    """Copies of the usual devices. Root owns the host's, and could change their mode from within a sandbox."""
+    if os.getuid() or os.statvfs(folder).f_flag & os.ST_NODEV:
+        return []
+    copies = []
+    for name in ("null", "zero", "full", "random", "urandom", "tty"):
+        with suppress(OSError):
+            os.mknod(folder / name, stat.S_IFCHR, Path("/dev", name).stat().st_rdev)
+            (folder / name).chmod(0o666)
+            copies.append(folder / name)
+    return copies

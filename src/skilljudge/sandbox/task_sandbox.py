@@ -17,7 +17,9 @@ from skilljudge.sandbox.host_system import (
     kept_from_tasks,
     network_files,
     overlay_works,
+    own_devices,
     trust_environment,
+    unpacked_image,
 )
 from skilljudge.sandbox.layer import ROOT, Layer, Place
 from skilljudge.sandbox.paths import read_plain_file
@@ -71,10 +73,11 @@ class TaskSandbox:
     def __init__(self, task: Task, folders: Folders, hidden: Sequence[Path]) -> None:
         self.folders = folders
         self.approximations: list[str] = []
-        self._image = _image(task.rootfs) if task.rootfs else None
+        self._image = unpacked_image(task.rootfs) if task.rootfs else None
         self._read_only: dict[Place, Path] = {}
         self._masked: list[Path] = []
         self._starters: dict[Place, Path | None] = {}
+        self._devices = own_devices(folders.root)
         (top := folders.root / "layer").mkdir()
         self._layer = layer = Layer({ROOT: top}, {})
         if self._image:
@@ -178,6 +181,7 @@ class TaskSandbox:
             *(("--unshare-user", "--uid", "0", "--gid", "0") if os.getuid() else ()),
             *(() if network else ("--unshare-net",)),
             *(*mounts, "--proc", "/proc", "--dev", "/dev", "--chdir", cwd),
+            *(word for device in self._devices for word in ("--dev-bind", device, f"/dev/{device.name}")),
             *(word for name, value in env.items() if value is None for word in ("--unsetenv", name)),
             *(word for name, value in env.items() if value is not None for word in ("--setenv", name, value)),
         ]
@@ -256,10 +260,3 @@ class TaskSandbox:
     def _refuse_read_only(self, place: Place) -> None:
         if any(place.is_relative_to(folder) for folder in self._read_only):
             raise InputError(f"the task needs to write in {place}, but {_READ_ONLY}. Name a --rootfs, which is copied")
-
-
-def _image(rootfs: str) -> Path:
-    folder = real(Path(rootfs))
-    if not any(os.path.lexists(folder / name) for name in ("bin", "usr/bin")):
-        raise InputError("no rootfs is here. A rootfs is a folder that holds an unpacked image, with its /bin", rootfs)
-    return folder

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+VERIFIER = "verifier"  # the id of its check
 REFERENCE_AGENTS = ("oracle", "nop")
 
 

@@ -8,6 +8,7 @@ from skilljudge.inputs.data import Document
 from skilljudge.scenarios.dialects import native
 from skilljudge.scenarios.model import Scenario
 from skilljudge.scenarios.source import Source
+from skilljudge.scenarios.task import VERIFIER
 from skilljudge.scenarios.tasks.manifest import read_manifest
 from skilljudge.scenarios.tasks.read import SOLUTION_FOLDERS, VERIFIER_FOLDERS, read_task
 from skilljudge.scenarios.tasks.settings import Settings, read_settings
@@ -59,4 +60,7 @@ def _with_our_keys(settings: Settings, source: Source) -> Scenario:
     if unknown := next(iter(ours.rest()), None):
         raise ours.error(f'unknown key "{unknown}". A task takes: {", ".join(_OUR_KEYS)}', unknown)
     document = replace(settings.top.document, data=case, text="")
-    return native.read(_Inline(source.path, source.config, source.skills, held=document))[0]
+    (scenario,) = native.read(_Inline(source.path, source.config, source.skills, held=document))
+    if VERIFIER in {claim.id for claim in scenario.expected_behavior} | {rule.id for rule in scenario.checks}:
+        raise ours.error(f'the id "{VERIFIER}" is kept for the task\'s own verifier. Choose another')
+    return scenario

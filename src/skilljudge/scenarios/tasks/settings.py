@@ -1,6 +1,7 @@
 """`task.toml` with `instruction.md`, or the `task.md` that holds both."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -53,6 +54,15 @@ class EnvironmentTable(PhaseTable):
     storage: Megabytes = None
 
 
+class _TomlDocument(Document):
+    def line(self, keys: Sequence[str | int]) -> int | None:
+        at = None
+        for key in (key for key in keys if isinstance(key, str)):
+            pattern = re.compile(rf"(?:^[ \t]*\[*|(?<=\.)){re.escape(key)}(?=[ \t]*[].=])", re.MULTILINE)
+            at = found.end() if (found := pattern.search(self.text, at or 0)) else at
+        return None if at is None else self.text.count("\n", 0, at) + 1
+
+
 @dataclass(frozen=True)
 class Settings:
     top: Entry
@@ -81,7 +91,8 @@ def read_settings(folder: Path) -> Settings:
         text = sections.get("prompt") or _SECTION.split(page.body)[0]
         return _settings(page.header, re.sub(r"(?m)^\\(?=##\s)", "", text), page_file)
     file, instruction = folder / "task.toml", folder / "instruction.md"
-    document = Document(file, parse_toml(read_text(file), file) if file.exists() else {})
+    text = read_text(file) if file.exists() else ""
+    document = _TomlDocument(file, parse_toml(text, file), text)
     if document.data.get("steps"):
         raise InputError("a task of several steps is not supported. Run it with Harbor, and grade the job", file)
     return _settings(document, read_text(instruction), instruction)
