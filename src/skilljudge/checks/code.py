@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from skilljudge.checks.base import Attempt
 from skilljudge.checks.programs import require_confinement
-from skilljudge.checks.project.layout import lay_out
 from skilljudge.checks.project.source import Source
 from skilljudge.checks.report import Report, Unmeasured, counted
 from skilljudge.checks.rules.unseen import unseen_content, unseen_files
@@ -15,6 +14,7 @@ from skilljudge.results.outcome import Outcome
 
 _SHOWN = 5
 _KEPT = 50
+_PROGRAMMING = {"typescript", "javascript", "jsx", "rust", "python"}
 _WORST_FIRST = ("fail", "error", "skipped", "pass")
 
 
@@ -26,7 +26,7 @@ class CodePasses:
     toolchains: tuple[Toolchain, ...]
 
     def grade(self, attempt: Attempt) -> Outcome:
-        job = Job(attempt, self.text, lay_out(attempt.facts))
+        job = Job(attempt, self.text)
         chosen = list(self.toolchains)
         if re.search(r"\w ?/ \w|\bor\b|[A-Z]\w+/[A-Z]", self.text):
             # "tsc / node --check" means whichever fits the code.
@@ -79,7 +79,11 @@ def _nothing_found(job: Job, *toolchains: Toolchain) -> Outcome:
         return hidden
     subjects = " or ".join(dict.fromkeys(toolchain.subject for toolchain in toolchains))
     left_out = _left_out(job, *toolchains)
-    reason = "; ".join([f"no {subjects} found in the agent's files or answer", *_left_out_words(left_out)])
+    others = sorted(
+        ({source.language or "" for source in job.project.sources.values()} & _PROGRAMMING) - _languages(toolchains)
+    )
+    only = f", only {', '.join(others)}" if others else ""
+    reason = "; ".join([f"no {subjects} found in the agent's files or answer{only}", *_left_out_words(left_out)])
     return Outcome.failed(reason).with_details(left_out=left_out)
 
 
@@ -107,10 +111,14 @@ def _outcome(toolchain: Toolchain, job: Job, placed: list[Source], report: Repor
     return outcome.with_details(versions=report.versions, files=report.checked, errors=errors, left_out=left_out)
 
 
+def _languages(toolchains: tuple[Toolchain, ...]) -> set[str]:
+    return {language for toolchain in toolchains for language in toolchain.languages}
+
+
 def _left_out(job: Job, *toolchains: Toolchain) -> dict[str, int]:
-    languages = {language for toolchain in toolchains for language in toolchain.languages}
     return {
-        kind: sum(job.project.left_out[language, kind] for language in languages) for kind in ("fragments", "wrong")
+        kind: sum(job.project.left_out[language, kind] for language in _languages(toolchains))
+        for kind in ("fragments", "wrong")
     }
 
 

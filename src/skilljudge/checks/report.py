@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from skilljudge.results.cache import Cache, digest
 from skilljudge.results.outcome import Outcome
 
-_VERSION = 1  # of what is cached: raise it when the same code would get another report
+_VERSION = 2  # of what is cached: raise it when the same code would get another report
 
 
 class Unmeasured(Exception):

@@ -96,3 +96,10 @@ def test_snarkjs_commands_of_several_words(project):
     assert grade(CHECK, fence("bash", "npx snarkjs zkey export verificationkey a.zkey key.json")).status == "pass"
     assert "groth16 check" in grade(CHECK, fence("bash", "snarkjs groth16 check key.json")).reason
     assert grade(CHECK, fence("bash", "snarkjs powersoftau contribute a b --name=me")).skip == "unreadable"
+
+
+@pytest.mark.parametrize("prompt", ["$", "%", "me@box:~/app$", "(venv) me@box app %", "PS C:\\app>"])
+def test_commands_are_told_from_their_output_by_any_usual_prompt(prompt):
+    need("git")
+    session = fence("console", f"{prompt} git status\ngit is fine\n{prompt} git COMMAND")
+    assert [grade(CHECK, session.replace("COMMAND", word)).status for word in ("log", "undo")] == ["pass", "fail"]

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.support.environment import need
@@ -59,3 +61,48 @@ def test_a_missing_program_is_skipped_with_how_to_install_it(monkeypatch):
     monkeypatch.setenv("PATH", "")
     outcome = grade("node --check", fence("js", "let a;"))
     assert (outcome.skip, "apt install nodejs" in outcome.reason) == ("missing_tool", True)
+
+
+WHOLE = {"python": "import os\nprint(os.sep)", "js": 'import a from "a";\na();', "bash": "ls"}
+
+
+@pytest.mark.parametrize(
+    ("language", "piece"),
+    [
+        ("python", "if ok:\n    return 1"),
+        ("python", "!pip install a\nimport a"),
+        ("python", "f(key=<YOUR_KEY>)"),
+        ("python", "def f(a: int) -> int"),
+        ("python", "for a in b:\n    # handle it"),
+        ("js", '"GET /a": {\n  price: 1,\n},'),
+        ("js", "const b = 1;\n// or\nconst b = 2;"),
+        ("js", "async go() {\n}"),
+        ("bash", "me@box:~$ ./a.sh\nit's done"),
+    ],
+)
+def test_a_piece_beside_whole_code_is_no_mistake(language, piece):
+    need("node")
+    text, _, wrong, _ = CASES[language]
+    assert grade(text, fence(language, WHOLE[language]) + fence(language, piece)).status == "pass"
+    assert grade(text, fence(language, WHOLE[language]) + fence(language, wrong)).status == "fail"
+
+
+def test_an_elision_does_not_hide_a_syntax_error_in_the_main_code():
+    answer = fence("python", "import os\ndef f(x)\n    # ... more\n    return x") + fence("python", "f(1)")
+    assert quotes(grade("Valid Python", answer)) == ["def f(x)"]
+
+
+def test_a_quoted_mistake_that_the_next_block_corrects_is_left_out():
+    quoted = fence("python", 'print "hello"', "The problem is this line:")
+    assert grade("Valid Python", quoted + fence("python", 'print("hello")', "Change it to:")).status == "pass"
+    assert grade("Valid Python", quoted + fence("python", "assert a == 1", "The fixed test:")).status == "fail"
+
+
+def test_code_in_a_fence_with_no_language_is_found():
+    assert quotes(grade("Valid Python", fence("", "import os\ndef f(:") + fence("python", "f()"))) == ["def f(:"]
+
+
+@pytest.mark.parametrize("code", ["type A = int", "def f[T](a: T): ...", 'f"{a["b"]}"'])
+def test_syntax_that_is_newer_than_our_python_is_not_the_agents_failure(code):
+    assert grade("Valid Python", {"a.py": code}).status == ("skipped" if sys.version_info < (3, 12) else "pass")
+    assert grade("Valid Python", {"a.py": 'print(f"{a", "b")'}).status == "fail"

@@ -59,3 +59,11 @@ def test_a_vouched_package_is_installed():
     work = {"test_a.py": "import roman\n\ndef test_a():\n    assert roman.toRoman(4) == 'IV'"}
     outcome = grade("pytest", work, machine={"packages": ["roman==5.0"]})
     assert (outcome.status, outcome.details["versions"].get("roman")) == ("pass", "5.0"), outcome.reason
+
+
+@pytest.mark.parametrize("tests", ["# test_sums.py\n" + TEST, TEST.partition("\n")[2]])
+def test_tests_find_the_code_in_the_block_above(tests):
+    assert [grade("pytest", fence("python", ADD) + fence("python", tests.format(n))).status for n in (2, 3)] == [
+        "pass",
+        "fail",
+    ]

@@ -128,3 +128,26 @@ def test_a_token_contracts_tests_run_against_the_real_soroban_sdk(with_target):
     assert "2 tests passed" in grade("cargo test", answer, scenario=SOROBAN, machine=with_target).reason
     unguarded = grade("cargo test", answer.replace("admin.require_auth();", ""), scenario=SOROBAN, machine=with_target)
     assert (unguarded.status, "nobody_else_mints failed" in unguarded.reason) == ("fail", True)
+
+
+def test_a_method_that_is_only_suggested_is_not_built():
+    root = "use std::cmp::min;\npub struct A;\nimpl A {\n    pub fn one() -> u8 { min(1, 2) }\n}"
+    outcome = grade("cargo build", fence("rust", root) + fence("rust", "pub fn pause(env: Env) {}"))
+    assert (outcome.status, "left out 1 fragment" in outcome.reason) == ("pass", True)
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        ["#[test]\nfn adds() { assert_eq!(add(1, 1), 3); }"],
+        ["use super::*;\nfn three() -> u8 { 3 }\n#[test]\nfn adds() { assert_eq!(add(1, 1), three()); }"],
+        [
+            "#[cfg(test)]\nmod tests {\n    use super::*;\n    fn three() -> u8 { 3 }\n}",
+            "#[test]\nfn adds() { assert_eq!(add(1, 1), three()); }",
+        ],
+    ],
+)
+def test_tests_in_blocks_of_their_own_are_run(blocks):
+    outcome = grade("cargo test", "".join(fence("rust", block) for block in (ADD, *blocks)))
+    assert "test adds failed" in outcome.reason.replace("tests::", "").replace("test::", "")
+    assert quotes(outcome) == [blocks[-1].split("\n")[-1]]

@@ -183,3 +183,41 @@ def test_with_only_npm_an_express_server_is_checked_against_the_real_types(cli, 
         done = cli("grade", "answer.md", "--scenario", "s.json", "--tiers", "machine", "--json")
         assert done.returncode == code, done.stdout
         assert f"tsc {PINNED}, express " in done.stdout
+
+
+MODULE = 'import { readFileSync } from "./given";\nexport const twice = (n: number) => n * readFileSync();\n'
+GIVEN = {"files": [{"target": "given.ts", "content": "export const readFileSync = () => 2;"}]}
+
+
+@pytest.mark.parametrize("name", ["", "// main.ts\n"])
+@pytest.mark.parametrize("elision", ["// ... more here", "// ... your existing routes", "twice(...);"])
+def test_an_elision_does_not_hide_the_main_code_behind_a_small_block(name, elision):
+    answer = fence("ts", f"{name}{MODULE}{elision}\nLAST") + fence("ts", "export type A = 1;")
+    assert quotes(grade(TSC, answer.replace("LAST", WRONG), scenario=GIVEN)) == [WRONG]
+    assert grade(TSC, answer.replace("LAST", "twice(theirs);"), scenario=GIVEN).status == "pass"
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        'import { twice } from "@/lib/twice";\nconsole.log(twice(amount));',
+        'import { twice } from "../twice";\ntwice(1);',
+        "const twice = 1;\n// or\nconst twice = new Thing(2);",
+        "function twice(n: number): number",
+        "{\n  twice: number;\n}",
+        "twice(1).toFixed(",
+    ],
+)
+def test_an_example_may_lean_on_the_readers_code(example):
+    main = fence("ts", "// src/lib/twice.ts\nexport const twice = (n: number) => n * 2;")
+    assert grade(TSC, main + fence("ts", example)).status == "pass"
+
+
+def test_an_example_that_declares_a_name_again_still_has_the_other_types():
+    main = fence("ts", "const twice = (n: number) => n * 2;\nconst a = twice(1);\nexport {};")
+    assert quotes(grade(TSC, main + fence("ts", 'const a = twice("1");'))) == ['const a = twice("1");']
+
+
+def test_a_default_import_finds_a_block_that_has_no_name():
+    answer = fence("ts", "export default { a: 1 };") + fence("ts", 'import c from "../config";\nc.a;\nc.b;')
+    assert quotes(grade(TSC, answer)) == ["c.b;"]

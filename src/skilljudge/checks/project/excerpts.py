@@ -2,16 +2,18 @@
 
 import re
 import textwrap
+from difflib import SequenceMatcher
 
 _COMMENT = r"(?://+|#+|/\*+|\{/\*)[ \t]*"
-_ELISION = re.compile(rf"^[ \t]*(?:{_COMMENT}(?:\.\.\.|…)|\.\.\.[ \t]*$|…)|[{{(,][ \t]?(?:\.\.\.|…)[ \t]?[}})]", re.M)
+_DOTS = re.compile(r"^[ \t]*(?:\.\.\.|…),?[ \t]*$|(?<=[{(\[,])[ \t]?(?:\.\.\.|…)[ \t]?(?=[})\]])", re.M)
+_ELISION = re.compile(rf"^[ \t]*(?:{_COMMENT}(?:\.\.\.|…)|…)|/\* ?(?:\.\.\.|…)|{_DOTS.pattern}", re.M)
 _PYTHON_ELISION = re.compile(r"^[ \t]*#+[ \t]*(?:\.\.\.|…)|^\.\.\.[ \t]*$|^>>> ", re.M)
 _KEEPS_THE_REST = re.compile(
     rf"^[ \t]*{_COMMENT}(?:(?:\.\.\.|…).*\b(?:existing|unchanged|rest|same|previous|as before|other)\b"
     r"|(?:the )?rest of .*(?:unchanged|same|as before)|existing code)",
     re.M | re.I,
 )
-_MIDWAY = re.compile(r"[.)\]}?|&,]|(?:else|elif|except|catch|finally|case|return|yield)\b|[\w\"']+:[ \t].*,$")
+_MIDWAY = re.compile(r"[.)\]{}?|&,]|(?:else|elif|except|catch|finally|case|return|yield)\b|[\w\"']+:[ \t].*,$")
 _WRONG = re.compile(
     rf"{_COMMENT}(?:[❌✗✘🚫⛔👎]|(?:wrong|bad|incorrect|broken|before|old|avoid|deprecated|don['’]t|anti-?pattern)"
     r"(?: way| code| example| api)?[ \t]*(?:$|[:(—–!]|- )|(?:don['’]t|do not|never) do this)",
@@ -34,6 +36,12 @@ _WRONG_SENTENCE = re.compile(
     re.I,
 )
 _REMEDY = re.compile(r"\b(?:instead(?! of)|fix\w*|correct\w*|so|use|replace\w*|should)\b|[✅✓✔]", re.I)
+_REPLACES = re.compile(
+    r"\b(?:change (?:it|this|that) to|replace (?:it|this|that) with|fixed|corrected|should (?:be|read)|becomes)\b"
+    r"|^\W*(?:to|with|after)\W*$",
+    re.I | re.M,
+)
+_PROMPT = re.compile(r"^[ \t]*(?:(?:\(\S+\) )?\S+@\S+(?: \S+)? ?[$#%]|[$%❯]|PS [^>\n]*>) ", re.M)
 _IMPORT = re.compile(r"^(?:import\b|from \S+ import\b|(?:pub )?use \w|#!\[|.*\brequire\()", re.M)
 _DEFINITION = re.compile(
     r"^(?:(?:export|default|async|abstract|declare|pub(?:\(\w+\))?) )*"
@@ -47,10 +55,20 @@ _IMPORTED = re.compile(
 
 def is_fragment(code: str, language: str | None, *, named: bool) -> bool:
     """Whether a block is a piece of some file. One with a name may elide a detail and still be the file."""
-    if _KEEPS_THE_REST.search(code):
-        return True
-    if not named and (_PYTHON_ELISION if language == "python" else _ELISION).search(code):
-        return True
+    return bool(_KEEPS_THE_REST.search(code)) or (not named and elides(code, language)) or starts_midway(code, language)
+
+
+def elides(code: str, language: str | None) -> bool:
+    """Whether it leaves something to the reader, as with `// ...`."""
+    return bool(_KEEPS_THE_REST.search(code) or (_PYTHON_ELISION if language == "python" else _ELISION).search(code))
+
+
+def without_dots(code: str) -> str:
+    """`f({ ... })` as `f({})`, so that the rest can be parsed."""
+    return _DOTS.sub("", code)
+
+
+def starts_midway(code: str, language: str | None) -> bool:
     lines = (line.strip() for line in textwrap.dedent(code).split("\n"))
     first = next((line for line in lines if line and not re.match(r"//|#(?![\[!])|/?\*", line)), "")
     if language in ("json", "yaml", "toml", "shell", None):
@@ -67,6 +85,13 @@ def is_introduced_as_wrong(lead_in: str) -> bool:
     return any(_WRONG_LABEL.match(line) for line in (lines[0], lines[-1])) and not _REMEDY.search(lines[-1])
 
 
+def is_corrected(code: str, by: str, lead_in: str) -> bool:
+    """Whether the next block is this one put right. Then this one only quotes a mistake."""
+    if not _REPLACES.search(lead_in):
+        return False
+    return SequenceMatcher(None, *(re.findall(r"\w+", text)[:500] for text in (code, by))).ratio() > 0.6
+
+
 def without_wrong_parts(code: str) -> str:
     """The code with blank lines where its comments mark it as wrong, so that the rest keeps its line numbers."""
     lines = code.split("\n")
@@ -79,6 +104,17 @@ def without_wrong_parts(code: str) -> str:
             wrong = False
         started = started or bool(line.strip() and not re.match(_COMMENT, line))
         lines[number] = "" if wrong else line
+    return "\n".join(lines)
+
+
+def without_output(session: str) -> str:
+    """Among prompts, the other lines are output. They are left blank, so that the commands keep their lines."""
+    if session.startswith("#!") or not _PROMPT.search(session):
+        return session
+    lines, goes_on = [], False
+    for line in session.split("\n"):
+        lines.append(_PROMPT.sub("", line) if goes_on or _PROMPT.match(line) else "")
+        goes_on = lines[-1].endswith("\\")
     return "\n".join(lines)
 
 

@@ -4,17 +4,25 @@ import posixpath
 import re
 import textwrap
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from skilljudge.checks.project import excerpts
-from skilljudge.checks.project.source import Origin, Source, extension_for, fence_language, file_language
+from skilljudge.checks.project.source import (
+    Origin,
+    Source,
+    apparent_language,
+    extension_for,
+    fence_language,
+    file_language,
+)
 from skilljudge.extract.facts import CodeBlock, Facts
 
 NOT_THE_PROJECT = frozenset({"node_modules", ".git", ".venv", "__pycache__", ".next", "target"})
 
 _ADDS = re.compile(r"\b(add|append|continu\w+|at the (end|bottom)|below)\b", re.I)
 _PROSE = ("text", "txt", "plaintext", "console", "diff", "output", "shell-session")
-_GO_ON = ("typescript", "javascript")  # an answer in these often builds one module in several blocks
 
 
 @dataclass
@@ -29,39 +37,67 @@ class Project:
         return [source for source in self.sources.values() if source.language in languages]
 
 
-def lay_out(facts: Facts) -> Project:
+def lay_out(facts: Facts, given: Collection[str] = ()) -> Project:
     """Files as they ended, then named blocks with the last version winning, then blocks with no name."""
     project = Project()
     _add_files(project, facts)
     on_disk = [*project.sources, *project.unseen]
     unnamed: list[tuple[CodeBlock, str]] = []
     elided: list[tuple[CodeBlock, str]] = []
-    for block in facts.code_blocks:
+    for block, following in zip_longest(facts.code_blocks, facts.code_blocks[1:]):
         path = _safe(block.path or "")
         language = file_language(path, block.code) if path else _language_of(block)
-        if facts.events[block.event].subagent or not (path or language) or not block.code.strip():
+        if not (path or language) or not block.code.strip():
             continue
         if path and _is_about(block, language):
             path, language = "", fence_language(block.language)
         code = excerpts.without_wrong_parts(textwrap.dedent(block.code) if language == "python" else block.code)
-        if excerpts.is_introduced_as_wrong(block.lead_in) or _only_comments(code) != _only_comments(block.code):
+        is_wrong = excerpts.is_introduced_as_wrong(block.lead_in) or _only_comments(code) != _only_comments(block.code)
+        block = replace(block, code=excerpts.without_output(code) if language == "shell" else code, path=path)
+        if is_wrong or (following and not path and excerpts.is_corrected(code, following.code, following.lead_in)):
             project.left_out[language, "wrong"] += 1
-        elif excerpts.is_fragment(code, language, named=bool(path)) or any(_same(path, file) for file in on_disk):
+        elif any(_same(path, file) for file in on_disk):
             project.left_out[language, "fragments"] += 1
-            if not path and language and not excerpts.is_fragment(code, language, named=True):
-                elided.append((replace(block, code=code), language))
-        elif path and _add_named(project, replace(block, code=code, path=path), language):
-            continue
-        elif language:
-            unnamed.append((replace(block, code=code), language))
-    _add_unnamed(project, unnamed, {file_language(path) for path in on_disk})
-    # A `// ...` in the only module that there is stands for a detail, not for the module.
-    whole = [
-        (block, lang) for block, lang in elided if excerpts.has_imports(block.code) and not project.written_in(lang)
-    ]
-    project.left_out.subtract((language, "fragments") for _, language in whole)
-    _add_unnamed(project, whole, set())
+        elif excerpts.is_fragment(code, language, named=bool(path)):
+            project.left_out[language, "fragments"] += 1
+            if language and excerpts.has_imports(code) and not excerpts.starts_midway(code, language):
+                elided.append((block, language))
+        elif not (path and _add_named(project, block, language)) and language:
+            unnamed.append((block, language))
+    written = {file_language(path) for path in on_disk}
+    last_event = {language: block.event for block, language in unnamed}
+    for block, language in sorted(unnamed + _in_earnest(project, elided, unnamed, written, given), key=_position):
+        if block.path and excerpts.is_fragment(block.code, language, named=True):
+            _add_named(project, block, language)
+        elif block.event < last_event.get(language, 0) and language != "shell":
+            project.left_out[language, "fragments"] += 1  # a draft
+        else:
+            _add_unnamed(project, block, language, language in written)
     return project
+
+
+def _in_earnest(
+    project: Project,
+    elided: list[tuple[CodeBlock, str]],
+    unnamed: list[tuple[CodeBlock, str]],
+    written: set[str | None],
+    given: Collection[str],
+) -> list[tuple[CodeBlock, str]]:
+    """A `// ...` in the longest code of an answer, or in all that there is of a file, stands only for a detail."""
+    kept = []
+    for block, language in elided:
+        rivals = [source.text for source in project.written_in(language)]
+        rivals += [other.code for other, its in (*elided, *unnamed) if its == language and other is not block]
+        is_a_change = language in written or any(_same(block.path or "", file) for file in (*project.sources, *given))
+        is_new_file = block.path and language != "rust"  # Cargo cannot leave a file's errors aside
+        if not is_a_change and (is_new_file or all(len(rival) <= len(block.code) for rival in rivals)):
+            project.left_out[language, "fragments"] -= 1
+            kept.append((block, language))
+    return kept
+
+
+def _position(found: tuple[CodeBlock, str]) -> tuple[int, int]:
+    return found[0].event, found[0].line
 
 
 def _add_files(project: Project, facts: Facts) -> None:
@@ -87,7 +123,7 @@ def _add_named(project: Project, block: CodeBlock, language: str | None) -> bool
     """False for a block that merely stands under the same heading as a file."""
     path = block.path or ""
     earlier = project.sources.get(path) or next((s for p, s in project.sources.items() if p.endswith(f"/{path}")), None)
-    source = Source(earlier.path if earlier else path, block.code, (Origin(0, block.event, block.line),))
+    source = _source(earlier.path if earlier else path, block, language, named=True)
     if earlier:
         before, now = excerpts.defined_names(earlier.text), excerpts.defined_names(block.code)
         headless = excerpts.has_imports(earlier.text) and not excerpts.has_imports(block.code)
@@ -103,32 +139,23 @@ def _add_named(project: Project, block: CodeBlock, language: str | None) -> bool
     return True
 
 
-def _add_unnamed(project: Project, blocks: list[tuple[CodeBlock, str]], on_disk: set[str | None]) -> None:
-    last_event = {language: block.event for block, language in blocks}
-    previous: dict[str, Source] = {}
-    for block, language in blocks:
-        others = project.written_in(language)
-        illustrates = language in on_disk and not excerpts.has_imports(block.code)
-        is_draft = block.event != last_event[language] and language != "shell"
-        if illustrates or is_draft or any(excerpts.is_excerpt(block.code, other.text) for other in others):
-            project.left_out[language, "fragments"] += 1
-            continue
-        number = 1 + sum(not source.named for source in project.sources.values())
-        extension = "tsx" if block.language == "tsx" else extension_for(language, block.code)
-        source = Source(f"block-{number}.{extension}", block.code, (Origin(0, block.event, block.line),), named=False)
-        if (earlier := previous.get(language)) and language in _GO_ON and _continues(earlier, source):
-            source = earlier.followed_by(source)
-        project.sources[source.path] = previous[language] = source
+def _add_unnamed(project: Project, block: CodeBlock, language: str, is_on_disk: bool) -> None:
+    illustrates = is_on_disk and not excerpts.has_imports(block.code)
+    if illustrates or any(excerpts.is_excerpt(block.code, other.text) for other in project.written_in(language)):
+        project.left_out[language, "fragments"] += 1
+        return
+    number = 1 + sum(not source.named for source in project.sources.values())
+    path = f"block-{number}.{'tsx' if block.language == 'tsx' else extension_for(language, block.code)}"
+    project.sources[path] = _source(path, block, language, named=False)
 
 
-def _continues(earlier: Source, source: Source) -> bool:
-    uses = excerpts.declared_names(earlier.text) & set(re.findall(r"\w+", source.text))
-    same_kind = posixpath.splitext(earlier.path)[1] == posixpath.splitext(source.path)[1]
-    return same_kind and bool(uses) and _fits_after(earlier, source.text)
+def _source(path: str, block: CodeBlock, language: str | None, *, named: bool) -> Source:
+    origin = Origin(0, block.event, block.line)
+    return Source(path, block.code, (origin,), named, excerpts.elides(block.code, language))
 
 
 def _fits_after(earlier: Source, code: str) -> bool:
-    if earlier.language not in _GO_ON:
+    if earlier.language not in ("typescript", "javascript"):
         return True
     twice_default = "export default" in earlier.text and "export default" in code
     return not twice_default and not excerpts.declared_names(earlier.text) & excerpts.declared_names(code)
@@ -148,7 +175,9 @@ def _shares_heading(block: CodeBlock, earlier: Source) -> bool:
 
 def _language_of(block: CodeBlock) -> str | None:
     """A fence that we do not know, such as `sql`, serves as it is: a declared command may want the block."""
-    is_code = re.fullmatch(r"[a-z]{1,12}", block.language or "") and block.language not in _PROSE
+    if not block.language:
+        return apparent_language(block.code)
+    is_code = re.fullmatch(r"[a-z]{1,12}", block.language) and block.language not in _PROSE
     return fence_language(block.language) or (block.language if is_code else None)
 
 

@@ -11,6 +11,8 @@ from skilljudge.checks.project.source import Source
 _IN_A_CRATE = re.compile(r"(?:(.*?)/)??(?:(?:src|tests|examples|benches)/.*|build\.rs)")
 _IS_TEST = re.compile(r"\A(?:\s*(?://.*|use [^;]*;|extern crate \w+;))*\s*#!?\[(?:cfg\(test\)|test)\]")
 _TEST_MODULE = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+\s*\{", re.M)
+_TEST = re.compile(r"^#\[test\]", re.M)
+_OF_THE_CRATE = re.compile(r"^use (?:super|crate)::", re.M)
 _ITEM = re.compile(r"^(?:pub(?:\(\w+\))? )?(?:async )?(?:fn|struct|enum|trait|impl|mod|const|static|type)\b", re.M)
 _STATEMENT = re.compile(r"^(?:let |[a-z_]\w*[.(]|[a-z_]+!\()", re.M)
 
@@ -71,13 +73,18 @@ def _place(crates: Crates, source: Source, src: str, files: Collection[str]) -> 
     declared = [f"{src}/{module}.rs" for module in re.findall(r"\bmod (\w+);", earlier.text)] if earlier else []
     if source.named and (root or name in ("lib.rs", "main.rs") or _is_test(source)):
         path = f"{src}/{name}"
+    elif earlier and _belongs_in_test_module(source, earlier):
+        opened = replace(earlier, text=earlier.text.rstrip().removesuffix("}")).followed_by(source)
+        path, source = earlier.path, replace(opened, text=opened.text + "}\n")
     elif _is_test(source) and not (earlier and _TEST_MODULE.search(source.text)):
         path = next((path for path in declared if "test" in path and path not in files), f"{src}/test.rs")
         if path in crates.sources and not excerpts.has_imports(source.text):
             source = crates.sources[path].followed_by(source)
         elif path in crates.sources:
             path = f"{src}/test_{len(crates.sources)}.rs"
-    elif not is_whole(source.text):
+        elif not excerpts.has_imports(source.text):
+            source = replace(source, text=source.text + "use super::*;\n")
+    elif not is_whole(source.text) or (earlier and _is_suggestion(source, earlier)):
         crates.fragments += 1
         return
     elif not earlier:
@@ -104,7 +111,21 @@ def _declare_tests(crates: Crates, path: str, files: Collection[str]) -> None:
 
 
 def _is_test(source: Source) -> bool:
-    return bool(_IS_TEST.match(source.text))
+    return bool(_IS_TEST.match(source.text) or (_OF_THE_CRATE.search(source.text) and _TEST.search(source.text)))
+
+
+def _belongs_in_test_module(source: Source, root: Source) -> bool:
+    """More tests, for the module that the root ends with."""
+    ends_with_tests = re.search(r"^#\[cfg\(test\)\]\s*mod \w+\s*\{\n(?:(?:[ \t].*)?\n)*\}\s*\Z", root.text, re.M)
+    return bool(ends_with_tests and _TEST.search(source.text)) and not excerpts.has_imports(source.text)
+
+
+def _is_suggestion(source: Source, root: Source) -> bool:
+    """Functions that nothing calls: methods shown outside their `impl`, or additions to a file that was given whole."""
+    if excerpts.has_imports(source.text) or not all(item.endswith("fn") for item in _ITEM.findall(source.text)):
+        return False
+    is_needed = excerpts.defined_names(source.text) & {"main", *re.findall(r"\w+", root.text)}
+    return not is_needed and not _is_test(source) and (root.named or "\nimpl" in root.text)
 
 
 def is_whole(code: str) -> bool:

@@ -23,6 +23,16 @@ _LANGUAGES = {extension: language for language, extensions in _EXTENSIONS.items(
 _FENCES = {**_LANGUAGES, **{name: name for name in _EXTENSIONS}, "python3": "python", "node": "javascript"}
 _JSX = re.compile(r"</[A-Za-z][\w.]*>|</>|<[A-Z][\w.]*(\s[^<>]{0,400})?/>|<[a-z]+\s[^<>]{0,400}/>")
 _SHEBANG = re.compile(r"#!.*\b(?:(?P<shell>(?:ba)?sh)|(?P<python>python[\d.]*)|(?P<javascript>node))\b")
+_FIRST_LINES = {
+    "typescript": r"""import .* from ["']|["']use client["']""",
+    "python": r"from [\w.]+ import |import [\w., ]+$|(async )?def \w+\(",
+    "rust": r"#!\[|use \w+::",
+}
+
+
+def apparent_language(code: str) -> str | None:
+    """For a fence that names none."""
+    return next((language for language, line in _FIRST_LINES.items() if re.match(line, code.lstrip(), re.M)), None)
 
 
 def fence_language(info: str | None) -> str | None:
@@ -61,6 +71,12 @@ class Source:
     text: str
     origins: tuple[Origin, ...]
     named: bool = True  # False: we chose the path
+    elides: bool = False  # a block that leaves something to the reader, as with `// ...`
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether its name says in which folder it lies. A block called `page.tsx` may be meant for any."""
+        return self.named and ("/" in self.path or self.origins[0].line == 0)
 
     @property
     def language(self) -> str | None:

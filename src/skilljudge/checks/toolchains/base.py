@@ -9,7 +9,7 @@ from functools import cached_property
 from skilljudge.checks.base import Attempt
 from skilljudge.checks.packages.vouching import Registry, Vouched, vouched_for
 from skilljudge.checks.project.given import fixture_files, setup_files
-from skilljudge.checks.project.layout import Project
+from skilljudge.checks.project.layout import Project, lay_out
 from skilljudge.checks.project.source import Source, file_language
 from skilljudge.checks.report import Report, remembered
 from skilljudge.config import Config
@@ -21,7 +21,10 @@ class Job:
 
     attempt: Attempt
     text: str
-    project: Project
+
+    @cached_property
+    def project(self) -> Project:
+        return lay_out(self.attempt.facts, self.fixtures)
 
     @property
     def config(self) -> Config:
@@ -43,7 +46,7 @@ class Job:
     def remembered(self, key: object, examine: Callable[[], Report]) -> Report:
         """`key` holds all that bears on the report, other than the files and the limits."""
         files = {path: hashlib.sha256(data).hexdigest() for path, data in self.files.items()}
-        own = {path: source.named for path, source in self.project.sources.items()}
+        own = {path: (source.named, source.elides) for path, source in self.project.sources.items()}
         limits = (self.config.sandbox == "none", self.config.machine.memory_mb)
         return remembered(self.attempt.cache, (key, files, own, limits), examine)
 

@@ -22,6 +22,8 @@ _FILLER = re.compile(
     r"\b(all|any|the|each|every|its|referenced|generated|suggested|given|shown|shell|cli|agent['’]s|in|answer)\b", re.I
 )
 _PROGRAMS_AT = (r"^(.*?)\b(?:sub)?commands?\b", r"\bsyntax(?: for| of|:) (.*)", r"\breal (.+?) syntax")
+_SHELL_FENCES = (None, "console", "zsh", "shell-session", "terminal", "powershell", "pwsh", "cmd")
+_TEXT_FENCES = ("text", "txt", "plaintext")  # as often a program's output as a command
 _RUNNERS = ("npx", "bunx", "pnpx", "uvx")
 _HOW_TO_GET = {
     "cargo": "rustup toolchain install stable",
@@ -49,7 +51,11 @@ class CliSyntax(Toolchain):
         """What the agent handed over. Failing that, what it ran, where it may have tried things out."""
         facts = job.attempt.facts
         scripts = [s for s in job.project.written_in("shell") if facts.events[s.origins[0].event].kind == "file"]
-        for group in ([*scripts, *_blocks(facts)], _ran(facts), _inline(facts)):
+        for group in (
+            [*scripts, *_blocks(facts, _SHELL_FENCES)],
+            _ran(facts),
+            [*_blocks(facts, _TEXT_FENCES), *_inline(facts)],
+        ):
             if found := [source for source in group if any(self._commands(source))]:
                 return found
         return []
@@ -102,7 +108,7 @@ class CliSyntax(Toolchain):
 
     def _commands(self, source: Source) -> Iterator[tuple[list[str], int]]:
         """Each command of the named programs, with its line."""
-        script = without_placeholders(re.sub(r"(?m)^(\s*)\$ ", r"\1  ", source.text))
+        script = without_placeholders(excerpts.without_output(source.text))
         for command in simple_commands(script):
             argv = [command.program, *command.argv[1:]]
             if command.program in _RUNNERS and command.program not in self.names and command.operands:
@@ -135,18 +141,11 @@ def _mend(name: str) -> str:
     return _HOW_TO_GET.get(name, f"put {name} on the PATH, or give its path as machine.tools.{name}")
 
 
-def _blocks(facts: Facts) -> Iterator[Source]:
+def _blocks(facts: Facts, fences: tuple[str | None, ...]) -> Iterator[Source]:
     for number, block in enumerate(facts.code_blocks, 1):
-        is_shell = fence_language(block.language) == "shell" or block.language in (
-            None,
-            "console",
-            "zsh",
-            "shell-session",
-        )
-        if is_shell and not excerpts.is_introduced_as_wrong(block.lead_in) and not facts.events[block.event].subagent:
-            code = excerpts.without_wrong_parts(block.code)
-            if re.search(r"^\$ ", code, re.M):  # among prompts, the other lines are output
-                code = re.sub(r"(?m)(?<!\\\n)^(?!\$ ).*", "", code)
+        is_wanted = block.language in fences or fence_language(block.language) == "shell"
+        if is_wanted and not excerpts.is_introduced_as_wrong(block.lead_in):
+            code = excerpts.without_output(excerpts.without_wrong_parts(block.code))
             yield Source(f"commands-{number}", code, (Origin(0, block.event, block.line),), named=False)
 
 

@@ -1,10 +1,12 @@
 """JavaScript's syntax: `node --check`."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from skilljudge.checks.packages.npm import GET_NODE
 from skilljudge.checks.programs import find_program, last_words, run_parser, version_of
+from skilljudge.checks.project.excerpts import has_imports, without_dots
 from skilljudge.checks.report import Problem, broken
 from skilljudge.checks.toolchains.base import Toolchain
 from skilljudge.checks.toolchains.syntax import Parser, asks_to_parse
@@ -32,6 +34,12 @@ class JavaScript(Parser):
             raise broken(f"node: {last_words(done)}")
         line = re.search(r"^\[stdin\]:(\d+)", done.stderr, re.M)
         return Problem(error[1], path, int(line[1]) if line else None)
+
+    def completions(self, text: str) -> Iterator[str]:
+        yield (text := without_dots(text))
+        if not has_imports(text):
+            yield re.sub(r"(?m)^(const|let) ", "var ", text)  # alternatives, side by side
+            yield from (f"({{\n{text}\n}})", f"class A {{\n{text}\n}}", f"async function f() {{\n{text}\n}}")
 
 
 def bind(text: str, config: Config) -> list[Toolchain]:

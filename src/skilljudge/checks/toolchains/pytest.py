@@ -3,6 +3,7 @@
 import re
 import sys
 from functools import cache
+from itertools import combinations
 from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ import orjson
 from skilljudge.checks import programs
 from skilljudge.checks.packages import pypi
 from skilljudge.checks.packages.vouching import Wanted, refusal
+from skilljudge.checks.project import excerpts
 from skilljudge.checks.project.source import Source
 from skilljudge.checks.report import Problem, Report, Unmeasured, broken, counted
 from skilljudge.checks.toolchains.base import Job, Toolchain
@@ -99,12 +101,21 @@ def _files(job: Job, sources: list[Source]) -> dict[str, bytes]:
             files[source.path] = _STEERING_HOOK.sub(b"def unused_", files[source.path])
     unnamed = [source for source in sources if not source.named]
     stems = {PurePosixPath(path).stem for path in files}
-    for source in unnamed:
+    for source in sources:
         # The tests' import says what the block that defines those names is called.
         for module, name in re.findall(r"^from (\w+) import \(?\s*(\w+)", source.text, re.M):
             defining = [s for s in unnamed if re.search(rf"^(def|class) {name}\b", s.text, re.M)]
             if defining and module not in stems and module not in sys.stdlib_module_names:
                 files[f"{module}.py"] = files[defining[-1].path]
+    for earlier, tests in combinations(unnamed, 2):
+        # Tests that go on from an earlier block import nothing of it.
+        names = excerpts.defined_names(earlier.text) & set(re.findall(r"\w+", tests.text))
+        if _HAS_TESTS.search(tests.text) and (names := names - excerpts.defined_names(tests.text)):
+            module = earlier.path.removesuffix(".py").replace("-", "_")
+            files[f"{module}.py"] = files[earlier.path]
+            files[tests.path] += "".join(
+                f"\nif {name!r} not in globals(): from {module} import {name}" for name in sorted(names)
+            ).encode()
     return files
 
 

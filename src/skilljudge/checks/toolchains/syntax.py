@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Iterable
 
 from skilljudge.checks.project.source import Source
 from skilljudge.checks.report import Problem, Report, counted
@@ -29,14 +30,32 @@ class Parser(Toolchain):
     def parse(self, path: str, text: str, config: Config) -> Problem | None:
         """The file's first error."""
 
+    def completions(self, text: str) -> Iterable[str]:
+        """What a block may be a piece of. If one of these parses, the block is a fragment and no mistake."""
+        return ()
+
     def examine(self, job: Job, sources: list[Source]) -> Report:
         version = self.probe(job.config)
 
         def parse_all() -> Report:
-            problems = [self.parse(source.path, source.text, job.config) for source in sources]
-            summary = f"valid syntax in {counted(len(sources), 'file')}"
+            problems = {
+                source: found for source in sources if (found := self.parse(source.path, source.text, job.config))
+            }
+            sound = [source for source in sources if source not in problems]
+            fragments = [source for source in problems if sound and self._is_fragment(source, sound, job.config)]
+            checked = [source.path for source in sources if source not in fragments]
             return Report(
-                [s.path for s in sources], list(filter(None, problems)), {self.name: version}, summary=summary
+                checked,
+                [problem for source, problem in problems.items() if source not in fragments],
+                {self.name: version},
+                fragments=len(fragments),
+                summary=f"valid syntax in {counted(len(checked), 'file')}",
             )
 
         return job.remembered((self.name, version, [source.text for source in sources]), parse_all)
+
+    def _is_fragment(self, source: Source, sound: list[Source], config: Config) -> bool:
+        if source.elides and any(len(other.text) > len(source.text) for other in sound):
+            return True
+        wholes = self.completions(source.text) if source.elides or not source.named else ()
+        return any(self.parse(source.path, whole, config) is None for whole in wholes)

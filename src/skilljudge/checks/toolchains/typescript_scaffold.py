@@ -8,7 +8,6 @@ from typing import Any
 
 from skilljudge.checks.packages import npm
 from skilljudge.checks.packages.vouching import Vouched, Wanted, refusal
-from skilljudge.checks.project import excerpts
 from skilljudge.checks.project.source import Source, file_language
 from skilljudge.checks.toolchains import tsc
 from skilljudge.checks.toolchains.base import Job
@@ -18,7 +17,6 @@ _USES_NODE = re.compile(
 )
 _HARMLESS_OPTIONS = ("experimentalDecorators", "emitDecoratorMetadata")
 _STRICTNESS_OPTIONS = ("strict", "noImplicitAny", "strictNullChecks", "noUncheckedIndexedAccess")
-_NAMED_IMPORT = re.compile(r"""import (?:type )?\{\s*(?:type )?(\w+)[^}]*\} from ["']((?:\.|@/)[^"']*)""")
 
 
 def compiler_options(job: Job, vouched: Vouched) -> dict[str, Any]:
@@ -58,22 +56,6 @@ def packages_to_install(job: Job, sources: list[Source], aliases: dict[str, Any]
     for source in job.project.written_in("shell") + job.project.written_in("json"):
         asked |= {name: pin for name, pin in npm.used_in(source.path, source.language, source.text).items() if pin}
     return tsc.with_types({name: vouched.version(name, asked.get(name, "")) for name in sorted(names) if name})
-
-
-def bridges(job: Job, sources: list[Source]) -> dict[str, str]:
-    """A block with no name cannot be where an import says, so a file is put there that leads to it."""
-    files = {}
-    stems = {posixpath.splitext(path)[0].removesuffix("/index") for path in job.files}
-    for source in sources:
-        others = [other for other in sources if other != source and not (source.named and other.named)]
-        for name, module in _NAMED_IMPORT.findall(source.text):
-            start = "" if module.startswith("@/") else posixpath.dirname(source.path)
-            stem = posixpath.normpath(posixpath.join(start, re.sub(r"^@/|\.[jt]sx?$", "", module)))
-            defining = [other for other in others if name in excerpts.defined_names(other.text)]
-            if defining and stem not in stems and not stem.startswith(("..", "/")):
-                target = posixpath.relpath(f"/{defining[-1].path}", posixpath.dirname(f"/{stem}"))
-                files[f"{stem}.ts"] = f'export * from "./{target}";\n'
-    return files
 
 
 def _stated_options(tsconfig: bytes) -> dict[str, Any]:
