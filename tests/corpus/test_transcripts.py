@@ -26,7 +26,6 @@ CAPTURED_DIFFERENCES = {
         "claude/judge_schema.jsonl",
         "final_answer",
     ): "the result holds the structured output, which we take as the answer",
-    ("opencode/parallel.jsonl", "commands"): "the stream has calls in the order in which they ended",
     ("opencode/default_permissions.jsonl", "files"): "`touch` does not show that the file was new, and so empty",
     **{
         (f"opencode/killed_{signal}.jsonl", key): "the stream shows a step only once it is over"
@@ -37,7 +36,7 @@ CAPTURED_DIFFERENCES = {
 PUBLIC_DIFFERENCES = {
     ("sandbox-agent-messages.json", "usage"): "the truth leaves out 238 tokens written to the cache",
     **{
-        (f"{name}.jsonl", "usage"): "the truth leaves out reasoning tokens, which are output"
+        (f"{name}.jsonl", "usage"): "the truth leaves out reasoning tokens; the file's totals count them"
         for name in ("delegator", "skillrunner-kilo-1", *(f"skillrunner-kilo-2.attempt-{n}" for n in (1, 2, 4)))
     },
 }

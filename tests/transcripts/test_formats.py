@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+from skilljudge.errors import InputError
 from skilljudge.extract.extraction import read_facts
 from skilljudge.transcripts.events import Usage
 from skilljudge.transcripts.formats.atif_writer import to_atif
+from skilljudge.transcripts.formats.builder import arguments_text
 from skilljudge.transcripts.read import read_transcript
 from tests.support.streams import call, claude_stream, say
 from tests.transcripts.samples import ANSWER, CODE, RUN, SAMPLES, STREAMS, atif, codex_log, codex_stream, save
@@ -124,3 +126,92 @@ def test_atif_takes_in_the_subagents_file_beside_it_but_none_from_elsewhere(proj
     assert read_facts(save(project / "a.json", parent("child.json"))).loaded_names == ["pay"]
     elsewhere = read_facts(save(project / "sub" / "a.json", parent("../child.json")))
     assert (elsewhere.loaded_names, elsewhere.transcript.blind_spots) == ([], {"subagent_calls"})
+
+
+def test_an_argument_of_any_size_has_a_text():
+    assert arguments_text({"wei": 10**30, "sure": True}) == f"wei: {10**30}\nsure: true"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [{"type": "user", "sessionId": "s", "message": {"content": "Pay."}}],
+        SAMPLES["gemini log"][1][:-1],
+        [row for row in SAMPLES["codex log"][1][:-2] if row["type"] != "event_msg"],
+    ],
+)
+def test_a_log_that_stops_before_the_models_last_word_is_interrupted(project, values):
+    assert read_transcript(save(project / "log.jsonl", values)).ending == "interrupted"
+
+
+def test_a_success_that_follows_an_api_error_is_an_error(project):
+    *work, result = SAMPLES["claude"][1]
+    failure = {"type": "assistant", "message": {"model": "<synthetic>", "content": "API Error: 529 Overloaded"}}
+    assert read_transcript(save(project / "a.jsonl", [*work, failure, result])).ending == "error"
+    assert read_transcript(save(project / "b.jsonl", [failure, *work, result])).ending == "completed"
+
+
+def cursor_log(typed, *more):
+    read = {"type": "tool_use", "name": "Read", "input": {"path": "/w/skills/tax/SKILL.md"}}
+    turns = [("user", [{"type": "text", "text": typed}]), ("assistant", [read]), ("assistant", ANSWER)]
+    return [*({"role": role, "message": {"content": content}} for role, content in turns), *more]
+
+
+def test_cursors_log_shows_an_attached_skill_apart_from_the_query_and_says_that_it_lacks_results(project):
+    attached = "<manually_attached_skills>\nSkill Name: pay\nPath: x\nSimulate first.\n</manually_attached_skills>"
+    facts = read_facts(save(project / "log.jsonl", cursor_log(f"{attached}\n<user_query>\nPay.\n</user_query>")))
+    assert (facts.transcript.format, facts.transcript.query) == ("cursor-session", "Pay.")
+    assert [(use.name, use.how) for use in facts.skill_uses] == [("pay", "forced")]
+    assert [event.kind for event in facts.events if "Simulate" in event.text] == ["skill"]
+    assert facts.transcript.blind_spots == {"tool_events"}
+
+
+@pytest.mark.parametrize(
+    ("status", "ending"), [("success", "completed"), ("error", "error"), ("aborted", "interrupted")]
+)
+def test_cursors_log_ends_as_its_last_turn_did(project, status, ending):
+    log = cursor_log("Pay.", {"type": "turn_ended", "status": status})
+    assert read_transcript(save(project / "log.jsonl", log)).ending == ending
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [{"type": "agent_start"}, {"type": "agent_end", "messages": [{"role": "assistant", "content": "It failed."}]}],
+        [{"type": "session.created", "properties": {}}, {"type": "message.updated", "properties": {}}],
+    ],
+)
+def test_another_programs_events_are_not_taken_for_a_format_that_they_resemble(project, values):
+    with pytest.raises(InputError, match="no format that skilljudge reads"):
+        read_transcript(save(project / "run.jsonl", values))
+
+
+def test_a_status_that_we_do_not_know_is_no_failure(project):
+    values = [row | {"status": "ok"} if row["type"] == "tool_result" else row for row in SAMPLES["gemini"][1]]
+    assert read_facts(save(project / "run.jsonl", values)).loaded_names == ["pay"]
+
+
+def test_opencodes_parallel_calls_are_in_the_order_in_which_they_were_made(project):
+    states = [{"status": "completed", "input": {"command": f"echo {n}"}, "time": {"start": n}} for n in (2, 1)]
+    parts = [{"type": "tool", "tool": "bash", "callID": str(n), "state": state} for n, state in enumerate(states)]
+    facts = read_facts(save(project / "run.jsonl", [{"sessionID": "s", "part": part} for part in parts]))
+    assert [ran.command for ran in facts.commands] == ["echo 1", "echo 2"]
+
+
+@pytest.mark.parametrize(
+    "disturb",
+    [
+        lambda rows: [row for row in rows for _ in range(2)],
+        lambda rows: [*rows[:-1], *rows[-3:]],
+        lambda rows: [each for row in rows for each in ({"type": "news"}, row)],
+    ],
+)
+def test_repeated_and_unknown_events_change_neither_an_answer_in_pieces_nor_the_usage(project, disturb):
+    (project / "run.jsonl").write_text("\n".join(map(json.dumps, disturb(SAMPLES["gemini"][1]))))
+    transcript = read_transcript(project / "run.jsonl")
+    assert (transcript.final_answer, transcript.usage.input_tokens) == (ANSWER, 10)
+
+
+def test_a_result_among_log_lines_still_says_that_it_shows_no_tools(project):
+    values = [{"level": "warn", "msg": "slow"}, SAMPLES["claude"][1][-1]]
+    assert "tool_events" in read_transcript(save(project / "run.json", values)).blind_spots

@@ -42,8 +42,8 @@ def parse_rows(data: bytes, path: Path) -> Rows:
     start, size, previous = 0, len(data), b""
     while start < size:
         end = data.find(b"\n", start) + 1 or size
-        line = data[start:end]
-        if line != previous and not line.isspace():
+        line = data[start:end].rstrip()
+        if line and line != previous:
             try:
                 rows.values.append(orjson.loads(line))
             except orjson.JSONDecodeError:
@@ -102,7 +102,6 @@ def _parse_untidy(text: str, path: Path) -> Rows:
                 "broken JSON: the start of this event is missing", path, _line(text, at)
             )
         rows.noise.append(line)
-        at = line_end
         at = line_end
     rows.values = [value for n, value in enumerate(rows.values) if not n or value != rows.values[n - 1]]
     return rows

@@ -37,9 +37,10 @@ class Builder:
         self._early: dict[str, tuple[Event, ToolResult]] = {}
         self._first_call_stamp: Any = None
         self._pieces: list[str] = []
+        self._pieced: Event | None = None  # the event that they are the text of
 
     def add(self, kind: EventKind, text: str, call: ToolCall | None = None, skill: str | None = None) -> Event:
-        if self._pieces:
+        if self._pieced and kind != "unknown":
             self._join_pieces()
         event = Event(len(self.events), kind, text, call, None, skill, self.subagent)
         self.events.append(event)
@@ -54,13 +55,14 @@ class Builder:
 
     def piece(self, kind: EventKind, text: str) -> None:
         """Add a fragment to the words before it."""
-        if not self._pieces or self.events[-1].kind != kind:
-            self.add(kind, "")
+        if not self._pieced or self._pieced.kind != kind:
+            self._pieced = self.add(kind, "")
         self._pieces.append(text)
 
     def _join_pieces(self) -> None:
-        self.events[-1].text = "".join(self._pieces)
-        self._pieces = []
+        if self._pieced:
+            self._pieced.text = "".join(self._pieces)
+        self._pieced, self._pieces = None, []
 
     def unknown(self, row: Row) -> None:
         self.add("unknown", orjson.dumps(row).decode())
@@ -103,11 +105,17 @@ class Builder:
         if not self.subagent:
             self.transcript.ending, self.transcript.ending_reason = ending, reason or None
 
+    def end_of_log(self) -> None:
+        """For a log with no end marker: the model has the last word in a run that is over."""
+        work = (e.kind for e in reversed(self.events) if e.kind not in ("notice", "user", "unknown") and not e.subagent)
+        if self.transcript.ending == "unknown" and next(work, None) != "message":
+            self.transcript.ending = "interrupted"
+            self.transcript.ending_reason = "the log stops in the middle of the agent's work"
+
     def finish(self, rows: Sequence[Row] = ()) -> Transcript:
         """The transcript, timed from the rows' `timestamp` where the reader has not done better."""
         transcript = self.transcript
-        if self._pieces:
-            self._join_pieces()
+        self._join_pieces()
         said = (event.text for event in reversed(self.events) if event.kind == "message" and not event.subagent)
         transcript.final_answer = next(said, None)
         first = next(filter(None, (moment(row.get("timestamp")) for row in rows)), None)
@@ -118,9 +126,17 @@ class Builder:
                 # A run may start before its first stamped row, which in Claude's stream can be the call itself.
                 unstamped = max(0.0, transcript.seconds - (last - first))
                 transcript.seconds_to_first_call = round(unstamped + called - first, 3) or None
+        if self._results_are_left_out():
+            transcript.blind_spots.add("tool_events")
         if unseen_subagents(self.events):
             transcript.blind_spots.add("subagent_calls")
         return transcript
+
+    def _results_are_left_out(self) -> bool:
+        """The agent went on after its calls, and yet none has a result, so the file does not say what they did."""
+        if not self.calls or any(event.kind == "tool_result" for event in self.events):
+            return False
+        return self.transcript.ending in ("completed", "unknown") and self.events[-1].kind == "message"
 
 
 def unseen_subagents(events: Sequence[Event]) -> bool:

@@ -30,29 +30,29 @@ def is_chat(row: Row) -> bool:
 
 
 def _is_message(row: Row) -> bool:
-    return row.get("role") in _ROLES and (
-        "content" in row or "tool_calls" in row or "content" in obj(row.get("message"))
-    )
+    return row.get("role") in _ROLES and ("content" in row or "tool_calls" in row)
 
 
 def read_chat(rows: list[Row]) -> Transcript:
     out = Builder("chat", ending="unknown")
     talk = Conversation(out)
-    if len(wrappers := [row for row in rows if "messages" in row]) > 1:
+    wrappers = [row for row in rows if "messages" in row]
+    if wrappers and any("type" in row and "messages" not in row for row in rows):
+        raise InputError("its events are in no format that skilljudge reads (see docs/transcripts.md)")
+    if len(wrappers) > 1:
         raise InputError(f"holds {len(wrappers)} conversations; save each in a file of its own")
     out.transcript.model = string(rows[0].get("model")) or None
     for row in objs(wrappers[0]["messages"]) if wrappers else rows:
-        message = obj(row.get("message")) or row
         role, kind = row.get("role"), string(row.get("type"))
         if role == "assistant":
-            _assistant(out, talk, message)
+            _assistant(out, talk, row)
         elif role == "user":
-            user_turn(talk, message.get("content"))
+            user_turn(talk, row.get("content"))
         elif role in ("tool", "function") or kind.endswith("_call_output"):
             id = string(row.get("tool_call_id") or row.get("call_id") or row.get("name"))
             bare_result(out, id, text_of(row.get("content", row.get("output"))))
         elif role in ("system", "developer"):
-            out.text("notice", text_of(message.get("content")))
+            out.text("notice", text_of(row.get("content")))
         elif kind.endswith("_call"):
             given = row.get("arguments") or row.get("input") or row.get("action")
             out.call(tool_call(row.get("call_id"), row.get("name") or kind.removesuffix("_call"), given))

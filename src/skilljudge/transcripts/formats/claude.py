@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skilljudge.transcripts.events import Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.claude_messages import Conversation, message_usage
+from skilljudge.transcripts.formats.claude_messages import Conversation, is_api_error, message_usage
 from skilljudge.transcripts.formats.fields import (
     Row,
     add_usage,
@@ -58,7 +58,7 @@ def read_stream(rows: list[Row]) -> Transcript:
     rows = once(rows, "uuid")
     results = [row for row in rows if row.get("type") == "result"]
     talk.denied = {string(d.get("tool_use_id")) for row in results for d in objs(row.get("permission_denials"))}
-    done = 0
+    done, refused = 0, False
     for row in rows:
         kind = row.get("type")
         out.subagent, out.stamp = string(row.get("parent_tool_use_id")) or None, row.get("timestamp")
@@ -67,12 +67,13 @@ def read_stream(rows: list[Row]) -> Transcript:
         if kind == "assistant":
             talk.assistant(row)
             out.end("interrupted")
+            refused = is_api_error(row) if not out.subagent else refused
         elif kind == "user":
             talk.user(row)
         elif kind == "result":
             launches[-1].append(row)
             done += 1
-            _result(out, row)
+            _result(out, row, refused)
         elif kind == "system":
             if row.get("subtype") == "init" and launches[-1] and not _carries_on(results[done : done + 1]):
                 launches.append([])
@@ -84,7 +85,7 @@ def read_stream(rows: list[Row]) -> Transcript:
     transcript.usage = _stream_usage(launches) if results else replace(talk.usage(), output_tokens=None)
     transcript.seconds = seconds(total(row.get("duration_ms") for row in results))
     transcript.blind_spots.add("forced_loads")
-    if len(results) == len(rows):
+    if not any(row.get("type") in ("system", "assistant", "user") for row in rows):
         transcript.format = "claude-json"
         transcript.blind_spots.add("tool_events")
     out.finish(rows).blind_spots.discard("subagent_calls")  # a subagent with no events here made no calls
@@ -114,12 +115,13 @@ def _system(out: Builder, talk: Conversation, row: Row) -> None:
         out.text("notice", "the conversation was compacted")
 
 
-def _result(out: Builder, row: Row) -> None:
+def _result(out: Builder, row: Row, refused: bool) -> None:
+    """Some versions report a success although the API `refused` their last request."""
     subtype, text = string(row.get("subtype")), string(row.get("result"))
     reason = "; ".join(strings(row.get("errors"))) or text or subtype
     if subtype in _LIMITS:
         out.end("limit", reason)
-    elif row.get("is_error") is True or subtype.startswith("error"):
+    elif refused or row.get("is_error") is True or subtype.startswith("error"):
         out.end("error", reason)
     else:
         out.end("completed")
@@ -180,6 +182,7 @@ def read_session(rows: list[Row]) -> Transcript:
         elif not _BOOKKEEPING.fullmatch(string(kind)):
             out.unknown(row)
     usage = _by_model(totals.get("modelUsage"))
+    out.end_of_log()
     transcript.usage = talk.usage() if usage.input_tokens is None else usage
     return out.finish(rows)
 
@@ -187,7 +190,7 @@ def read_session(rows: list[Row]) -> Transcript:
 def _session_ending(out: Builder, row: Row) -> None:
     """A log has no end marker, but its last reply says whether the model had more to do."""
     message = obj(row.get("message"))
-    if row.get("isApiErrorMessage"):
+    if is_api_error(row):
         out.end("error", out.events[-1].text if out.events else None)
     elif message.get("stop_reason") == "tool_use" or (out.events and out.events[-1].kind == "tool_call"):
         out.end("interrupted", "the log stops in the middle of the agent's work")

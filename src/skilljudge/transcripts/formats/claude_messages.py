@@ -26,6 +26,14 @@ def message_usage(usage: Row) -> Usage:
     )
 
 
+def is_api_error(row: Row) -> bool:
+    """Claude Code reports a failed request as a reply of its own making."""
+    message = obj(row.get("message"))
+    if message.get("model") == "<synthetic>" and text_of(message.get("content")).startswith("API Error"):
+        return True
+    return bool(row.get("is_api_error_message") or row.get("isApiErrorMessage"))
+
+
 def blocks_of(content: object) -> list[Row]:
     return [{"type": "text", "text": content}] if type(content) is str else objs(content)
 
@@ -46,7 +54,7 @@ class Conversation:
 
     def assistant(self, row: Row) -> None:
         out, message = self.out, obj(row.get("message"))
-        if row.get("is_api_error_message") or row.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
+        if is_api_error(row) or message.get("model") == "<synthetic>":
             out.text("notice", text_of(message.get("content")))
             return
         if "usage" in message:
@@ -82,9 +90,7 @@ class Conversation:
 
     def _result(self, block: Row, row: Row) -> None:
         id, output = string(block.get("tool_use_id")), text_of(block.get("content"))
-        if (
-            output[-30:].rstrip().endswith("</system-reminder>")
-        ):  # the harness's aside to the model, not the tool's output
+        if output[-30:].rstrip().endswith("</system-reminder>"):  # the harness's aside, not the tool's output
             output = output[: max(0, output.rfind("<system-reminder>"))].rstrip() or output
         details = obj(row.get("tool_use_result") or row.get("toolUseResult"))
         failed = block.get("is_error") is True or details.get("success") is False

@@ -7,12 +7,12 @@ from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import Row, add_usage, error_text, integer, obj, objs, string, text_of
 from skilljudge.transcripts.formats.tools import set_changes, tool_call, unwrap_shell
 
-_OPENINGS = ("thread.started", "session.created", "turn.started", "item.started", "item.completed", "turn.completed")
+_OPENINGS = ("thread.started", "turn.started", "item.started", "item.completed", "turn.completed", "turn.failed")
 _QUIET_MESSAGES = re.compile(r".*_delta|agent_reasoning_.*|turn_diff|plan_update|shutdown_complete|web_search_begin")
 
 
 def is_stream(row: Row) -> bool:
-    return row.get("type") in (*_OPENINGS, "turn.failed")
+    return row.get("type") in _OPENINGS or (row.get("type") == "session.created" and "session_id" in row)
 
 
 def is_old_stream(row: Row) -> bool:

@@ -89,6 +89,7 @@ def read_log(rows: list[Row]) -> Transcript:
             out.unknown(row)
     for out.subagent, thread in threads.items():
         thread.end_script([])
+    out.end_of_log()
     transcript.usage = add_usage(thread.usage for thread in threads.values())
     return out.finish(rows)
 

@@ -1,7 +1,10 @@
-"""Cursor's agent stream. It opens and closes like Claude Code's, and has its own tool events."""
+"""Cursor's agent: its stream, which opens and closes like Claude Code's, and the log that it keeps."""
+
+import re
 
 from skilljudge.transcripts.events import Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
+from skilljudge.transcripts.formats.claude_messages import Conversation
 from skilljudge.transcripts.formats.fields import (
     Row,
     add_usage,
@@ -15,6 +18,10 @@ from skilljudge.transcripts.formats.fields import (
 )
 from skilljudge.transcripts.formats.tools import tool_call
 
+_ATTACHED = re.compile(r"<manually_attached_skills>(.*?)(?:</manually_attached_skills>|\Z)", re.DOTALL)
+_ATTACHED_NAME = re.compile(r"^Skill Name: *(\S+)", re.MULTILINE | re.IGNORECASE)
+_QUERY = re.compile(r"<user_query>\s*(.*?)(?:</user_query>|\Z)", re.DOTALL)
+
 
 def is_stream(row: Row) -> bool:
     kind = row.get("type")
@@ -25,6 +32,41 @@ def is_stream(row: Row) -> bool:
             and "num_turns" not in row
         )
     return (kind in ("tool_call", "thinking") and "subtype" in row) or (kind == "assistant" and "timestamp_ms" in row)
+
+
+def is_log(row: Row) -> bool:
+    if row.get("type") == "turn_ended":
+        return "status" in row
+    return row.get("role") in ("user", "assistant") and "content" in obj(row.get("message"))
+
+
+def read_log(rows: list[Row]) -> Transcript:
+    """The log has the calls, but not their results."""
+    out = Builder("cursor-session", "cursor", "unknown")
+    talk = Conversation(out)
+    for row in rows:
+        if row.get("role") == "assistant":
+            talk.assistant(row)
+            out.end("unknown")
+        elif row.get("role") == "user":
+            _user_turn(out, text_of(obj(row.get("message")).get("content")))
+            out.end("unknown")
+        elif row.get("type") == "turn_ended":
+            status, reason = row.get("status"), error_text(row.get("error"))
+            out.end("error" if status == "error" else "interrupted" if status == "aborted" else "completed", reason)
+        else:
+            out.unknown(row)
+    out.end_of_log()
+    return out.finish()
+
+
+def _user_turn(out: Builder, text: str) -> None:
+    for attached in _ATTACHED.findall(text):
+        _, *parts = _ATTACHED_NAME.split(attached)
+        for name, body in zip(parts[::2], parts[1::2], strict=True):
+            out.add("skill", name + body, skill=name)
+    typed = _ATTACHED.sub("", text)
+    out.text("user", (query[1] if (query := _QUERY.search(typed)) else typed).strip())
 
 
 def read_stream(rows: list[Row]) -> Transcript:
@@ -55,7 +97,8 @@ def read_stream(rows: list[Row]) -> Transcript:
         elif kind != "thinking":
             out.unknown(row)
     transcript.usage = add_usage(usages)
-    transcript.blind_spots.add("forced_loads" if len(usages) < len(rows) else "tool_events")
+    is_whole = any(row.get("type") in ("system", "assistant", "tool_call") for row in rows)
+    transcript.blind_spots.add("forced_loads" if is_whole else "tool_events")
     return out.finish()
 
 

@@ -86,11 +86,12 @@ def error_text(error: Any) -> str:
 
 def once(rows: list[Row], id_key: str) -> list[Row]:
     """Without the rows that were saved twice."""
-    seen: dict[str, Row] = {}
+    seen: dict[str, list[Row]] = {}
     kept = []
     for row in rows:
-        if not (key := string(row.get(id_key))) or seen.get(key) != row:
-            seen[key] = row
+        namesakes = seen.setdefault(key, []) if (key := string(row.get(id_key))) else []
+        if row not in namesakes[-100:]:
+            namesakes.append(row)
             kept.append(row)
     return kept
 

@@ -12,6 +12,7 @@ from skilljudge.transcripts.formats.fields import (
     integer,
     obj,
     objs,
+    once,
     seconds,
     string,
     text_of,
@@ -65,6 +66,7 @@ def has_parent(path: Path) -> bool:
 def read_stream(rows: list[Row]) -> Transcript:
     out = Builder("gemini-stream", "gemini")
     stats = []
+    rows = once(rows, "timestamp")
     for row in rows:
         kind, out.stamp = row.get("type"), row.get("timestamp")
         if kind == "message" and row.get("role") == "user":
@@ -76,7 +78,8 @@ def read_stream(rows: list[Row]) -> Transcript:
         elif kind == "tool_result":
             output = text_of(row.get("output")) or error_text(row.get("error"))
             denied = obj(row.get("error")).get("type") in _REFUSALS
-            out.result(string(row.get("tool_id")), output, row.get("status") == "success", denied=denied)
+            failed = row.get("status") in ("error", "cancelled") or row.get("error")
+            out.result(string(row.get("tool_id")), output, not failed, denied=denied)
         elif kind == "init":
             out.transcript.model = string(row.get("model")) or None
             out.transcript.session = string(row.get("session_id")) or None
@@ -147,6 +150,10 @@ def read_chat(rows: list[Row]) -> Transcript:
         else:
             out.unknown(message)
     out.transcript.usage = add_usage(_usage(obj(m.get("tokens")), "input", "output") for m in latest.values())
+    if not any(
+        row.get("kind") == "subagent" and "subagent_log" not in row for row in rows
+    ):  # a subagent's last word is a call
+        out.end_of_log()
     return out.finish(list(latest.values()))
 
 

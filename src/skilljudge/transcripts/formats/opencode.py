@@ -2,7 +2,9 @@
 
 import re
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 
 from skilljudge.errors import InputError
@@ -40,7 +42,7 @@ def read_stream(rows: list[Row]) -> Transcript:
     out = Builder("opencode-stream", "opencode")
     usages: list[Usage] = []
     seen: dict[str, Row] = {}
-    for row in rows:
+    for row in _in_order_of_start(rows):
         out.stamp, part = row.get("timestamp"), obj(row.get("part"))
         out.transcript.session = out.transcript.session or string(row.get("sessionID")) or None
         if part and seen.get(key := string(part.get("id"))) == part and key:
@@ -57,6 +59,16 @@ def read_stream(rows: list[Row]) -> Transcript:
     out.transcript.usage = add_usage(usages)
     out.transcript.blind_spots.add("forced_loads")
     return out.finish(rows)
+
+
+def _in_order_of_start(rows: list[Row]) -> Iterator[Row]:
+    """Calls that were made together are printed as they end."""
+
+    def start(row: Row) -> float:
+        return number(obj(obj(obj(row.get("part")).get("state")).get("time")).get("start")) or 0
+
+    for _, neighbours in groupby(rows, key=lambda row: start(row) > 0):
+        yield from sorted(neighbours, key=start)
 
 
 def read_export(rows: list[Row]) -> Transcript:

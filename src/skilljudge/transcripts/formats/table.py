@@ -35,6 +35,7 @@ FORMATS = (
     Format(gemini.is_summary, gemini.read_summary),
     Format(opencode.is_stream, opencode.read_stream),
     Format(opencode.is_export, opencode.read_export),
+    Format(cursor.is_log, cursor.read_log),
     Format(chat.is_chat, chat.read_chat),
 )
 
