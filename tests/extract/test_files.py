@@ -47,6 +47,9 @@ def test_files_written_through_the_shell_are_as_bash_leaves_them(facts_of, tmp_p
         bash("sed -i s/1/2/ a.py"),
         bash("python gen.py > a.py"),
         bash("cat > a.py <<EOF\n$VALUE\nEOF"),
+        bash("python3 -c \"open('a.py', 'w').write('y')\""),
+        bash("python - <<'EOF'\np = Path('a.py')\np.write_text(p.read_text().replace('1', '2'))\nEOF"),
+        bash("node -e \"fs.writeFileSync('./a.py', 'y')\""),
         bash("npx prettier --write a.py"),
         bash("test -f x || echo y > a.py"),
         call("Edit", {"file_path": "a.py", "old_string": "not there", "new_string": "y"}),
@@ -55,6 +58,11 @@ def test_files_written_through_the_shell_are_as_bash_leaves_them(facts_of, tmp_p
 )
 def test_a_file_whose_end_cannot_be_known_has_no_content(facts_of, step):
     assert contents(facts_of(write("a.py", "x = 1\n"), step)) == {"a.py": None}
+
+
+def test_a_program_that_only_reads_a_file_leaves_its_content_known(facts_of):
+    report = bash("python -c \"open('out.txt', 'w').write(open('a.py').read())\"")
+    assert contents(facts_of(write("a.py", "x = 1\n"), report)) == {"a.py": "x = 1\n"}
 
 
 def test_only_what_succeeded_is_replayed(facts_of):

@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from tests.support.streams import CWD, call, load, say
@@ -103,3 +105,58 @@ def test_a_companion_file_is_read_in_the_folder_where_the_shell_was_left(facts_o
     facts = facts_of(bash("cd .claude/skills/pay", ""), bash("ls && sed -n 1,50p refs/{fees,tax}.md", "Fees are low."))
     assert [read.path for read in facts.reads] == [f"{CWD}/.claude/skills/pay/refs/{n}.md" for n in ("fees", "tax")]
     assert facts.reads[0].evidence.quote == "sed -n 1,50p refs/{fees,tax}.md"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "if [ -f P/FILE ]; then cat P/FILE; fi",
+        "if [ -f nothing ]; then cat P/FILE; else echo missing; fi",
+        "if [ -f notes.md ]; then cat notes.md; else cat P/FILE; fi",
+        "[ -f P/FILE ] && cat P/FILE",
+        "test -f P/FILE && sed -n 2,200p P/FILE || echo none",
+        "test -f nothing && cat P/FILE || echo none",
+        'for f in P/FILE nothing; do echo "== $f"; [ -f "$f" ] && cat "$f"; done',
+        "cat P/FILE nothing",
+        "ls && cat P/FILE && cat nothing",
+        "cat nothing || cat P/FILE",
+        "cat notes.md 2>/dev/null || cat P/FILE",
+        "cat P/FILE 2>/dev/null || cat gone/FILE",
+        "expr 0 && cat P/FILE; echo done",
+        "expr 1 && cat P/FILE; echo done",
+        "expr 0 && cat P/FILE",
+        "show() { cat P/FILE; }; echo defined",
+    ],
+)
+@pytest.mark.parametrize("file", ["SKILL.md", "fees.md"])
+def test_a_read_that_may_not_run_counts_when_bash_has_printed_the_file(facts_of, tmp_path, script, file):
+    (folder := tmp_path / "real" / "skills" / "pay").mkdir(parents=True)
+    (folder / file).write_text((TEXT if file == "SKILL.md" else "") + "# Fees\nThey are low.\n")
+    (tmp_path / "real" / "notes.md").write_text("# Notes\n")
+    script = script.replace("P/", "skills/pay/").replace("FILE", file)
+    ran = subprocess.run(["bash", "-c", f"exec 2>&1; {script}"], cwd=tmp_path / "real", capture_output=True, text=True)
+    output = f"Exit code {ran.returncode}\n{ran.stdout}" if ran.returncode else ran.stdout
+
+    facts = facts_of(bash(script, output, error=bool(ran.returncode)))
+
+    printed = "They are low." in output
+    assert [r.path for r in facts.reads if r.path.endswith(file)] == [f"{CWD}/skills/pay/{file}"] * printed
+    assert facts.loaded_names == ["pay"] * (printed and file == "SKILL.md")
+
+
+@pytest.mark.parametrize(
+    "command", [f"python -c \"print(open('{SKILL}').read())\"", "find . -name SKILL.md | xargs cat"]
+)
+def test_a_roundabout_read_is_a_load_only_with_anothers_frontmatter_in_its_output(facts_of, command):
+    assert facts_of(bash(command)).loaded_names == ["pay"]
+    assert facts_of(bash(command, "412")).loaded_names == []
+    assert facts_of(call("Write", {"file_path": SKILL, "content": TEXT}), bash(command)).loaded_names == []
+
+
+def test_a_read_that_printed_nothing_is_no_load(facts_of):
+    assert facts_of(bash(f"exit 0; cat {SKILL}", "(Bash completed with no output)")).loaded_names == []
+
+
+def test_the_files_of_one_folder_are_read_under_their_glob(facts_of):
+    facts = facts_of(bash("cat .claude/skills/pay/refs/*.md", "Fees are low."))
+    assert [read.path for read in facts.reads] == [f"{CWD}/.claude/skills/pay/refs/*.md"]

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from skilljudge.extract.extraction import read_facts
@@ -29,6 +31,8 @@ def visible(facts, names=()):
         [call("mcp__fs__read", {"uri": f"file:///x/{FOLDER}/fees.md"}, SECRET)],
         [bash(f"cat {FOLDER}/fees.md")],
         [bash("grep -rh sign .")],
+        [bash("grep -rn sign . | cut -d: -f3")],
+        [bash("find . -name fees.md -exec grep sign {} +")],
         [bash("rg --hidden sign", f"{FOLDER}/fees.md\n3:{SECRET}")],
         [bash("find . -name '*.md' -exec cat {} +")],
         [bash("cat .c*/s*/p*/fees.md")],
@@ -82,3 +86,10 @@ def test_the_agents_own_work_stays_visible(facts_of):
         say(SECRET),
     )
     assert [facts.events[number].kind for number in sorted(skill_text_events(facts))] == ["tool_result", "skill"]
+
+
+@pytest.mark.parametrize("pasted", ["---\nname: pay\ndescription: Pay.\n---\n{}", '<skill name="pay">{}</skill>'])
+def test_a_skill_that_a_harness_pasted_into_the_users_turn_is_hidden(project, pasted):
+    turns = [("user", pasted.format(SECRET)), ("assistant", "Ready."), ("user", f"Now follow {FOLDER}/SKILL.md")]
+    (path := project / "chat.json").write_text(json.dumps([{"role": role, "content": text} for role, text in turns]))
+    assert visible(read_facts(path)) == f"Ready.\nNow follow {FOLDER}/SKILL.md"

@@ -7,16 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from skilljudge.extract.facts import Command, Facts, FileRead, SkillUse, WrittenFile
-from skilljudge.extract.reads import (
-    READERS,
-    complaints,
-    folder_name,
-    frontmatter_names,
-    is_skill_file,
-    printed_files,
-)
+from skilljudge.extract.reads import READERS, folder_name, frontmatter_names, is_skill_file, printed_files
 from skilljudge.extract.replay import TELLING_WORDS, Files, State
-from skilljudge.extract.shell import SimpleCommand, join_path, simple_commands
+from skilljudge.extract.script import Script
+from skilljudge.extract.shell import SimpleCommand, join_path
 from skilljudge.transcripts.events import Event, ToolCall, ToolResult, Transcript
 from skilljudge.transcripts.evidence import Evidence
 from skilljudge.transcripts.read import read_transcript
@@ -27,7 +21,6 @@ _TELLING_WORDS = {word.encode() for word in (*READERS, *TELLING_WORDS)}
 _SEPARATORS = bytes.maketrans(b";&|()'\"`/", b" " * 9)
 _HARMLESS = re.compile(rb"\| *(?:head|tail)(?: -n)?(?: -?\d+)?|>(?:&[12]| ?/dev/null|=)")
 _LEADING_CD = re.compile(r"\s*cd +([\w./-]+) *(?:&&|;|\n|$)")
-_RARELY_FAIL = {"cd", "mkdir", "cat", "echo", "printf", "tee", "touch", "chmod", "pwd", "rm", "cp", "mv", "sed", "head"}
 _KEEP_THEIR_FOLDER = {"claude"}  # agents whose shell stays where the last command left it
 
 
@@ -60,6 +53,8 @@ def extract(transcript: Transcript) -> Facts:
 
 def _may_touch_files(script: str) -> bool:
     """Parsing is the slow part, and most commands neither print a file nor change one in a way that we follow."""
+    if "SKILL.md" in script or ("write" in script and "(" in script):
+        return True
     text = _HARMLESS.sub(b"", script.encode(errors="replace"))
     return b">" in text or not _TELLING_WORDS.isdisjoint(text.translate(_SEPARATORS).split())
 
@@ -110,35 +105,23 @@ class _Pass:
                 self.facts.skill_uses.append(SkillUse(name, outcome, how, evidence))
 
     def shell(self, event: Event, call: ToolCall, result: ToolResult) -> None:
-        script, output = call.command or "", self.facts.events[result.event].text
+        script = Script(call.command or "", self.facts.events[result.event].text, result)
         base = join_path(self.cwd, call.cwd) if call.cwd else self.shell_cwd
-        commands = simple_commands(script)
-        trouble = complaints(output)
-        steady = True  # nothing so far is likely to have failed
         fed: dict[int, str | None] = {}
-        for command in commands:
+        for command, likely, sure in script.runs():
             cwd = join_path(base, command.cwd) if command.cwd else base
-            words = [*command.operands, *(path for path, _ in command.outputs)] if trouble else []
-            blamed = any(_blames(trouble, word) for word in words)
-            if result.ok:
-                ran = command.guard is None or (command.guard == "&&" and (steady or not trouble))
-            else:
-                ran = command is not commands[-1] and (command.guard is None or (command.guard == "&&" and steady))
-                ran = ran and (result.exit_code is not None or command is commands[0]) and not result.denied
-            if shown := printed_files(command):
-                evidence = _span(event, script[command.start : command.end])
-                self.shell_reads(command, shown, cwd, ran, result, trouble, evidence)
-            if not blamed and not result.denied and (ran or command.guard):
+            for word in printed_files(command):
+                self.shell_read(
+                    script, command, word, cwd, sure, _span(event, script.text[command.start : command.end])
+                )
+            if not script.broke(command) and not result.denied and (likely or command.guard):
                 given = fed.get(id(command)) if command.stdin is None else command.stdin
-                fed[id(command.pipes_to)] = self.files.apply_command(command, given, cwd, ran)
-            steady = steady and not blamed and command.program in _RARELY_FAIL
-        if commands:
-            last = commands[-1]
-            self.follow_shell(
-                event,
-                result,
-                join_path(last.cwd, last.operands[0]) if last.program == "cd" and last.operands else last.cwd,
-            )
+                fed[id(command.pipes_to)] = self.files.apply_command(command, given, cwd, likely)
+            self.files.forget_rewritten(command.inline_code)
+        if script.commands:
+            last = script.commands[-1]
+            moved = last.program == "cd" and last.operands
+            self.follow_shell(event, result, join_path(last.cwd, last.operands[0]) if moved else last.cwd)
 
     def follow_shell(self, event: Event, result: ToolResult, folder: str) -> None:
         if self.facts.transcript.agent not in _KEEP_THEIR_FOLDER or not result.ok or event.subagent:
@@ -148,34 +131,22 @@ class _Pass:
         elif folder:
             self.shell_cwd = join_path(self.shell_cwd, folder)
 
-    def shell_reads(
-        self,
-        command: SimpleCommand,
-        shown: list[str],
-        cwd: str | None,
-        ran: bool,
-        result: ToolResult,
-        trouble: list[str],
-        evidence: Evidence,
+    def shell_read(
+        self, script: Script, command: SimpleCommand, word: str, cwd: str | None, sure: bool, evidence: Evidence
     ) -> None:
-        """The exit code is the whole script's, so each read is judged by what the output shows of it."""
-        output = self.facts.events[result.event].text
-        seen = frontmatter_names(output) if any(is_skill_file(w) or "*" in w or "$" in w for w in shown) else []
-        for word in shown:
-            path = join_path(None if word.startswith("*/") else cwd, word)
-            folder = folder_name(path)
-            if re.search(r"[*?$`]", word if folder else path):
-                if is_skill_file(path) or "skill" in (path + evidence.quote).lower():
-                    self.read("*/SKILL.md", seen, "loaded", "shell read", evidence)
-                continue
-            ok = ran and not _blames(trouble, word) and bool(output.strip() or not is_skill_file(path))
-            if command.silenced and ok:
-                ok = bool(seen) if is_skill_file(path) else output.count("\n") > 1 or command.guard is None
-            names = []
-            if is_skill_file(path) and not _blames(trouble, word):
-                names = [folder] if folder in seen else seen if len(seen) == 1 == evidence.quote.count(".md") else []
-            if ok or names or not result.ok or _blames(trouble, word):
-                self.read(path, names, _outcome(result, ok or bool(names)), "shell read", evidence)
+        path = join_path(None if word.startswith("*/") else cwd, word)
+        if re.search(r"[*?$`]", word if folder_name(path) else path):
+            if "skill" in (path + script.text).lower():
+                own = self.files.own_skills()
+                self.read(
+                    "*/SKILL.md", [n for n in script.skills_seen if n not in own], "loaded", "shell read", evidence
+                )
+            if is_skill_file(path) or re.search(r"[$`]|[*?].*/", path):
+                return  # only a glob in one folder says which files were read
+        shown = not script.blames(word) and script.shows(command, path, sure)
+        if shown or not script.result.ok or script.blames(word):
+            names = script.names_of(path) if shown and is_skill_file(path) else []
+            self.read(path, names, _outcome(script.result, shown), "shell read", evidence)
 
     def close_files(self) -> None:
         transcript, states = self.facts.transcript, self.files.states
@@ -190,10 +161,3 @@ class _Pass:
             self.facts.files[path] = WrittenFile(
                 path, path.removeprefix(root), state.content, event.number, state.authored
             )
-
-
-def _blames(trouble: list[str], word: str) -> bool:
-    """Whether an error message names this very path."""
-    return any(
-        word in line and re.search(rf"""(?:^|[\s'"‘`]){re.escape(word)}(?:$|[:'"’\s])""", line) for line in trouble
-    )

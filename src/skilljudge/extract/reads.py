@@ -23,16 +23,6 @@ _NEXT_LINES = rf"(?:[^\n]*\n){{0,12}}?{_LINE_PREFIX}"
 _FRONTMATTER_NAME = re.compile(
     rf"""---\r?\n(?={_NEXT_LINES}description:){_NEXT_LINES}name:[ \t]*["']?([\w.:-]+)["']?[ \t\r]*$""", re.MULTILINE
 )
-_TROUBLE = (
-    "No such file",
-    "Permission denied",
-    " a directory",
-    "cannot open",
-    "can't read",
-    "Read-only file system",
-    "Operation not permitted",
-    "Cannot find path",
-)
 
 
 def is_skill_file(path: str) -> bool:
@@ -50,18 +40,14 @@ def folder_name(path: str) -> str | None:
     return name if name.strip(".~") and not re.search(r"[$*?{`]", name) else None
 
 
-def complaints(output: str) -> list[str]:
-    """The lines of an output that say that some file could not be used."""
-    phrases = [phrase for phrase in _TROUBLE if phrase in output]
-    lines = output.split("\n") if phrases else []
-    return [line for line in lines if ": " in line and len(line) < 1000 and any(p in line for p in phrases)]
-
-
 def printed_files(command: SimpleCommand) -> list[str]:
     """The files whose text the command shows, as it names them. A search, a count or a copy shows none."""
     if command.program in ("find", "xargs"):
         named = [word for word in command.argv if is_skill_file(word)] or ["*"]
         return [f"*/{named[0]}"] if not READERS.keys().isdisjoint(command.argv) and _is_shown(command) else []
+    if code := command.inline_code:
+        # Only the frontmatter in the output can tell that a program printed the file.
+        return ["*/SKILL.md"] if "SKILL.md" in code and _is_shown(command) else []
     if command.program not in READERS or command.captured or not _is_shown(command):
         return []
     files = _files(command)

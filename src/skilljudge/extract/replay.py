@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from skilljudge.extract.reads import frontmatter_names, is_skill_file
 from skilljudge.extract.shell import SimpleCommand, join_path
 from skilljudge.transcripts.events import Change, Edit, ToolCall
 from skilljudge.transcripts.patches import apply_diff, parse_patch
@@ -16,6 +17,7 @@ _PROGRAMS = {"tee", "rm", "unlink", "mv", "cp", "touch", "apply_patch", "applypa
 # A script with none of these words and no `>` changes no file in a way that we follow.
 TELLING_WORDS = _PROGRAMS - {"git"} | _FORMATTERS | _REWRITES | {"apply", "sed", "perl", "gofmt"}
 _NOT_LITERAL = re.compile(r"[$`*?{]")
+_QUOTED_PATH = re.compile(r"""(writeFile\w*\()?["']([\w./-]{1,300})["'](, *(?:mode=)?["'][wa]|\)\.write_)?""")
 _PRINTF_ESCAPES = {"\\n": "\n", "\\t": "\t", "\\\\": "\\", "%%": "%"}
 
 
@@ -65,6 +67,21 @@ class Files:
             depth = path.count("/") + 1
             return [known for known in self.states if fnmatchcase("/".join(known.split("/")[:depth]), path)]
         return [known for known in self.states if known.startswith(f"{path}/")]
+
+    def own_skills(self) -> list[str]:
+        """The names of the skills that the agent itself wrote."""
+        texts = (state.content or "" for path, state in self.states.items() if is_skill_file(path))
+        return [name for text in texts for name in frontmatter_names(text[:4000])]
+
+    def forget_rewritten(self, code: str) -> None:
+        """An inline program may write a file that it names, anew or with some of its text replaced."""
+        if "write" not in code:
+            return
+        edits = ".replace(" in code or ".sub(" in code
+        for call, path, use in _QUOTED_PATH.findall(code):
+            for known in self._by_name.get(path.rpartition("/")[2], set()) & self.states.keys():
+                if (edits or call or use) and (_is_tail(join_path(None, path), known) or self.key(path) == known):
+                    self.put(known, None)
 
     def apply_call(self, call: ToolCall, cwd: str | None) -> None:
         if call.changes:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Guard = Literal["&&", "||", "branch"]
 
 _SHELLS = {"bash", "sh", "zsh", "dash"}
+_INTERPRETER = re.compile(r"python[\d.]*|node|ruby")
 _PREFIXES = {"sudo", "env", "command", "time", "nohup", "exec", "timeout", "nice", "builtin"}
 _PREFIX_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
 _BRANCHING = {"if_statement", "while_statement", "case_statement", "c_style_for_statement", "function_definition"}
@@ -47,6 +48,11 @@ class SimpleCommand:
     @property
     def program(self) -> str:
         return self.argv[0].rpartition("/")[2] if self.argv else ""
+
+    @property
+    def inline_code(self) -> str:
+        """The program that an interpreter is given in its arguments or on its input."""
+        return " ".join([*self.argv[1:], self.stdin or ""]) if _INTERPRETER.fullmatch(self.program) else ""
 
     @property
     def operands(self) -> list[str]:
@@ -123,6 +129,8 @@ class _Walk:
             outside = self.cwd
             self.sequence(node.children, guard)
             self.cwd = outside
+        elif kind in ("else_clause", "elif_clause"):
+            self.sequence(node.children, "||")
         else:
             self.sequence(node.children, "branch" if kind in _BRANCHING else guard)
         self.depth -= 1

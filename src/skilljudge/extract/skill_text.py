@@ -12,13 +12,15 @@ from skilljudge.transcripts.events import Event, ToolCall
 
 _SKILLS_FOLDER = re.compile(r"skill\.md|\bskills?[/\\]|[/\\]skills?\b")
 _AGENTS_FOLDER = re.compile(r"\.(?:claude|agents|codex|gemini|opencode|copilot|cursor)\b")
-_SKILL_PATH = re.compile(
-    r"skill\.md|\bskills?[/\\]+[\w.-]+[/\\]|base directory for this skill|<(?:activated_)?skill(?:_content)?[ >-]"
+_SKILL_WRAPPER = re.compile(
+    r"base directory for this skill|<(?:activated_|manually_attached_)?skills?(?:_content)?[ >-]"
 )
+_SKILL_PATH = re.compile(rf"skill\.md|\bskills?[/\\]+[\w.-]+[/\\]|{_SKILL_WRAPPER.pattern}")
 # These print files that they do not name, and do not say which they were.
 _BLIND_SEARCH = re.compile(
     r"\b(?:grep|rg|ag)\b[^|;&\n]{0,500}\s(?:-[a-zA-Z]*[hI][a-zA-Z]*|--no-filename)\b"
-    r"|(?:-exec|\bxargs)\s[^|;&\n]{0,500}\b(?:cat|head|tail|sed|awk)\b"
+    r"|(?:-exec|\bxargs)\s[^|;&\n]{0,500}\b(?:cat|head|tail|sed|awk)\b|-exec grep (?!-[a-zA-Z]*[lLHqc])"
+    r"|\b(?:grep [^|;&\n]{0,500}?(?<=\s)-[a-zA-Z]*[rR]|rg |ag )[^;&\n]{0,500}\| *(?:cut|sed|awk)\b"
     r"|\b(?:cat|head|tail|sed|awk|nl|for|glob)\b[^|;&\n]{0,500}[*?]/"
     r"|\$\(find |\bwhile\b.{0,20}\bread\b|\b(?:rglob|os\.walk)\b"
 )
@@ -43,6 +45,10 @@ def skill_text_events(facts: Facts, skill_names: Iterable[str] = ()) -> set[int]
 def _lines(text: str) -> set[str]:
     """The end of each long line, which stays the same under a line number, a file's name or a diff's mark."""
     return {line[-_TELLING_LINE:] for line in map(str.strip, text.split("\n")) if len(line) >= _TELLING_LINE}
+
+
+def _holds_skill(text: str) -> bool:
+    return bool(frontmatter_names(text) or _SKILL_WRAPPER.search(text.lower()))
 
 
 def _searches_blindly(script: str) -> bool:
@@ -183,7 +189,9 @@ class _Search:
                 written = self.facts.files.get(event.path or "")
                 echoes = not (written and written.authored) and self.is_copy(event)
             elif event.call is None:
-                echoes = (event.kind != "user" and self.shows_skill(event.text)) or self.repeats(event.text)
+                # A user may well name a skill's path. Its frontmatter or wrapper is there only with its text.
+                shows = _holds_skill if event.kind == "user" else self.shows_skill
+                echoes = shows(event.text) or self.repeats(event.text)
             else:
                 echoes = (event.call.kind == "subagent" and subagent_saw_skill) or self.repeats(event.text)
             if echoes:
