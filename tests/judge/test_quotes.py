@@ -41,6 +41,10 @@ def found(quote, text, role="message"):
         ("使用银行家舍入", "我们使用**银行家舍入**法处理金额"),
         ("金额,保留两位", "处理金额，保留两位小数"),
         ("call(...args, last)", "call(...args,   last)"),
+        ("It rounds each amount.", "It rounds each amount, then sums them."),
+        ("if (balance >= amount) { ... }", "if (balance >= amount) {\n  pay();\n}"),
+        ("submitTransaction(...)", "await submitTransaction(tx);"),
+        ("see https://example.com/a for more", "See <https://example.com/a> for more"),
         ("SEP-41", "It follows SEP-41."),
         ("42", "42"),
         ("key = symbol_short!", "key = symbol_short!(name)"),
@@ -80,6 +84,7 @@ def test_form_is_forgiven(quote, text):
         ("500 base units", "10,500 base units"),
         ("timeout is 5", "timeout is 50"),
         ("timeout is 5", "timeout is 5.5"),
+        ("timeout is 5.", "timeout is 5.5"),
         ("the total is 10", "the total is 10,000"),
         ("1 means failure", "-1 means failure"),
         ("n_jobs = 1", "n_jobs = -1"),
@@ -135,6 +140,12 @@ def test_parts_are_found_in_order_and_each_must_be_worth_something():
     assert found("build the payment ... build the payment", text) == []
     assert found("build the payment ... the ... poll the status", text) == []
     assert found("build the payment ... skip the status", text) == []
+
+
+@pytest.mark.parametrize("gap", [" . . . ", " (...) ", "\n  // ...\n", "\n# …\n", " /* ... */ "])
+def test_a_gap_may_be_marked_as_writers_and_programmers_do(gap):
+    text = "open(ledger); check(ledger); close(ledger);"
+    assert found(f"open(ledger);{gap}close(ledger);", text, "file") == ["open(ledger);", "close(ledger);"]
 
 
 def test_a_gap_and_a_spread_operator_can_share_a_quote():

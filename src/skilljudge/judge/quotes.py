@@ -7,7 +7,12 @@ from skilljudge.judge.base import Passage, View
 from skilljudge.judge.matching import Needle
 from skilljudge.transcripts.evidence import Evidence
 
-_ELLIPSIS = re.compile(r"(\[(?:\.\.\.|…)\]|\.{3,}|…+)")
+_DOTS = r"(?:\.{3,}|…+|\. \. \.)"
+# In code a gap may be written as a comment, and be followed by the brackets that close what it leaves out.
+_ELLIPSIS = re.compile(
+    rf"(\[{_DOTS}\]|(?<=\s)\({_DOTS}\)|/\* ?{_DOTS} ?\*/|(?:(?://|#) ?)?{_DOTS}(?:\s*[)}}\]][\s)}}\];,]*)?)"
+)
+_FULL_STOP = re.compile(r"(?<=[\w)`*])[.。]\Z")
 _ESCAPED_TAG = re.compile(r"&lt;(?=\s*/?\s*[A-Za-z|])")
 _WRAPPED = re.compile(r"""["“'‘«「](.+)["”'’»」]""", re.S)
 _MOST_PIECES = 40
@@ -26,12 +31,10 @@ def locate(quote: str, view: View) -> list[Evidence]:
 
 
 def _readings(quote: str) -> Iterator[str]:
-    """The quote as given, without the prompt's escapes, and without quotation marks around it."""
+    """The quote as given, and without what a judge may add: the prompt's escapes, quotation marks, a full stop."""
     for text in dict.fromkeys([quote.strip(), _ESCAPED_TAG.sub("<", quote.strip())]):
-        if text:
-            yield text
-        if wrapped := _WRAPPED.fullmatch(text):
-            yield wrapped[1]
+        for reading in filter(None, [text, wrapped[1] if (wrapped := _WRAPPED.fullmatch(text)) else ""]):
+            yield from dict.fromkeys([reading, _FULL_STOP.sub("", reading)])
 
 
 def _whole(quote: str, passages: Sequence[Passage]) -> list[Evidence]:

@@ -36,6 +36,7 @@ _EMPHASIS = regex.compile(
     regex.V1,
 )
 _LINK = regex.compile(r"(?<![\w\]])(!?\[)[^\[\]\n]{1,500}(\]\([^()\s]*\))")
+_AUTOLINK = regex.compile(r"(<)https?://[^\s<>]+(>)")
 _ESCAPE = regex.compile(r"\\(?=[*`#|\[\]<>$~])")
 
 
@@ -111,6 +112,6 @@ def _marks(prose: str, quoted: bool) -> Iterator[_Mark]:
         if not (emphasis[1] == "__" and emphasis[2].isidentifier()):  # __init__ is a name
             yield from (_Mark(*emphasis.span(1)), _Mark(*emphasis.span(3)))
     if not quoted:
-        for link in _LINK.finditer(prose):
+        for link in (*_LINK.finditer(prose), *_AUTOLINK.finditer(prose)):
             yield from (_Mark(*link.span(1)), _Mark(*link.span(2)))
         yield from (_Mark(*escape.span()) for escape in _ESCAPE.finditer(prose))

@@ -13,6 +13,7 @@ from skilljudge.scenarios.model import Assertion
 
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”|(?<!\w)'[^']*'(?!\w)|「[^」]*」")
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
+_ASIDE_AS_VALUE = re.compile(r"(?:(?<= is )|(?<= are ))\([^()]*\)")  # as in "the order is (a, b) not (b, a)"
 _LABEL = re.compile(r"^\W*(?:\[[^\]]*\]\s*|\d+[.)]\s+|[\w-]+:\s+)?")
 _CONDITION = re.compile(r"(?:if|when|whenever|where|unless|in case)\b(?:.*?(?:,(?: then)?| then) |.*)", re.I)
 _HEDGE = re.compile(
@@ -23,8 +24,11 @@ _HEDGE = re.compile(
 _NEGATION = re.compile(
     r"\b(?:(?:does|do|did|must|should|shall|will|may|is|are|was|were|has|have)(?: not|n't)|won't|never"
     r"|(?:(?:must|should) )?(?:avoid(?:s|ed)?|refrain(?:s|ed)? from|(?:is|are|be) (?:free (?:of|from)|absent)"
-    r"|(?:contain|include|use|make|show|mention|introduce|add|leave|produce|invoke|load|call|run|write|create|be)"
-    r"(?:e?s|e?d)? (?:no|none|neither|nothing|zero)|(?:has|have|had|is|are|was|were|made) (?:no|none|neither|nothing))"
+    r"|(?:contain|include|use|make|show|mention|introduce|add|leave|produce|invoke|load|call|run|write|create|be"
+    r"|give|provide|offer|propose|recommend|ask|emit|print|expose|reveal|leak|invent|install|import|send|take|perform"
+    r"|change|edit|delete|touch|modify|modifi)(?:e?s|e?d)? (?:no|none|neither|nothing|zero)"
+    r"|omits? any|(?:stay|keep|steer)s? (?:away from|clear of)"
+    r"|(?:has|have|had|is|are|was|were|made) (?:no|none|neither|nothing))"
     r")(?![\w-])"
     r"|^(?:no|none|nothing|neither|not|at no point|absence of)(?![\w-])",
     re.I,
@@ -34,11 +38,14 @@ _ASKS_AFTER_ALL = re.compile(
     r"^ (?:be )?(?:only|just|merely|simply|matter|fewer|less|empty|blank|required|needed|supported"
     r"|(?:fail|hesitate)\w* to"
     r"|(?:forg[eo]t|omit|skip|miss|neglect|overlook|ignor|lack)\w*|leaves? out)\b"
-    r"|\b(?:is|are|was|were) (?:missing|omitted|skipped|left out|forgotten)\b|\bby \w+ing\b|\bin favou?r of\b"
+    r"|\b(?:is|are|was|were) (?:missing|omitted|skipped|left out|forgotten)\b|\bin favou?r of\b"
     r"|\binstead\b(?! of)|, (?:using|preferring|opting|choosing|recommending|relying)\b"
-    r"|\band (?:all|every|each)\b|^(?:(?! is | are ).)* and (?:the|its) (?:\S+ ){1,3}(?:is|are|has|have)\b",
+    r"|^(?:(?!ing\b).)*, (?!including|excluding|\w*thing)\w+ing (?:an?|the|it|them)\b"
+    r"|^ \S+ but (?!does|do|did|never)|(?:\band|[;:—]) (?:all|every|each)\b"
+    r"|^(?:(?! is | are ).)* and (?:the|its) (?:\S+ ){1,3}(?:is|are|has|have)\b",
     re.I,
 )
+_BY_DOING = re.compile(r"\bby \w+ing\b")  # "avoids overflow by checking" asks for the check
 _VERBS = (
     "acknowledge add advise answer apply ask assert build call caution check choose cite claim clarify conclude confirm"
     " contain convert create decline define demonstrate describe detect diagnose direct discover document emphasize"
@@ -46,6 +53,7 @@ _VERBS = (
     " inform keep list make mention note notice observe offer pick point prefer present proceed produce propose prove"
     " provide read realize recognise recognize recommend redirect refuse remind replace report respond return route run"
     " say select set show specify state stay stop suggest teach tell treat understand use validate verify warn write"
+    " delegate leave pass perform preserve raise rely retry wait wrap"
 )
 _BARE = set(_VERBS.split())
 _MODALS = ("must", "should")
@@ -81,7 +89,7 @@ def _read(text: str) -> tuple[bool, bool]:
     """Whether the text forbids, and whether it is conditional."""
     plain = _QUOTED.sub("X", " ".join(text.replace("’", "'").replace("**", "").split()))
     hedged = bool(_HEDGE.search(plain))
-    plain = " ".join(_ASIDE.sub("", plain).split())
+    plain = " ".join(_ASIDE.sub("", _ASIDE_AS_VALUE.sub("X", plain)).split())
     if not _NEGATION.match(plain) and plain.partition(":")[0].lower() not in _INFLECTED:
         plain = _LABEL.sub("", plain)
     condition = _CONDITION.match(plain) or wording_languages.CONDITION.match(plain)
@@ -95,6 +103,8 @@ def _forbids(sentence: str) -> bool:
         return False
     rest = sentence[negation.end() :]
     if _ASKS_AFTER_ALL.search(rest) or (negation[0].lower() == "no" and wording_languages.is_foreign(rest)):
+        return False
+    if "avoid" in negation[0].lower() and _BY_DOING.search(rest):
         return False
     # In "does not add, run or use" the verbs are a list. In "do not add X, use Y" they are not.
     verbs = _THIRD_PERSON | (_PAST - _NOUNS_TOO) | (set() if re.search(r"\b(?:n?or|and)\b", rest) else _BARE)
