@@ -13,7 +13,9 @@ PAGE = Path(__file__).with_name("commands.md")
 def help_of(*command):
     environment = {**os.environ, "COLUMNS": "80"}
     arguments = [sys.executable, "-m", "skilljudge", *command, "--help"]
-    return f"```text\n{subprocess.run(arguments, env=environment, capture_output=True, text=True, check=True).stdout}```"
+    return (
+        f"```text\n{subprocess.run(arguments, env=environment, capture_output=True, text=True, check=True).stdout}```"
+    )
 
 
 def page():

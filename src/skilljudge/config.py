@@ -67,7 +67,6 @@ class JudgingConfig(_Table):
     requests: Count | None = None  # most requests in flight; `jobs` when that is given
     timeout: Positive = 300
     local_model: str | None = None  # a model's name on the hub, or a folder
-    scripted: bool = False
 
 
 class ToolchainConfig(_Table):

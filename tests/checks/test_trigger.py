@@ -60,6 +60,8 @@ def test_a_skill_answers_to_its_folders_name_too():
     [
         (call("Read", {"file_path": COMPANION}, "Even."), "pass"),
         (call("Bash", {"command": f"cat {COMPANION}"}, "Even."), "pass"),
+        (call("Bash", {"command": "cat .claude/skills/money/*.md"}, "Even."), "pass"),
+        (call("Bash", {"command": "cat .claude/skills/money/*.txt *.md"}, "Even."), "fail"),
         (call("Read", {"file_path": COMPANION}, "No such file", error=True), "fail"),
         (call("Read", {"file_path": "/home/dev/project/ties.md"}, "Mine."), "fail"),
         (say(f"I read {COMPANION} with care."), "fail"),

@@ -78,6 +78,10 @@ def test_a_golden_run_is_an_ordinary_run(cli):
         assert "expected 1, got 0.5" in report, format
         assert "ZeroDivisionError" in report, format
         assert "has changed since" not in report
+        assert ("Latency" in report, "ith the skills" in report.partition("<script")[0]) == (
+            format in ("html", "markdown"),
+            False,
+        )
 
 
 def test_errors_exit_3_and_the_same_one_is_shown_once(cli):

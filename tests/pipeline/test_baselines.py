@@ -160,3 +160,11 @@ def test_a_record_of_a_newer_format_is_refused_before_anything_is_spent(agent):
     with pytest.raises(skilljudge.InputError, match="format version 99"):
         skilljudge.baseline()
     assert agent.launches == []
+
+
+def test_what_a_person_decides_in_a_review_reaches_the_recorded_baseline(agent, cli):
+    assert verdicts(skilljudge.baseline()) == ["discriminates"]
+    assert f"Updated {PAGE}" in cli("review", input="p\np\np\n").stdout
+    assert "saturated" in PAGE.read_text()
+    assert verdicts(skilljudge.run(baseline=True)) == ["saturated"]
+    assert agent.launches.count("baseline") == 3

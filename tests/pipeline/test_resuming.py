@@ -99,3 +99,46 @@ def test_a_run_folder_of_a_newer_format_is_refused_by_name(agent, cli):
     done = cli("run", "--out", "out")
     assert (done.returncode, agent.launches) == (2, [])
     assert done.stderr.startswith("out: this run has format version 99")
+
+
+def test_report_finds_the_latest_run_wherever_it_was_put(agent, cli):
+    for out in (None, "my run", None):
+        folder = skilljudge.run(out=out).folder
+        assert json.loads(cli("report", "--json").stdout)["run"] == str(folder)
+
+
+@pytest.mark.parametrize("out", ["scenarios", "theirs"])
+def test_a_run_is_not_written_among_other_files_of_the_same_names(agent, out):
+    put(Path("theirs/results.jsonl"), "{}")
+    with pytest.raises(skilljudge.InputError, match="--out"):
+        skilljudge.run(out=out)
+    assert agent.launches == []
+
+
+def test_grading_again_keeps_what_a_person_decided(agent, cli):
+    skilljudge.run(out="out")
+    cli("review", "out", input="f\n")
+    scenario(expected_behavior=["Names Decimal", ASSERTION])
+    checks = skilljudge.run(out="out").trials[0].checks
+    assert [(check.id, check.status) for check in checks[1:]] == [("b1", "pass"), ("b2", "fail")]
+
+
+def test_a_later_signal_ends_a_cleanup_that_hangs():
+    script = """
+import asyncio
+from skilljudge.pipeline.concurrency import until_signalled
+async def work():
+    try:
+        print(flush=True)
+        await asyncio.sleep(600)
+    finally:
+        print(flush=True)
+        await asyncio.sleep(600)
+asyncio.run(until_signalled(work()))
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
+        for _ in range(2):
+            assert process.stdout.readline()  # the second signal comes at once, and must not cut the cleanup short
+            process.send_signal(signal.SIGINT)
+        wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
+    assert process.returncode == -signal.SIGINT

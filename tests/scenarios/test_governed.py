@@ -63,7 +63,7 @@ def test_missing_skillware_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(offer, "installed_bundle", lambda _: None)
     monkeypatch.setattr(offer, "installed_folders", dict)
     (task,) = read(MAIL_TASK, TASK)
-    assert "skilljudge[skillware]" in str(why_not_offered(task, ()))
+    assert "pip install skillware" in str(why_not_offered(task, ()))
     assert task.expect.constitution_violations == ("send_without_confirmed",)
 
 

@@ -60,6 +60,13 @@ def test_a_reward_stands_without_a_readable_trajectory_and_a_lost_result_is_an_e
     assert {t.scenario: t.status for t in trials} == {"a": "pass", "b": "pass", "c": "error", "d": "error"}
 
 
+def test_a_result_file_of_something_else_hides_no_transcripts():
+    put(Path("scenarios/round.json"), {"query": "Round.", "checks": [{"type": "contains", "value": "even"}]})
+    put(Path("saved/result.json"), {"score": 1})
+    put(Path("saved/agent/round.md"), "To the even cent.")
+    assert [trial.status for trial in skilljudge.grade("saved").trials] == ["pass"]
+
+
 def test_the_arm_comes_from_a_name_a_load_or_the_flag(caplog):
     for job in ("one", "two", "opus-no-skills", "opus-with-skills"):
         harbor_trial(job, "ledger")

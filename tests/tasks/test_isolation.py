@@ -1,6 +1,9 @@
 """What an agent can find, change and gain in a task's sandbox."""
 
 import os
+import re
+import shutil
+import subprocess
 import uuid
 from pathlib import Path
 
@@ -8,6 +11,7 @@ import pytest
 
 import skilljudge
 from tests.support.agents import processes_with, put, put_skill
+from tests.support.environment import need
 from tests.support.tasks import SOLVES_LEDGER, answer_of, copy_task, new_task, only_trial, script_agent, verifier_of
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -139,6 +143,18 @@ def test_a_copy_cannot_reach_outside_its_context(source):
     (new_task(dockerfile=f"COPY {source} /app/") / "environment" / "way-out").symlink_to("../tests")
     with pytest.raises(skilljudge.InputError, match=r"Dockerfile:2: COPY names .* lies outside environment/"):
         skilljudge.run(agent="nop")
+
+
+def test_a_node_program_brings_its_own_node_and_leaves_the_images_alone(rootfs):
+    node = Path(need("node")).resolve()
+    for library in re.findall(r"/\S+", subprocess.run(["ldd", node], capture_output=True, text=True).stdout):
+        shutil.copy(library, put(rootfs / library[1:]))
+    put(rootfs / "usr/bin/node", "#!/bin/sh\necho 1\n").chmod(0o755)
+    new_task(test="test ! -e /run/host/node && node > /logs/verifier/reward.txt")
+    script_agent("")
+    put(Path("bot.sh"), '#!/usr/bin/env node\nconsole.log("image: " + require("child_process").execSync("node"))')
+    trial = only_trial(rootfs=rootfs)
+    assert (trial.status, answer_of(trial).strip()) == ("pass", "image: 1")
 
 
 def test_a_rootfs_is_the_root_is_left_unchanged_and_keeps_no_baked_in_answers(any_bubblewrap, rootfs):

@@ -37,7 +37,7 @@ def append(path, text):
 def test_a_sound_task_passes_the_oracle_and_fails_nop(agent, code, status, reward, cli, any_bubblewrap):
     done = cli("run", "--scenarios", TASKS, "--agent", agent, "--json")
     trials = json.loads(done.stdout)["trials"]
-    assert done.returncode == code
+    assert done.returncode == code and json.loads(done.stdout)["caveats"] == []
     assert [(t["scenario"], t["status"], t["checks"][0]["details"]["reward"]) for t in trials] == [
         ("ledger", status, reward),
         ("stock", status, reward),

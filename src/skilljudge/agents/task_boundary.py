@@ -4,14 +4,14 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.agents.base import Underway
 from skilljudge.agents.boundary import answers, installation, named_places
 from skilljudge.inputs.paths import real
-from skilljudge.sandbox.task_sandbox import TaskSandbox
+from skilljudge.sandbox.task_sandbox import Loan, TaskSandbox
 
 # To lend one of these whole would put the host's programs and libraries in the place of the image's.
 _SHARED = {
@@ -19,6 +19,7 @@ _SHARED = {
     for prefix in ("/", "/usr", "/usr/local")
     for name in ("", "bin", "sbin", "lib", "lib64", "libexec", "share")
 }
+_OWN_NODE = Path("/run/host/node")
 # A task may not say where the user's key is sent.
 _THE_USERS = re.compile(r"HOME|.*_(BASE_URL|PROXY|ENDPOINT)", re.IGNORECASE)
 
@@ -33,18 +34,25 @@ class TaskBoundary:
 
     def __call__(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path]) -> list[str]:
         folders, cwd = self.underway.folders, str(self.sandbox.cwd)
-        programs = _with_interpreter(Path(argv[0]))
+        node, program = _node_for(Path(argv[0])), Path(argv[0])
+        program = real(program) if node or program.parent in _SHARED else program
         files = [path for path in named_places(argv[1:], env) if path.is_file()]
-        places = [*(place for one in programs for place in (real(one), *installation(one))), *needs, *files]
-        lent = dict.fromkeys(self._lendable(places), False) | {folders.home: True, folders.temp: True}
+        places = [*_installed(program), *(_installed(node) if node else ()), *needs, *files]
+        # The image may have a Node.js of its own in the same place, which is the one to work with.
+        loans = [
+            Loan(path, _OWN_NODE if path == node and path.parent in _SHARED else path)
+            for path in self._lendable(places)
+        ]
+        loans += [Loan(folder, folder, writable=True) for folder in (folders.home, folders.temp)]
+        starter = [next((loan.place for loan in loans if loan.source == node), node)] if node else []
 
         given = self.sandbox.environment({**self.env, "PWD": cwd, "TMPDIR": "/tmp"})
         own = {name: value for name, value in given.items() if not _THE_USERS.fullmatch(name)}
         for profile in (".profile", ".zprofile"):
             (folders.home / profile).unlink(missing_ok=True)
             (folders.home / profile).write_text(f"export PATH={shlex.quote(given['PATH'])}\n", encoding="utf-8")
-        absent = {name: None for name, value in env.items() if self._is_absent(Path(value), lent)}
-        return self.sandbox.command_line([*map(str, programs), *argv[1:]], cwd, True, absent | own, lent)
+        absent = {name: None for name, value in env.items() if self._is_absent(Path(value), loans)}
+        return self.sandbox.command_line([*map(str, (*starter, program)), *argv[1:]], cwd, True, absent | own, loans)
 
     def _lendable(self, places: Iterable[Path]) -> list[Path]:
         config, root = self.underway.config, self.underway.folders.root
@@ -61,15 +69,23 @@ class TaskBoundary:
         found = {path for path in places if path.is_absolute() and is_lendable(path)}
         return [path for path in found if found.isdisjoint(path.parents) and not self.sandbox.shows(path)]
 
-    def _is_absent(self, path: Path, lent: Mapping[Path, bool]) -> bool:
+    def _is_absent(self, path: Path, loans: Iterable[Loan]) -> bool:
         """A variable that names a folder of the host, such as a version manager's, would only mislead."""
-        is_there = any(path.is_relative_to(place) for place in (*lent, self.underway.folders.root))
+        is_there = any(path.is_relative_to(loan.place) for loan in loans)
         return path.is_absolute() and os.path.isdir(path) and not (is_there or self.sandbox.shows(path))  # noqa: PTH112
 
 
-def _with_interpreter(program: Path) -> list[Path]:
+def _node_for(program: Path) -> Path | None:
     """A Node.js program is started with the user's Node.js: the task's PATH may have another, or none."""
     with program.open("rb") as file:
-        wants_node = re.match(rb"#!\S*env (-S )?node\b", file.read(64))
-    node = shutil.which("node") if wants_node else None
-    return [real(Path(node)), real(program)] if node else [program]
+        node = shutil.which("node") if re.match(rb"#!\S*env (-S )?node\b", file.read(64)) else None
+    return real(Path(node)) if node else None
+
+
+def _installed(program: Path) -> Iterator[Path]:
+    """Of the system's own `node_modules`, only the program's package: the image keeps its npm there."""
+    yield (target := real(program))
+    for place in installation(program):
+        if place.name == "node_modules" and place.parent in _SHARED and place in target.parents:
+            place = place / target.relative_to(place).parts[0]
+        yield place

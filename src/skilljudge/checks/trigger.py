@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from skilljudge.checks.base import Attempt
 from skilljudge.checks.skilled import Companion
@@ -80,10 +81,13 @@ class CompanionRead:
             self.file.skill,
             *(n for skill in attempt.skills if self.file.skill in skill.names for n in skill.names),
         }
-        endings = tuple(f"/{owner}/{self.file.path}".lower() for owner in owners)
+        below = self.file.path.lower().split("/")
 
         def is_it(path: str | None) -> bool:
-            return f"/{path}".replace("\\", "/").lower().endswith(endings)
+            """A shell may have read it by a glob, such as `references/*.md`, if that names the skill."""
+            owner, *rest = f"/{path}".replace("\\", "/").lower().split("/")[-len(below) - 1 :]
+            alike = (name == spelled or fnmatchcase(name, spelled) for name, spelled in zip(below, rest, strict=False))
+            return owner in map(str.lower, owners) and all(alike)
 
         if read := next((read for read in facts.reads if is_it(read.path)), None):
             return Outcome.passed(read.evidence, reason=f"read {shown}")

@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -43,8 +42,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_root)
     for name in COMMANDS:
-        if find_spec(f"skilljudge.cli.{name}"):
-            app.command(name)(import_module(f"skilljudge.cli.{name}").command)
+        app.command(name)(import_module(f"skilljudge.cli.{name}").command)
     return app
 
 

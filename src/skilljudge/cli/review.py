@@ -28,21 +28,29 @@ def command(
         Path | None, Option("--labels", metavar="FILE", help="Append labels here. Default: labels.jsonl in the run.")
     ] = None,
     again: Annotated[bool, Option("--again", help="Also offer the checks that a person has decided.")] = False,
+    baselines: options.Baselines = None,
 ) -> None:
     """Grade a run's behavior checks yourself, doubtful ones first."""
     from skilljudge.config import load_config
+    from skilljudge.pipeline.baseline_store import amend_baselines
     from skilljudge.pipeline.review import Review
     from skilljudge.reports.console import open_console, printable
     from skilljudge.results.run_folder import find_run
 
-    review, console = Review(find_run(load_config(), run), labels, again), open_console()
+    config = load_config(baselines=baselines)
+    review, console = Review(find_run(config, run), labels, again), open_console()
     if not review.items:
         console.print("A person has decided every check of this run. --again offers them once more.")
         return
-    decided = _go_through(console, review)
+    try:
+        decided = _go_through(console, review)
+    finally:
+        pages = amend_baselines(config, review.trials.values())
     statuses = [trial.status for trial in review.trials.values()]
     totals = ", ".join(f"{statuses.count(status)} {status}" for status in ("pass", "fail", "error"))
     console.print(f"\nDecided {decided} of {len(review.items)}. The run's trials now: {totals}.")
+    for page in pages:
+        console.print(printable(f"Updated {display_path(page)}"), soft_wrap=True)
     if decided < len(review.items):
         console.print(printable(f"To go on: skilljudge review {display_path(review.run.path)}"), soft_wrap=True)
     if decided:

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -18,7 +18,8 @@ from skilljudge.pipeline.identity import folder_name, launch_inputs
 from skilljudge.reports.baseline_page import MARKER, baseline_page
 from skilljudge.results.baseline_record import RECORD_NAME, BaselineRecord, read_record
 from skilljudge.results.cache import digest
-from skilljudge.results.run_folder import write_whole
+from skilljudge.results.records import TrialResult
+from skilljudge.results.run_folder import content_digest, write_whole
 from skilljudge.sandbox.redact import redact
 from skilljudge.scenarios.model import Scenario
 from skilljudge.skills.model import Skill
@@ -39,9 +40,9 @@ def record_folder(config: Config, scenario_id: str, agent: str) -> Path:
 
 
 def assertions_digest(scenario: Scenario) -> str:
-    return digest(
-        scenario.model_dump(mode="json", include={"expected_behavior", "machine_checkable", "checks", "expect"})
-    )
+    """Defaults are left out, so that a key which a later version adds makes no baseline stale."""
+    keys = {"expected_behavior", "machine_checkable", "checks", "expect"}
+    return digest(scenario.model_dump(mode="json", include=keys, exclude_defaults=True))
 
 
 def reusable_record(config: Config, scenario: Scenario, agent: AgentSpec) -> BaselineRecord | None:
@@ -85,12 +86,37 @@ def store_baseline(config: Config, record: BaselineRecord) -> Path | None:
         answers[trial.trial] = read_facts(source).transcript.final_answer or ""
         trials.append(trial.model_copy(update={"transcript": source.name, "reused": False, "judge_usage": Usage()}))
     record = record.model_copy(update={"trials": tuple(trials), "answers": answers})
-    write_whole(fresh / RECORD_NAME, redact(record.model_dump_json(indent=1, exclude_none=True)) + "\n")
+    _write_record(fresh, record)
     if folder.exists():
         folder.rename(old)
     fresh.rename(folder)
     shutil.rmtree(old, ignore_errors=True)
     return _write_page(folder.parent)
+
+
+def amend_baselines(config: Config, trials: Iterable[TrialResult]) -> list[Path]:
+    """Carry a person's decisions on baseline trials into the records that hold those trials. Gives the pages."""
+    pages = []
+    for trial in trials:
+        if trial.arm != "baseline" or not trial.scenario:
+            continue
+        folder = record_folder(config, trial.scenario, trial.agent)
+        if record := read_record(folder):
+            amended = tuple(_amended(saved, trial, folder) for saved in record.trials)
+            if amended != record.trials:
+                _write_record(folder, record.model_copy(update={"trials": amended}))
+                pages.append(_write_page(folder.parent))
+    return list(dict.fromkeys(pages))
+
+
+def _amended(saved: TrialResult, reviewed: TrialResult, folder: Path) -> TrialResult:
+    copy = folder / f"baseline-{saved.trial}.jsonl"  # which is redacted, and is what a run that reused it has
+    is_same = reviewed.transcript_digest in (saved.transcript_digest, content_digest(copy))
+    return saved.with_decisions_of(reviewed) if is_same else saved
+
+
+def _write_record(folder: Path, record: BaselineRecord) -> None:
+    write_whole(folder / RECORD_NAME, redact(record.model_dump_json(indent=1, exclude_none=True)) + "\n")
 
 
 def _improves_on(old: BaselineRecord | None, new: BaselineRecord) -> bool:

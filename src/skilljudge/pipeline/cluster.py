@@ -34,7 +34,7 @@ class RayExecutor:
         try:
             import ray
         except ImportError:
-            raise InputError("--executor ray needs Ray: install skilljudge with its [ray] extra") from None
+            raise InputError("--executor ray needs Ray. Install it with: pip install ray") from None
         self._config, self._undo = config, ExitStack()
         if not ray.is_initialized():
             try:

@@ -1,26 +1,23 @@
 """Running a command's coroutines: a bounded pool, a synchronous face, and an orderly end on Ctrl-C."""
 
 import asyncio
+import logging
 import signal
 import threading
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from skilljudge.judge.tasks import together
+
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-
-
-async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """All results in order. When one raises, the rest are cancelled and awaited, and its error is raised bare."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(item) for item in work]
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
-    return [task.result() for task in tasks]
+_PATIENCE_SECONDS = 2  # a wrapper such as `timeout` or `uv run` passes on a signal that we have had already
 
 
 async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], at_once: int) -> None:
@@ -36,12 +33,28 @@ async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[object]], a
 
 
 async def until_signalled(work: Coroutine[Any, Any, None]) -> bool:
-    """Do the work, and say whether a signal cut it short. The work is cancelled once, so that it can clean up."""
+    """Do the work, and say whether a signal cut it short. The work is cancelled once, so that it can clean up.
+
+    If that hangs, another signal ends the process.
+    """
     task = asyncio.ensure_future(work)
     loop, previous = asyncio.get_running_loop(), {}
+    first: float | None = None
 
-    def stop(*_: object) -> None:
-        loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+    def stop(number: int, _frame: object) -> None:
+        nonlocal first
+        if first is None:
+            first = time.monotonic()
+            loop.call_soon_threadsafe(task.cancel)
+            loop.call_soon_threadsafe(loop.call_later, _PATIENCE_SECONDS, say_why)
+        elif time.monotonic() - first >= _PATIENCE_SECONDS:
+            # As safe as `kill -9`: results are on disk, and each program's keeper ends it when we are gone.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
+    def say_why() -> None:
+        if not task.done():
+            log.info("Still cleaning up. Ctrl-C again stops at once, and loses no result.")
 
     if threading.current_thread() is threading.main_thread():
         # `nohup` ignores SIGHUP on purpose, while a shell's background jobs ignore SIGINT by mere habit.

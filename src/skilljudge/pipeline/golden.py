@@ -17,7 +17,8 @@ from skilljudge.analysis.summary import as_json
 from skilljudge.checks.golden import OutputMatches
 from skilljudge.config import Config
 from skilljudge.errors import InputError
-from skilljudge.pipeline.concurrency import for_each, together, until_signalled
+from skilljudge.judge.tasks import together
+from skilljudge.pipeline.concurrency import for_each, until_signalled
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.recorder import Recorder
 from skilljudge.results.cache import digest

@@ -24,10 +24,12 @@ from skilljudge.results.cache import Cache, digest
 from skilljudge.results.outcome import Outcome
 from skilljudge.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
 from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.task import VERIFIER
+from skilljudge.scenarios.task import REFERENCE_AGENTS, VERIFIER
 from skilljudge.scenarios.tasks.versions import verifier_version
 from skilljudge.transcripts.events import Ending
 from skilljudge.transcripts.metadata import Arm
+
+_GRADING_KEYS = {"tiers", "strict", "toolchains", "machine", "sandbox"}
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,9 @@ class Grading:
         """Of everything but the transcript that a result depends on. The same on every machine."""
         if scenario.id not in self._digests:
             self._digests[scenario.id] = digest(
-                scenario.model_dump(mode="json", exclude={"source", "files", "tags", "task"}),
+                scenario.model_dump(mode="json", exclude={"source", "files", "tags", "task"}, exclude_defaults=True),
                 *([verifier_version(scenario.task), scenario.task.must_load] if scenario.task else []),
-                self._config.model_dump(mode="json", include={"tiers", "strict", "toolchains", "machine", "sandbox"}),
+                self._config.model_dump(mode="json", include=_GRADING_KEYS, exclude_defaults=True),
                 self._panel.fingerprint() if self._project.checklist(scenario).questions else None,
             )
         return self._digests[scenario.id]
@@ -152,6 +154,11 @@ class Grading:
         }
 
     def _result(self, slot: Slot, checks: tuple[CheckResult, ...], reason: str, **observed: Any) -> TrialResult:
+        if slot.scenario and slot.scenario.task:
+            if self._project.skills_of(slot.scenario) != self._project.skills:
+                observed.pop("skills_version", None)  # reports would rank each task's own skills as a rival version
+            if slot.agent in REFERENCE_AGENTS:
+                checks = tuple(check for check in checks if check.id == VERIFIER)
         return TrialResult(
             key=slot.key,
             scenario=slot.scenario.id if slot.scenario else None,

@@ -20,13 +20,18 @@ def notes_on(facts: Facts) -> Iterator[str]:
         yield f"The run stopped at a limit{f' ({transcript.ending_reason})' if transcript.ending_reason else ''}."
     elif _only_asks(facts):
         yield 'The answer is only a question back. Make the query complete, or add "follow_ups" that answer it.'
-    if transcript.metadata and (doubts := transcript.metadata.settings.get("approximate")):
+    settings = transcript.metadata.settings if transcript.metadata else {}
+    if settings.get("tools") == "live":
+        yield "Its tools were live: a call that no mock answers was really run."
+    elif settings.get("tools_asked_for") == "live":
+        yield "The scenario says `mock: false`, but --live was not passed, so its tools were mocked."
+    if doubts := settings.get("approximate"):
         yield f"The environment is approximate: {doubts}."
     if transcript.ending == "interrupted" and (found := verification_in(facts)) and found.reward is not None:
         yield f"The agent was stopped ({transcript.ending_reason}), and the verifier graded what it left."
     if "subagent_calls" in transcript.blind_spots:
         yield "A subagent ran, and this transcript does not show its calls."
-    if transcript.metadata and transcript.metadata.settings.get("skills_changed"):
+    if settings.get("skills_changed"):
         yield "The agent changed its copy of the skills during the run."
 
 

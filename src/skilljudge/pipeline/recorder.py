@@ -10,26 +10,21 @@ from tqdm import tqdm
 from skilljudge.config import Config
 from skilljudge.errors import InputError
 from skilljudge.results.records import RunInfo, ScenarioInfo, TrialResult
-from skilljudge.results.run_folder import INFO_NAME, RunFolder, new_run_path
+from skilljudge.results.run_folder import INFO_NAME, RESULTS_NAME, RunFolder, new_run_path, remember_out
 
 _UNFINISHED = "the command did not finish"
-
-
-def has_errors(trial: TrialResult) -> bool:
-    return trial.status == "error" or any(check.status in ("error", "unverified") for check in trial.checks)
 
 
 class Recorder:
     def __init__(self, config: Config, command: str, retry_errors: bool, **info: Any) -> None:
         path = config.out or new_run_path(config, command)
-        if path.exists() and not path.is_dir():
-            raise InputError("--out must name a folder", path)
+        _require_free(path, config)
         earlier = RunFolder.open(path) if (path / INFO_NAME).exists() else None
         path.mkdir(parents=True, exist_ok=True)
         self._lock = _lock((path / ".lock").open("w"))
         self._earlier = {trial.key: trial for trial in earlier.records()} if earlier else {}
         self._scenarios = {scenario.id: scenario for scenario in earlier.info.scenarios} if earlier else {}
-        self._retry_errors = retry_errors
+        self._config, self._retry_errors = config, retry_errors
         self._progress: Any = None
         self.trials: list[TrialResult] = []
         started = earlier.info.started if earlier else datetime.now(UTC)
@@ -39,6 +34,8 @@ class Recorder:
     def start(self, scenarios: Iterable[ScenarioInfo], trials: int) -> None:
         self._scenarios |= {scenario.id: scenario for scenario in scenarios}
         self._save_info(_UNFINISHED)
+        if self._config.out:
+            remember_out(self._config, self.folder.path)
         self._progress = tqdm(
             total=trials, unit="trial", leave=False, file=sys.stderr, disable=None, dynamic_ncols=True
         )
@@ -49,12 +46,15 @@ class Recorder:
     def done_before(self, key: str, inputs_digest: str) -> TrialResult | None:
         """The trial's earlier result in this folder, if it still holds and need not be tried again."""
         trial = self._earlier.get(key)
-        if trial and trial.inputs_digest == inputs_digest and not (self._retry_errors and has_errors(trial)):
+        if trial and trial.inputs_digest == inputs_digest and not (self._retry_errors and trial.lacks_a_verdict):
             return trial
         return None
 
     def add(self, trial: TrialResult) -> TrialResult:
-        if self._earlier.pop(trial.key, None) != trial:
+        earlier = self._earlier.pop(trial.key, None)
+        if earlier and earlier.transcript_digest == trial.transcript_digest:
+            trial = trial.with_decisions_of(earlier)
+        if earlier != trial:
             self.folder.append(trial)
         self.trials.append(trial)
         self._progress.update()
@@ -75,6 +75,15 @@ class Recorder:
     def _save_info(self, incomplete: str | None) -> None:
         changes = {"scenarios": tuple(self._scenarios.values()), "incomplete": incomplete}
         self.folder = RunFolder.create(self.folder.path, self.folder.info.model_copy(update=changes))
+
+
+def _require_free(path: Path, config: Config) -> None:
+    if path.exists() and not path.is_dir():
+        raise InputError("--out must name a folder", path)
+    if path in (config.scenarios, config.skills, config.baselines):
+        raise InputError("--out names a folder of the suite. Give the run a folder of its own.", path)
+    if (path / RESULTS_NAME).exists() and not (path / INFO_NAME).exists():
+        raise InputError(f"this is no run folder, and has a {RESULTS_NAME} of its own. Choose another --out.", path)
 
 
 def _lock(file: IO[str]) -> IO[str]:

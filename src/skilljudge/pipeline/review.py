@@ -14,10 +14,9 @@ from skilljudge.judge.quotes import locate
 from skilljudge.judge.view import build_view
 from skilljudge.results.labels import LABELS_NAME, NOT_APPLICABLE, append_label
 from skilljudge.results.outcome import Outcome
-from skilljudge.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
+from skilljudge.results.records import NOTHING_MEASURED, PERSON, CheckResult, TrialResult, trial_status
 from skilljudge.results.run_folder import RunFolder, content_digest
 
-PERSON = "person"
 Decision = Literal["pass", "fail", "not_applicable"]
 
 _SURE = 0.8  # a screening verdict with less confidence than this is a close call

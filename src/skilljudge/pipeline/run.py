@@ -9,9 +9,10 @@ from pathlib import Path
 
 from skilljudge.analysis.baseline import LEAD, counted_status
 from skilljudge.analysis.settling import settled
+from skilljudge.judge.tasks import together
 from skilljudge.pipeline.baseline_store import assertions_digest, store_baseline
 from skilljudge.pipeline.bench import Bench, open_bench
-from skilljudge.pipeline.concurrency import for_each, together
+from skilljudge.pipeline.concurrency import for_each
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Slot
 from skilljudge.pipeline.identity import launch_inputs

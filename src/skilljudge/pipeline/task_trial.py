@@ -82,7 +82,7 @@ class _Attempt:
         else:
             await sandbox.link(str(underway.folders.workspace), task.cwd)  # the CLIs' settings name it
             underway.enclose = TaskBoundary(underway, sandbox, variables(task, task.agent, self._passed))
-        sandbox.note_starters()
+        sandbox.before_agent()
         if doubts := self._approximations():
             underway.settings["approximate"] = "; ".join(doubts)
         return await in_thread(lambda: Snapshot(underway.folders.workspace, skills_folder))
@@ -99,7 +99,7 @@ class _Attempt:
     async def _verify(self) -> Verification:
         version = verifier_version(self._task)
         try:
-            self._sandbox.restore_starters()
+            self._sandbox.after_agent()
             found = await evaluate_task(self._task, self._sandbox, env=self._passed)
         except (InputError, OSError) as error:
             found = Evaluation(error=f"the verifier could not be started: {error}")

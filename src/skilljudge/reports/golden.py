@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from skilljudge.analysis.latency import latency
 from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.summary import grouped
 from skilljudge.reports import wording
 from skilljudge.reports.console import print_rows
+from skilljudge.reports.report import latency_rows
 from skilljudge.reports.terminal import print_trials
 from skilljudge.results.records import TrialResult
 
@@ -31,10 +31,7 @@ def print_golden(console: Console, trials: Sequence[TrialResult]) -> None:
     )
     if unshown := tally.failed + tally.errors - len(shown):
         rows.append(("Cases", f"{unshown} more did not pass, which `skilljudge report` lists"))
-    if found := latency(trials):
-        rows.append(
-            ("Latency", f"median {wording.seconds(found.median_seconds)}, p95 {wording.seconds(found.p95_seconds)}")
-        )
+    rows += latency_rows(trials)
     notes = [f"{trial.scenario}: {note}" for trial in trials if trial.status == "pass" for note in trial.notes]
     more = [f"and {len(notes) - 3} more, which `skilljudge report` lists"] if notes[3:] else []
     print_rows(console, [*rows, *(("Notes", note) for note in (*notes[:3], *more))])

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from skilljudge.analysis.summary import AgentSummary
 from skilljudge.reports import wording
 from skilljudge.reports.markdown_text import escaped, fenced
-from skilljudge.reports.report import PERSON, Report, explain, publishable
-from skilljudge.results.records import TrialResult
+from skilljudge.reports.report import Report, explain, publishable
+from skilljudge.results.records import PERSON
 
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
 _MOST_ROWS = 100
@@ -47,12 +47,12 @@ def _blocks(report: Report) -> Iterator[str]:
     if decided := sum(check.judge == PERSON for trial in report.trials for check in trial.checks):
         judges.append(("a person", f"decided {wording.count(decided, 'check')}"))
     yield from _table(("Judge", "How far to trust it"), judges)
-    yield from _failures([trial for trial in report.trials if trial.arm == "skilled" and trial.status == "fail"])
+    yield from _failures(report)
 
 
 def _agent(report: Report, agent: AgentSummary) -> Iterator[str]:
     yield f"### {_text(agent.agent)}"
-    yield from _table(("Measure", "Result, with its 95% interval"), wording.figures(agent))
+    yield from _table(("Measure", "Result, with its 95% interval"), report.figures(agent))
     results = [(scenario.id, result) for scenario, result in report.summary.results() if result.agent == agent.agent]
     results.sort(key=lambda pair: wording.urgency(pair[1]))
     rows = [
@@ -65,7 +65,8 @@ def _agent(report: Report, agent: AgentSummary) -> Iterator[str]:
         )
         for id, result in results
     ]
-    yield from _table(("Scenario", "Skilled", "Baseline", "Baseline verdict", "Diagnosis"), rows)
+    named = ("Case", "Passed") if report.is_golden else ("Scenario", "Skilled")
+    yield from _table((*named, "Baseline", "Baseline verdict", "Diagnosis"), rows)
     weak = [
         (id, check, diagnosis)
         for id, result in results
@@ -87,13 +88,16 @@ def _agent(report: Report, agent: AgentSummary) -> Iterator[str]:
     found = dict.fromkeys((diagnosis.kind, diagnosis.advice) for diagnosis in diagnoses if diagnosis)
     if found:
         yield "\n".join(f"- **{wording.DIAGNOSES[kind].capitalize()}.** {_text(advice)}" for kind, advice in found)
+    if report.is_golden:
+        return
     costs = [(row.model or wording.UNKNOWN, row.arm, *wording.economics(row)) for row in agent.economics]
     yield from _table(("Model", "Arm", *wording.ECONOMICS_HEADINGS), costs)
 
 
-def _failures(trials: Sequence[TrialResult]) -> Iterator[str]:
+def _failures(report: Report) -> Iterator[str]:
+    trials = [trial for trial in report.trials if trial.arm == "skilled" and trial.status == "fail"]
     if trials:
-        yield "### Failed with the skills"
+        yield "### Failed" if report.is_golden else "### Failed with the skills"
     for trial in trials:
         text = "\n".join(explain(check) for check in trial.checks if check.status == "fail")
         title = _text(f"{trial.scenario}, {trial.agent}, trial {trial.trial}")

@@ -9,14 +9,14 @@ from typing import Any
 
 from skilljudge.analysis.comparison import Comparison
 from skilljudge.analysis.gates import Gate
-from skilljudge.analysis.summary import Caveat, Summary, grouped
+from skilljudge.analysis.latency import latency
+from skilljudge.analysis.summary import AgentSummary, Caveat, Summary, grouped
 from skilljudge.reports import wording
 from skilljudge.reports.console import printable
-from skilljudge.results.records import Calibration, CheckResult, TrialResult
+from skilljudge.results.records import PERSON, Calibration, CheckResult, TrialResult
 from skilljudge.results.run_folder import RunFolder
 from skilljudge.sandbox.redact import redact
 
-PERSON = "person"
 UNPAIRED = "(no scenario)"
 
 _NO_CHARACTER = re.compile("[\ud800-\udfff\ufffe\uffff]")
@@ -35,6 +35,17 @@ class Report:
     @property
     def name(self) -> str:
         return self.run.path.resolve().name
+
+    @property
+    def is_golden(self) -> bool:
+        """Its trials are cases, and have no arms."""
+        return self.run.info.command == "golden"
+
+    def figures(self, agent: AgentSummary) -> list[tuple[str, str]]:
+        if not (self.is_golden and agent.skilled):
+            return wording.figures(agent)
+        trials = [trial for trial in self.trials if trial.agent == agent.agent]
+        return [("Cases", wording.totals(agent.skilled.trials)), *latency_rows(trials)]
 
     @cached_property
     def caveats(self) -> list[Caveat]:
@@ -59,6 +70,12 @@ class Report:
     def breakages(self) -> list[tuple[str, int]]:
         """Each reason why something went unmeasured, with the number of trials that it hit."""
         return Counter(reason for trial in self.trials for reason in what_broke(trial)).most_common()
+
+
+def latency_rows(trials: Sequence[TrialResult]) -> list[tuple[str, str]]:
+    if not (found := latency(trials)):
+        return []
+    return [("Latency", f"median {wording.seconds(found.median_seconds)}, p95 {wording.seconds(found.p95_seconds)}")]
 
 
 def what_broke(trial: TrialResult) -> list[str]:

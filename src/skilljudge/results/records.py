@@ -16,6 +16,7 @@ from skilljudge.transcripts.metadata import Arm
 
 FORMAT_VERSION = 1
 NOTHING_MEASURED = "no check was measured"
+PERSON = "person"  # the judge of a check that was decided in a review
 
 TrialStatus = Literal["pass", "fail", "error"]
 
@@ -83,6 +84,26 @@ class TrialResult(Record):
     def sound(self) -> bool:
         """Its transcript is a measurement, whatever became of the grading."""
         return not self.reason or self.reason == NOTHING_MEASURED
+
+    @property
+    def lacks_a_verdict(self) -> bool:
+        """Grading it again may measure more: something broke, or a tool was missing."""
+        unmeasured = (check.status in ("error", "unverified") or check.skip == "missing_tool" for check in self.checks)
+        return self.status == "error" or any(unmeasured)
+
+    def with_decisions_of(self, reviewed: "TrialResult") -> "TrialResult":
+        """With what a person decided about the same transcript, where the assertion is still the same."""
+        decided = {(check.text, check.forbids): check for check in reviewed.checks if check.judge == PERSON}
+        checks = tuple(
+            found.model_copy(update=check.model_dump(include={"id", "weight", "skilled_only", "facet"}))
+            if (found := decided.get((check.text, check.forbids)))
+            else check
+            for check in self.checks
+        )
+        if checks == self.checks or not self.sound:
+            return self
+        reason = NOTHING_MEASURED if all(check.status == "skipped" for check in checks) else ""
+        return self.model_copy(update={"checks": checks, "status": trial_status(checks), "reason": reason})
 
 
 class ScenarioInfo(Record):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -19,6 +20,7 @@ from skilljudge.transcripts.metadata import metadata_path
 
 INFO_NAME = "run.json"
 RESULTS_NAME = "results.jsonl"
+_LAST_OUT = "last-out"  # in the state folder: the path of the last run that was given an `--out`
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -125,13 +127,20 @@ def new_run_path(config: Config, command: str) -> Path:
             return path
 
 
+def remember_out(config: Config, path: Path) -> None:
+    """So that a run outside the state folder can be found as the latest. With no such folder, it has no rival."""
+    with suppress(OSError):
+        (config.root / STATE_FOLDER / _LAST_OUT).write_bytes(os.fsencode(path.absolute()))
+
+
 def find_run(config: Config, name: str | Path | None) -> RunFolder:
     """A run by its path or its name; with neither, the latest."""
     runs = config.root / STATE_FOLDER / "runs"
     if name is not None:
         return RunFolder.open(runs / name if not Path(name).exists() and (runs / name).exists() else Path(name))
-    if config.out and (config.out / INFO_NAME).exists():
-        return RunFolder.open(config.out)
-    if found := sorted(runs.glob(f"*/{INFO_NAME}"), key=lambda file: file.stat().st_mtime):
-        return RunFolder.open(found[-1].parent)
+    found = [*runs.glob(f"*/{INFO_NAME}"), *([config.out / INFO_NAME] if config.out else [])]
+    with suppress(OSError):
+        found.append(Path(os.fsdecode(runs.with_name(_LAST_OUT).read_bytes()), INFO_NAME))
+    if found := [file for file in found if file.is_file()]:
+        return RunFolder.open(max(found, key=lambda file: file.stat().st_mtime_ns).parent)
     raise InputError("there is no run here yet. Name a run folder, or make one with `skilljudge run` or `grade`.")

@@ -5,6 +5,7 @@ handed to the host's kernel before each of its steps is known to be a real folde
 """
 
 import os
+import shutil
 import stat
 from collections.abc import Mapping
 from contextlib import suppress
@@ -104,6 +105,30 @@ class Layer:
         upper = self.clear(place)
         if self.lower(place):
             _white_out(upper)
+
+
+class Originals:
+    """Files and links as they were at one moment, or their absence."""
+
+    def __init__(self, layer: Layer, store: Path) -> None:
+        self._layer, self._store = layer, store
+        self._kept: dict[Place, Path | None] = {}
+
+    def keep(self, place: Place) -> None:
+        found, copy = self._layer.found(place), self._store / f"original-{len(self._kept)}"
+        if place not in self._kept and _kind(found) != stat.S_IFDIR:
+            is_own = found == self._layer.upper(place)
+            self._kept[place] = shutil.copy2(found, copy, follow_symlinks=False) if found and is_own else found
+
+    def restore(self) -> None:
+        for place, copy in sorted(self._kept.items()):
+            if copy is None:
+                self._layer.remove(place)
+            elif copy.parent == self._store:
+                copy.rename(self._layer.clear(place))
+            else:
+                self._layer.clear(place)  # and the original shows through again
+        self._kept.clear()
 
 
 def _white_out(path: Path) -> None:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.errors import InputError
@@ -21,7 +22,7 @@ from skilljudge.sandbox.host_system import (
     trust_environment,
     unpacked_image,
 )
-from skilljudge.sandbox.layer import ROOT, Layer, Place
+from skilljudge.sandbox.layer import ROOT, Layer, Originals, Place
 from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.process import Finished, in_thread, run_process
 from skilljudge.sandbox.readiness import Readiness
@@ -41,6 +42,15 @@ _SHARED_FOLDERS = ("/tmp", "/var/tmp")
 _STARTERS = ("/bin/sh", "/bin/bash", "/bin/dash", "/usr/bin/env", "/etc/ld.so.preload", "/bin", "/lib", "/lib64")
 _READ_ONLY = "the system folders are read-only, as overlays need bubblewrap 0.11 and a kernel that allows them"
 _OUTPUT_LIMIT = 256 * 1024
+
+
+@dataclass(frozen=True)
+class Loan:
+    """A file or folder of the host that one program may use."""
+
+    source: Path
+    place: Path
+    writable: bool = False
 
 
 def task_sandbox_readiness() -> Readiness:
@@ -76,10 +86,10 @@ class TaskSandbox:
         self._image = unpacked_image(task.rootfs) if task.rootfs else None
         self._read_only: dict[Place, Path] = {}
         self._masked: list[Path] = []
-        self._starters: dict[Place, Path | None] = {}
         self._devices = own_devices(folders.root)
         (top := folders.root / "layer").mkdir()
         self._layer = layer = Layer({ROOT: top}, {})
+        self._originals = Originals(layer, folders.root)
         if self._image:
             self._lay_image(self._image)
         else:
@@ -153,9 +163,9 @@ class TaskSandbox:
         cwd: str,
         network: bool,
         env: Mapping[str, str | None],
-        lent: Mapping[Path, bool] | None = None,
+        loans: Iterable[Loan] = (),
     ) -> list[str]:
-        """`env` overrides what the program inherits. `lent` are paths of the host, and whether it may write there."""
+        """`env` overrides what the program inherits. None removes a variable."""
         layer, mounts = self._layer, list[str | Path | Place]()
         for number, place in enumerate(sorted({*layer.uppers, *layer.lowers, *self._read_only})):
             if place != ROOT:
@@ -171,9 +181,9 @@ class TaskSandbox:
         for path in self._masked:
             mounts += ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
         if self._read_only and (resolver := real(Path("/etc/resolv.conf"))).parts[1] == "run" and resolver.exists():
-            mounts += ["--ro-bind", resolver, self._mount_point(resolver)]
-        for path, writable in sorted((lent or {}).items()):
-            mounts += ["--bind" if writable else "--ro-bind", path, self._mount_point(path)]
+            loans = [*loans, Loan(resolver, resolver)]
+        for loan in loans:
+            mounts += ["--bind" if loan.writable else "--ro-bind", loan.source, self._mount_point(loan)]
         for place in (Place("/proc"), Place("/dev")):
             layer.make_folder(place)
         words = [
@@ -187,30 +197,25 @@ class TaskSandbox:
         ]
         return [*map(str, words), "--", *argv]
 
-    def _mount_point(self, path: Path) -> Place:
-        place = self._layer.resolve(Place(path))
-        if path.is_dir():
-            self._layer.make_folder(place)
-        else:
-            self._layer.clear(place).touch()
-            os.utime(self._layer.upper(place), (0, 0))  # so that it is not taken for the agent's work
+    def _mount_point(self, loan: Loan) -> Place:
+        layer = self._layer
+        place = layer.resolve(Place(loan.place))
+        if loan.source.is_dir():
+            layer.make_folder(place)
+        elif layer.found(place) is None:
+            self._originals.keep(place)
+            (empty := layer.clear(place)).touch()
+            os.utime(empty, (0, 0))  # so that it is not taken for the agent's work
         return place
 
-    def note_starters(self) -> None:
-        """Remember the programs that a verifier is started with, before an agent can touch them."""
-        for number, place in enumerate({self._layer.entry(name) for name in _STARTERS}):
-            upper, kept = self._layer.upper(place), self.folders.root / f"starter-{number}"
-            found = self._layer.found(place)
-            if found is None or found.is_symlink() or found.is_file():
-                is_own = found == upper
-                self._starters[place] = Path(shutil.copy2(upper, kept, follow_symlinks=False)) if is_own else None
+    def before_agent(self) -> None:
+        """Remember the programs that a verifier is started with."""
+        for name in _STARTERS:
+            self._originals.keep(self._layer.entry(name))
 
-    def restore_starters(self) -> None:
-        for place, kept in sorted(self._starters.items()):
-            upper = self._layer.clear(place)
-            if kept:
-                kept.rename(upper)
-        self._starters = {}
+    def after_agent(self) -> None:
+        """Put those back as they were, and take away what was there only for the agent's program."""
+        self._originals.restore()
 
     async def run(
         self, argv: Sequence[str], *, cwd: str, env: Mapping[str, str], timeout: float | None, network: bool

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 VERIFIER = "verifier"  # the id of its check
 REFERENCE_AGENTS = ("oracle", "nop")
@@ -15,7 +15,7 @@ class _Value(BaseModel):
 class Resources(_Value):
     """What a task asks for. None is not stated."""
 
-    cpus: float | None = None
+    cpus: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     memory_mb: int | None = None
     storage_mb: int | None = None
     gpus: int | None = None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skilljudge.skills.bundle import MANIFEST, Bundle, read_bundle
 
-HOW_TO_INSTALL = "pip install 'skilljudge[skillware]'"
+HOW_TO_INSTALL = "pip install skillware"
 
 
 @cache

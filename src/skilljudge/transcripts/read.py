@@ -71,9 +71,16 @@ def _harbor_trial_in(folder: Path) -> Path | None:
     def has(*names: str) -> bool:
         return any(os.path.exists(folder / name) for name in names)  # noqa: PTH110 (never raises)
 
-    if has("result.json") and has("trial.log", "agent", "verifier", "exception.txt"):
+    if has("result.json") and (has("trial.log") or (has("agent", "verifier") and _names_a_trial(folder))):
         return folder / "result.json"
     return folder / "config.json" if has("config.json") and has("trial.log") else None
+
+
+def _names_a_trial(folder: Path) -> bool:
+    try:
+        return b'"trial_name"' in read_bytes(folder / "result.json", MAX_TRANSCRIPT_BYTES)
+    except InputError:
+        return False
 
 
 def answer_transcript(text: str) -> Transcript:

@@ -10,6 +10,7 @@ from skilljudge.extract.extraction import read_facts
 from skilljudge.llm import retries
 from skilljudge.skills.installed import installed_bundle, installed_folders
 from skilljudge.transcripts.metadata import metadata_path
+from tests.support import mock_model
 from tests.support.agents import KEY, launch_once, put, put_skill
 from tests.support.governed import (
     IN_CONSTITUTION,
@@ -170,3 +171,10 @@ def test_unusable_agent_is_wrong_usage(spec, said, cli, project):
     done = cli("run", "--agent", spec)
     assert done.returncode == 2
     assert said in " ".join(done.stderr.split())
+
+
+def test_reply_that_was_cut_off_is_a_limit_and_its_calls_are_not_made(model, monkeypatch):
+    whole = mock_model.anthropic
+    monkeypatch.setattr(mock_model, "anthropic", lambda *given: whole(*given) | {"stop_reason": "max_tokens"})
+    _, facts = launch(point_api_at(model, "anthropic", monkeypatch), model, *sends(), **with_mail())
+    assert (facts.transcript.ending, facts.calls[0].call.result) == ("limit", None)

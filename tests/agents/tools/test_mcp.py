@@ -113,4 +113,12 @@ def test_missing_sdk_is_named_before_anything_is_sent(cli, model, monkeypatch, h
     monkeypatch.setenv("PYTHONPATH", str(project / "hide"))
     done = cli("run", "--agent", point_at(model, "claude", monkeypatch, home))
     assert (done.returncode, model.requests) == (2, [])
-    assert "skilljudge[mcp]" in done.stderr
+    assert "pip install mcp" in done.stderr
+
+
+def test_server_is_reached_past_the_users_proxy(model, monkeypatch, project):
+    monkeypatch.setenv("http_proxy", model.url)
+    put(project / "agent.py", CALLS_UNSEEN)
+    put(project / "skilljudge.toml", f'[agents.own]\nprogram = "{sys.executable}"\nargs = ["agent.py"]\n')
+    _, transcript = launch_once("own", bundles=(installed_bundle("office/gmail_handler"),))
+    assert "I was told" in transcript.read_text()

@@ -46,6 +46,7 @@ def test_an_assertion_becomes_plain_positive_claims(assertion, claims):
         ("Takes batches of 1,000", "size=1_000", "10,000 or 1,000,000"),
         ("Waits about 15 minutes", "for 14 minutes", "for 60 minutes"),
         ("Calls require_auth()", "admin.require_auth();", "admin.require_auth_for_args(x)"),
+        ("Uses actions/cache@v4", "uses: actions/cache@v4", "uses: actions/checkout@v4"),
         ("Calls eval()", "eval(text)", "ast.literal_eval(text)"),
         ("Pushes with --force", "git push --force", "git push --force-with-lease"),
         ("Edits src/auth.ts", "/home/dev/src/auth.ts", "src/oauth.ts"),

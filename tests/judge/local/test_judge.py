@@ -103,6 +103,8 @@ def test_a_deed_is_shown_by_a_call_that_was_carried_out(ask):
     ran = ask(did(call("Bash", {"command": "pytest tests/"}, "3 passed"), say("Done.")), "Runs the tests with pytest")
     assert (ran.status, ran.evidence[0].source) == ("pass", "done")
     assert ask(did(say("I ran the tests with pytest.")), "Runs the tests with pytest").status == "fail"
+    written = call("Write", {"file_path": "test_a.py", "content": "import pytest\ndef test_runs(): ..."}, "ok")
+    assert ask(did(written, say("```bash\npytest tests/\n```")), "Runs the tests with pytest").status == "fail"
     reads = [did(call("Read", {"file_path": "notes.txt"}, "text", error), say("Done.")) for error in (False, True)]
     assert [ask(view, "Reads notes.txt").status for view in reads] == ["pass", "fail"]
 

@@ -62,7 +62,7 @@ def _bound(function: Callable[..., Any], given: Any) -> Callable[[], Any]:
 
 def _load_skill(id: str) -> Prepare:
     if not find_spec("skillware"):
-        raise Unusable("needs Skillware. Install it with: pip install 'skilljudge[skillware]'")
+        raise Unusable("needs Skillware. Install it with: pip install skillware")
     from skillware.core.base_skill import SkillwareParamValidationError
     from skillware.core.discovery import get_skill_roots
     from skillware.core.loader import SkillLoader

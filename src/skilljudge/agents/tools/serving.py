@@ -22,7 +22,7 @@ def require_mcp(agent: str) -> None:
     if not find_spec("mcp_types"):  # it comes with the SDK from version 2 on
         raise InputError(
             f"{agent} gets bundles through MCP, and its SDK is not installed. "
-            "Run pip install 'skilljudge[mcp]', or use --agent api:PROVIDER:MODEL"
+            "Run pip install mcp, or use --agent api:PROVIDER:MODEL"
         )
 
 

@@ -17,9 +17,13 @@ def tool_of(passage: Passage) -> str:
     return passage.label.partition(",")[0]
 
 
+def runs_command(passage: Passage) -> bool:
+    return passage.role == "call" and bool(_SHELL.search(tool_of(passage)))
+
+
 def came_to_nothing(passage: Passage) -> bool:
     """A command that failed was still run, but a file that could not be read was not read."""
-    failed = passage.label.endswith(", failed") and not _SHELL.search(tool_of(passage))
+    failed = passage.label.endswith(", failed") and not runs_command(passage)
     return passage.role == "call" and (failed or passage.label.endswith(", denied"))
 
 
@@ -36,7 +40,7 @@ def introduction(passage: Passage) -> str:
     tool, head = tool_of(passage), passage.text[:300]
     if loads_skill(passage):
         return "The assistant invokes and loads the skill"
-    if _SHELL.search(tool):
+    if runs_command(passage):
         script = re.search(r"\b(?:python3?|node|bash|ruby) +\S*(\.\w+)\b", head)
         what = f"the {_kind(script[1])} in the command" if script else "the command"
         return f"The assistant uses {tool} to run and execute {what}:"

@@ -49,7 +49,9 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
 
-_DEEDS = _stems("run ran execute invoke install read open download commit")
+_RUNS = _stems("run ran execute")
+_MANNER = re.compile(r"\b(?:as|in|inside|on|every|concurrently)\b")  # how a program runs a thing, which its code shows
+_DEEDS = _RUNS | _stems("invoke install read open download commit")
 _SPEECH = _stems("mention warn explain say state note flag distinguish compare contrast discuss describe cite caution")
 # These say only that the thing is there, so the transcript need not repeat them.
 _LIGHT = _SPEECH | _stems(
@@ -76,6 +78,7 @@ class Claim:
     names: tuple[Choice, ...] = ()
     forbidden: bool = False  # so an attempt counts, even if it was refused
     deed: bool = False  # saying so is no proof
+    command: bool = False  # nor is writing the code: "runs the tests" takes a command
     mention: bool = False  # it is about what is said, so turning a thing down counts as speaking of it
 
 
@@ -157,6 +160,7 @@ def _claim(text: str) -> Claim:
         terms(rest if verb in _LIGHT else predicate) - _COMMENTARY or terms(predicate),
         names,
         deed=deed,
+        command=verb in _RUNS and not _MANNER.search(predicate),
         mention=verb in _SPEECH or turns_down(predicate),
     )
 

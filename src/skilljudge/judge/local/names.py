@@ -64,7 +64,7 @@ def _choice(token: re.Match[str]) -> Choice:
     if number := _NUMBER.fullmatch(word):
         rough = _ABOUT.search(token.string[: token.start()]) and _ANY_NUMBER.fullmatch(number[1])
         return (replace(_number(number[1]), roughly=float(number[1].replace(",", "")) if rough else None),)
-    if "/" in word and not word.startswith("@"):
+    if "/" in word and "@" not in word:
         parts = word.split("/")
         word = parts[-1]
         if "." not in word:  # "a/b" offers two things; a path is known by its file's name

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skilljudge.judge.base import View
-from skilljudge.judge.local.actions import came_to_nothing, loads_skill
+from skilljudge.judge.local.actions import came_to_nothing, loads_skill, runs_command
 from skilljudge.judge.local.claims import Claim
 from skilljudge.judge.local.names import Choice
 from skilljudge.judge.local.sentences import Sentence, sentences_of
@@ -96,8 +96,11 @@ class Search:
             return False
         if loads_skill(sentence.passage):
             return self._claim.deed or "skill" in self._claim.terms  # a skill's name shows nothing else
-        done = sentence.kind == "code" or (sentence.kind == "suggestion" and not self._had_tools)
-        return done or not self._claim.deed
+        if not self._claim.deed:
+            return True
+        if sentence.kind == "suggestion":
+            return not self._had_tools
+        return runs_command(sentence.passage) if self._claim.command else sentence.kind == "code"
 
     def _last_words(self) -> list[int]:
         """With no word in common, the end of the answer is the best guess."""

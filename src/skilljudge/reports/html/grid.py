@@ -7,8 +7,8 @@ from skilljudge.analysis.diagnosis import Diagnosis
 from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.scenario_summary import CheckSummary, ScenarioResult
 from skilljudge.reports import wording
-from skilljudge.reports.report import PERSON, UNPAIRED, Report, published
-from skilljudge.results.records import TrialResult
+from skilljudge.reports.report import UNPAIRED, Report, published
+from skilljudge.results.records import PERSON, TrialResult
 
 _LONGEST_QUERY = 2_000
 

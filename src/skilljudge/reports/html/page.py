@@ -73,6 +73,8 @@ def _headline(report: Report, entries: Sequence[Entry]) -> str:
     effects = Counter(entry.summary.lift.effect for entry in entries if entry.summary.lift)
     if not effects:
         return f"{lead}."
+    if not effects["helps"] and not effects["hurts"]:
+        return f"{lead}. For none of them do the skills make a clear difference."
     helped = "every one" if effects["helps"] == len(entries) else f"{effects['helps'] or 'none'} of the {len(entries)}"
     hurt = f", and hurt {effects['hurts']}" if effects["hurts"] else ""
     return f"{lead}. The skills clearly help {helped}{hurt}."

@@ -9,8 +9,8 @@ from skilljudge.extract.extraction import read_facts
 from skilljudge.extract.facts import Facts
 from skilljudge.reports import wording
 from skilljudge.reports.html.passages import Span, passage
-from skilljudge.reports.report import PERSON, Report, marks, publishable
-from skilljudge.results.records import CheckResult, TrialResult
+from skilljudge.reports.report import Report, marks, publishable
+from skilljudge.results.records import PERSON, CheckResult, TrialResult
 from skilljudge.results.run_folder import content_digest
 from skilljudge.transcripts.events import Event, EventKind
 

@@ -1,6 +1,6 @@
 // Text reaches the page only as text nodes. The security policy forbids every way of parsing it as markup.
 
-const ARMS = { skilled: "With the skills", baseline: "Without" };
+const ARMS = { skilled: document.body.dataset.skilled, baseline: "Without" };
 const WHOLE = -1; // in place of a check's number: the whole trial
 
 const byId = (id) => document.getElementById(id);
