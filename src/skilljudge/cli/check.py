@@ -28,7 +28,7 @@ def command(
     strict: Annotated[bool | None, typer.Option("--strict", help="Fail on warnings too.")] = None,
     json: options.Json = None,
 ) -> None:
-    """Lint skills and scenarios, compile snippets, find stale baselines."""
+    """Lint the suite, compile its snippets, find stale baselines."""
     from skilljudge.pipeline.check import check
 
     config = options.config_from(context)

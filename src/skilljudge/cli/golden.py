@@ -44,7 +44,7 @@ def command(
     out: options.Out = None,
     json: options.Json = None,
 ) -> None:
-    """Check a skill, function or command against expected outputs, with no model."""
+    """Check outputs against expected ones, with no model."""
     from skilljudge.agents.subjects.chain import Chain
     from skilljudge.pipeline.concurrency import run_sync
     from skilljudge.pipeline.golden import run_golden

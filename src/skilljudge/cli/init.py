@@ -20,7 +20,7 @@ def command(
     github: Annotated[bool, typer.Option("--github", help="Also write workflows for GitHub Actions.")] = False,
     json: options.Json = None,
 ) -> None:
-    """Write a config, and a first scenario for each skill that has none."""
+    """Write a config, and a scenario for each skill that has none."""
     from skilljudge.pipeline.init import start_suite
 
     config = options.config_from(context)

@@ -47,14 +47,14 @@ class RayExecutor:
         self._suite = ray.put(suite_files(config, skills))
         remote = ray.remote(num_cpus=1, max_retries=_LOST_WORKER_RETRIES)
         self._perform, self._examine = remote(_perform), remote(_examine)
-        self.capacity = max(1, int(ray.cluster_resources().get("CPU", 1)))  # type: ignore[no-untyped-call]
+        self.capacity = max(1, int(ray.cluster_resources().get("CPU", 1)))
 
     async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed:
         try:
-            performed: Performed
-            performed, stream, metadata = await self._call(self._perform, job.trial.scenario, job)
+            answer: tuple[Performed, bytes, str] = await self._call(self._perform, job.trial.scenario, job)
         except _Lost as error:
             return Performed(fatal=str(error))
+        performed, stream, metadata = answer
         transcript.parent.mkdir(parents=True, exist_ok=True)
         transcript.write_bytes(stream)
         write_whole(metadata_path(transcript), metadata)

@@ -117,8 +117,9 @@ class Originals:
     def keep(self, place: Place) -> None:
         found, copy = self._layer.found(place), self._store / f"original-{len(self._kept)}"
         if place not in self._kept and _kind(found) != stat.S_IFDIR:
-            is_own = found == self._layer.upper(place)
-            self._kept[place] = shutil.copy2(found, copy, follow_symlinks=False) if found and is_own else found
+            if found == self._layer.upper(place):
+                found = Path(shutil.copy2(found, copy, follow_symlinks=False))
+            self._kept[place] = found
 
     def restore(self) -> None:
         for place, copy in sorted(self._kept.items()):

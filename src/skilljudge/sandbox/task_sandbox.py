@@ -107,7 +107,7 @@ class TaskSandbox:
         if overlay_works():
             layer.lowers[ROOT] = image
         else:
-            copying = ["cp", "-a", "--no-preserve=ownership", "--reflink=auto", f"{image}/.", layer.upper(ROOT)]
+            copying = ["cp", "-a", "--no-preserve=ownership", "--reflink=auto", f"{image}/.", str(layer.upper(ROOT))]
             subprocess.run(copying, capture_output=True)  # it fails on devices, which the sandbox has of its own
         self._add_network_files()
 

@@ -89,7 +89,8 @@ def is_corrected(code: str, by: str, lead_in: str) -> bool:
     """Whether the next block is this one put right. Then this one only quotes a mistake."""
     if not _REPLACES.search(lead_in):
         return False
-    return SequenceMatcher(None, *(re.findall(r"\w+", text)[:500] for text in (code, by))).ratio() > 0.6
+    before, after = (re.findall(r"\w+", text)[:500] for text in (code, by))
+    return SequenceMatcher(None, before, after).ratio() > 0.6
 
 
 def without_wrong_parts(code: str) -> str:

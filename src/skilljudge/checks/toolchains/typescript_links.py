@@ -12,7 +12,7 @@ LOCAL_IMPORT = re.compile(r"""\bimport (?:type )?(?P<names>[^;'"]{1,2000}?)\sfro
 
 def linked(texts: dict[str, str], sources: Sequence[Source], paths: Collection[str]) -> dict[str, str]:
     """The `texts` of the sources, and the files that they need, so that a block has the types of those it leans on."""
-    files = {}
+    files: dict[str, str] = {}
     stems = {_stem(path) for path in paths}
     for source in sources:
         text = texts[source.path]
