@@ -71,7 +71,8 @@ class TaskBoundary:
 
     def _is_absent(self, path: Path, loans: Iterable[Loan]) -> bool:
         """A variable that names a folder of the host, such as a version manager's, would only mislead."""
-        is_there = any(path.is_relative_to(loan.place) for loan in loans)
+        places = [self.underway.folders.workspace, *(loan.place for loan in loans)]  # the first is there as a link
+        is_there = any(path.is_relative_to(place) for place in places)
         return path.is_absolute() and os.path.isdir(path) and not (is_there or self.sandbox.shows(path))  # noqa: PTH112
 
 

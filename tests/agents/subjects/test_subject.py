@@ -136,9 +136,9 @@ def test_a_subject_that_is_not_there_is_wrong_usage(name, message):
         asyncio.run(Subject.parse(name).require(Settings(), Conditions(60)))
 
 
-def test_without_skillware_the_extra_is_named(monkeypatch):
+def test_without_skillware_its_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "skillware", None)
-    with pytest.raises(loading.Unusable, match=r"skilljudge\[skillware\]"):
+    with pytest.raises(loading.Unusable, match="pip install skillware"):
         loading.LOADERS["skillware"]("monitoring/token_limiter")
 
 
