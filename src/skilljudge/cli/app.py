@@ -1,5 +1,6 @@
 """The `skilljudge` program. A command's module imports what is heavy inside its function, so help is quick."""
 
+import gc
 import logging
 import os
 import sys
@@ -70,6 +71,7 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 10, 10)  # by default, importing an SDK sets off hundreds of fruitless collections
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
@@ -90,3 +92,5 @@ def main() -> None:
     except OSError as error:
         _say(f"stopped: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
         sys.exit(EXIT_BROKEN)
+    finally:
+        gc.freeze()  # spares the last collection, at exit

@@ -26,6 +26,7 @@ class Bench:
     grading: Grading
     executor: Executor
     recorder: Recorder
+    cache: Cache
     requests: int  # most judge requests in flight
     stops: list[str] = field(default_factory=list)  # why planned trials were not done
 
@@ -52,7 +53,7 @@ async def open_bench(project: Project, command: str, retry_errors: bool, **info:
         stack.callback(recorder.close)
         executor = _open_executor(config.model_copy(update={"out": recorder.folder.path}), project, cache)
         stack.callback(executor.close)
-        yield Bench(project, Grading(project, panel, executor, cache), executor, recorder, requests)
+        yield Bench(project, Grading(project, panel, executor, cache), executor, recorder, cache, requests)
 
 
 def _open_executor(config: Config, project: Project, cache: Cache) -> Executor:

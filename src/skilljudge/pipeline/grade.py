@@ -11,10 +11,11 @@ from typing import cast, get_args
 from skilljudge.config import Config
 from skilljudge.errors import InputError, display_path, suggest
 from skilljudge.extract.extraction import read_facts
-from skilljudge.extract.facts import Facts
+from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES
 from skilljudge.pipeline.bench import Bench, open_bench
 from skilljudge.pipeline.concurrency import for_each
 from skilljudge.pipeline.finished import Finished
+from skilljudge.pipeline.graded_before import GradedBefore, Heading
 from skilljudge.pipeline.grading import Slot
 from skilljudge.pipeline.jobs import Jobs
 from skilljudge.pipeline.pairing import Pairing, arm_of
@@ -26,7 +27,7 @@ from skilljudge.results.records import TrialResult
 from skilljudge.results.run_folder import content_digest
 from skilljudge.scenarios.read import warn_of_unsupported
 from skilljudge.scenarios.select import problems_among
-from skilljudge.transcripts.metadata import Arm, read_metadata
+from skilljudge.transcripts.metadata import Arm, Metadata, read_metadata
 from skilljudge.transcripts.read import NotATranscript, find_transcripts
 
 log = logging.getLogger(__name__)
@@ -84,6 +85,7 @@ class _Batch:
     ) -> None:
         self._bench, self._pairing, self._arms, self._agent, self._named = bench, pairing, arms, agent, named
         self._numbers: Counter[tuple[str | None, str, Arm]] = Counter()
+        self._before = GradedBefore(bench.project, bench.cache)
         self.passed_over = 0
 
     async def grade(self, path: Path) -> None:
@@ -96,38 +98,59 @@ class _Batch:
             self._bench.recorder.expect_more(-1)
 
     async def _result(self, path: Path) -> TrialResult | None:
-        grading = self._bench.grading
+        grading, facts = self._bench.grading, None
         try:
-            facts = read_facts(path)
+            content = _content_of(path)
+            if heading := self._before.heading(path, content):
+                metadata = read_metadata(path)
+            else:
+                facts = read_facts(path)
+                heading, metadata = Heading.of(facts.transcript), facts.transcript.metadata
         except InputError as error:
-            if isinstance(error, NotATranscript) and path not in self._named:
-                return None
-            return grading.unmeasured(self._slot(path, None), Outcome.broke("input", str(error)))
-        slot = self._slot(path, facts)
+            return self._unreadable(path, error)
+        slot = self._slot(path, heading, metadata)
+        if slot.scenario:
+            warn_of_unsupported([slot.scenario])
+            inputs = digest(content, slot.arm, slot.agent, grading.criteria_digest(slot.scenario))
+            if earlier := self._bench.recorder.done_before(slot.key, inputs):
+                return earlier
+            if earlier := self._before.result(path, slot.scenario, inputs):
+                return earlier.model_copy(update={"key": slot.key, "trial": slot.number})
+        try:
+            facts = facts or read_facts(path)
+        except InputError as error:
+            return grading.unmeasured(slot, Outcome.broke("input", str(error)))
         if slot.scenario is None:
             way_out = "Name the file after a scenario's id, put it in a folder of that name, or pass --scenario."
             reason = f"{display_path(path)}: pairs with no scenario. {way_out}"
             return grading.unmeasured(slot, Outcome.broke("input", reason), facts=facts)
-        warn_of_unsupported([slot.scenario])
-        content = content_digest(path)
-        inputs = digest(content, slot.arm, slot.agent, grading.criteria_digest(slot.scenario))
-        if earlier := self._bench.recorder.done_before(slot.key, inputs):
-            return earlier
         trial = await grading.grade(slot, facts)
-        holds = None if grading.judge_failure else inputs
-        return trial.model_copy(update={"transcript_digest": content, "inputs_digest": holds})
+        holds = None if grading.judge_failure or not content else inputs
+        trial = trial.model_copy(update={"transcript_digest": content, "inputs_digest": holds})
+        self._before.keep(path, facts.transcript, slot.scenario, trial)
+        return trial
 
-    def _slot(self, path: Path, facts: Facts | None) -> Slot:
-        transcript = facts.transcript if facts else None
-        metadata = transcript.metadata if transcript else None
-        if transcript is None:
-            with suppress(InputError):
-                metadata = read_metadata(path)
-        scenario = self._pairing.scenario_of(path, metadata, transcript.query if transcript else None)
+    def _unreadable(self, path: Path, error: InputError) -> TrialResult | None:
+        if isinstance(error, NotATranscript) and path not in self._named:
+            return None
+        metadata = None
+        with suppress(InputError):
+            metadata = read_metadata(path)
+        return self._bench.grading.unmeasured(self._slot(path, Heading(), metadata), Outcome.broke("input", str(error)))
+
+    def _slot(self, path: Path, heading: Heading, metadata: Metadata | None) -> Slot:
+        scenario = self._pairing.scenario_of(path, metadata, heading.query)
         arm = self._arms.get(path) or arm_of(path, metadata, scenario)
-        seen = ":".join(filter(None, (transcript.agent, transcript.model))) if transcript else ""
-        agent = self._agent or (metadata.agent if metadata else None) or seen or "unknown"
+        agent = self._agent or (metadata.agent if metadata else None) or heading.agent or "unknown"
         self._numbers[series := (scenario.id if scenario else None, agent, arm)] += 1
         held = self._bench.recorder.folder.path / "transcripts"
         key = path.relative_to(held).as_posix() if path.is_relative_to(held) else str(path)
         return Slot(key, scenario, arm, agent, self._numbers[series], path)
+
+
+def _content_of(path: Path) -> str:
+    """Its digest. A pipe has none, and nor has a file that the reader is about to refuse."""
+    try:
+        return content_digest(path) if path.is_file() and path.stat().st_size <= MAX_TRANSCRIPT_BYTES else ""
+    except OSError:
+        return ""

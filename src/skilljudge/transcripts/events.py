@@ -118,3 +118,4 @@ class Transcript:
     metadata: "Metadata | None" = None
     session: str | None = None  # the CLI's own id for the conversation
     turn_starts: list[int] = field(default_factory=list)  # where a user's later turns, not in the file, would stand
+    stands_alone: bool = True  # no file but its own and its metadata could add to it

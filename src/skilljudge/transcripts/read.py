@@ -41,6 +41,7 @@ def read_transcript(path: Path) -> Transcript:
 
         transcript, metadata = read_trial(path, read_transcript)
         apply_metadata(transcript, metadata)
+        transcript.stands_alone = False
         return transcript
     if path.name and path.with_name(_stem(path) + ".meta.json").is_file():
         from skilljudge.transcripts.metadata import read_metadata  # pydantic is slow to import
@@ -116,6 +117,7 @@ def _read(path: Path, launch_ending: Ending | None) -> Transcript:
     if parsed.damage:
         raise parsed.damage
     transcript = format.read(_with_subagents(format, path, rows))
+    transcript.stands_alone = format.other_files is None
     if parsed.cut_off:
         transcript.ending, transcript.ending_reason = "interrupted", f"cut off at line {parsed.cut_off.line}"
     return transcript
