@@ -68,7 +68,8 @@ class Needle:
 
     @cached_property
     def is_substantial(self) -> bool:
-        if len(self.text) > 40 and len(set(self.text.lower().split()) - _FILLER) > 4 and self.text[0].isalnum():
+        pieces = set(self.text.lower().split()) - _FILLER
+        if len(self.text) > 40 and sum(self.text[0].isalnum() or piece.isalpha() for piece in pieces) > 4:
             return True  # spares most quotes the tokenizer
         telling = {word for word in self._words if word not in _FILLER}
         size = sum(1.5 if _UNSPACED.match(token.key) else len(token.key) for token in self._content)
