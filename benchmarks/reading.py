@@ -5,6 +5,7 @@
 It times made-up Claude Code streams of 10 and 100 MB, and the transcripts in any folders that are named.
 """
 
+import json
 import multiprocessing
 import resource
 import sys
@@ -62,6 +63,17 @@ def measure(files: list[Path]) -> tuple[float, float, float]:
     return size / MEGABYTE, min(times), grown / (MEGABYTE if sys.platform == "darwin" else 1000)
 
 
+def parsing_alone(file: Path) -> float:
+    """Megabytes a second at which the lines become JSON values, and no more: a yardstick for the machine."""
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        for line in file.read_bytes().splitlines():
+            json.loads(line)
+        times.append(time.process_time() - start)
+    return file.stat().st_size / MEGABYTE / min(times)
+
+
 def in_new_process(function, *arguments):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(function, arguments)
@@ -81,6 +93,7 @@ def main() -> None:
             path = Path(folder, f"{megabytes}.jsonl")
             in_new_process(write_stream, path, megabytes)
             figures.append(report("made-up stream", [path]))
+        print(f"json.loads alone on the same lines: {in_new_process(parsing_alone, path):.0f} MB/s")
     (small_time, small_memory), (large_time, large_memory) = figures
     print(f"from 10 to 100 MB: time x{large_time / small_time:.1f}, memory x{large_memory / small_memory:.1f}", end=" ")
     print(f"(target at most x{TARGET_GROWTH})")

@@ -119,7 +119,7 @@ class Builder:
         said = (event.text for event in reversed(self.events) if event.kind == "message" and not event.subagent)
         transcript.final_answer = next(said, None)
         first = next(filter(None, (moment(row.get("timestamp")) for row in rows)), None)
-        last = next(filter(None, (moment(row.get("timestamp")) for row in reversed(rows))), None)
+        last = first and next(filter(None, (moment(row.get("timestamp")) for row in reversed(rows))), None)
         if first and last and last > first:
             transcript.seconds = transcript.seconds or round(last - first, 3)
             if (called := moment(self._first_call_stamp)) and called >= first:
