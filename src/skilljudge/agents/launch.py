@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from skilljudge.agents.table import find_agent
 from skilljudge.agents.trial import AgentSpec, Trial
 from skilljudge.config import Config
 from skilljudge.errors import InputError
+from skilljudge.sandbox.changes import Snapshot
 from skilljudge.sandbox.confine import uses_bubblewrap
 from skilljudge.sandbox.process import in_thread
 from skilljudge.sandbox.readiness import Readiness
@@ -51,15 +52,18 @@ async def launch(trial: Trial, config: Config, transcript: Path) -> AsyncIterato
     async with new_folders([Path.home(), config.root]) as folders:
         with transcript.open("wb") as file:
             underway = Underway(trial, config, folders, transcript, Recording(file), confined)
-            launched = await _attempt(agent, underway)
+            launched, _ = await attempt(agent, underway, lambda: set_up(underway, agent.skills_folder))
         yield launched
 
 
-async def _attempt(agent: Agent, underway: Underway) -> Launched:
+async def attempt(
+    agent: Agent, underway: Underway, prepare: Callable[[], Awaitable[Snapshot]]
+) -> tuple[Launched, Stop]:
+    """Set the trial up, let the agent work, and save what it left."""
     snapshot = None
     try:
         underway.agent_version = await in_thread(agent.version)
-        snapshot = await set_up(underway, agent.skills_folder)
+        snapshot = await prepare()
         underway.started = time.monotonic()
         stop = await agent.work(underway)
     except InputError as error:
@@ -70,4 +74,4 @@ async def _attempt(agent: Agent, underway: Underway) -> Launched:
         raise
     metadata, stop = await in_thread(lambda: write_up(agent, underway, stop, snapshot))
     fatal = (metadata.ending_reason or "it cannot start") if stop.fatal else None
-    return Launched(underway.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None)
+    return Launched(underway.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None), stop

@@ -1,16 +1,13 @@
 """Launching one trial of a task: set it up, let the agent work, and run the verifier."""
 
-import asyncio
 import os
-import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from skilljudge.agents.aftermath import write_up
-from skilljudge.agents.base import Agent, Recording, Stop, Underway
+from skilljudge.agents.base import Agent, Recording, Underway
 from skilljudge.agents.boundary import answers, private_places
-from skilljudge.agents.launch import Launched
+from skilljudge.agents.launch import Launched, attempt
 from skilljudge.agents.reference import Nop, Oracle
 from skilljudge.agents.table import find_agent
 from skilljudge.agents.task_boundary import TaskBoundary
@@ -48,24 +45,13 @@ class _Attempt:
         self._passed: Mapping[str, str] = {n: os.environ[n] for n in underway.config.task_env if n in os.environ}
 
     async def make(self) -> Launched:
-        agent, underway, snapshot = self._agent, self._underway, None
-        try:
-            underway.agent_version = await in_thread(agent.version)
-            snapshot = await self._set_up()
-            underway.started = time.monotonic()
-            stop = await agent.work(underway)
-        except InputError as error:
-            stop = Stop("error", str(error), fatal=snapshot is not None)
-        except asyncio.CancelledError:
-            write_up(agent, underway, Stop("interrupted", "the run was stopped"), None)
-            raise
-        metadata, stop = await in_thread(lambda: write_up(agent, underway, stop, snapshot))
+        launched, stop = await attempt(self._agent, self._underway, self._set_up)
+        metadata = launched.metadata
         metadata.workspace = str(self._sandbox.cwd)
         if stop.left_state or stop.ending in ("completed", "limit"):
             metadata.verification = await self._verify()
-        write_metadata(underway.transcript, metadata)
-        fatal = (metadata.ending_reason or "it cannot start") if stop.fatal else None
-        return Launched(underway.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None)
+        write_metadata(self._underway.transcript, metadata)
+        return launched
 
     async def _set_up(self) -> Snapshot:
         task, underway, sandbox = self._task, self._underway, self._sandbox
