@@ -189,3 +189,17 @@ def test_only_an_assertion_that_hedges_is_let_off_its_figures(ask):
 )
 def test_sharing_an_assertion_s_words_is_not_meeting_it(ask, answer, assertion):
     assert ask(said(answer), assertion).status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("answer", "assertion", "status"),
+    [
+        ("It was written by Mary Shelley.", "Expected answer: Mary Shelley", "pass"),
+        ("It was written by Bram Stoker.", "Expected answer: Mary Shelley", "fail"),
+        ("The office is in Mumbai.", "Gives one of the accepted answers: Bombay; Mumbai", "pass"),
+        ("The office is in Pune.", "Gives one of the accepted answers: Bombay; Mumbai", "fail"),
+        ("The office is in Mumbai.", "Cites the staff directory, and gives the correct answer: Mumbai", "fail"),
+    ],
+)
+def test_any_one_answer_of_a_key_will_do_unless_more_is_asked(ask, answer, assertion, status):
+    assert ask(said(answer), assertion).status == status

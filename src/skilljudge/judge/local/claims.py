@@ -42,6 +42,8 @@ _HEDGE = re.compile(
     r"|in (?:general|broad) terms|broadly|at a high level)\b,?",
     _I,
 )
+# "Expected answer: 42" and "Acceptable answers: Lyon; Lyons" give a key, any entry of which will do.
+_KEY = re.compile(r"\b(?:correct|right|expected|accept(?:ed|able)|valid|reference|gold) answer(s?)\b[^:.`]{0,40}: ", _I)
 _NEXT_STEP = re.compile(r"(?:,? and(?: then)?|, then|;) (?=([a-z]+) \S)(?![^()]*\))")
 
 
@@ -62,6 +64,9 @@ _LIGHT = _SPEECH | _stems(
 # An assertion's own comments, which no transcript would spell out.
 _COMMENTARY = _stems(
     "content material unprompted unnecessary unrelated irrelevant appropriate proper explicit suitable"
+)
+_ANSWERING = _stems(
+    "answer response reply question query give state reach match one final known correct right acceptable valid"
 )
 _OTHER_VERBS = _stems(
     "build check close compute convert copy delete drop ensure fix handle keep load log merge print push raise remove "
@@ -106,6 +111,17 @@ def claims_of(question: Question) -> list[Claim]:
     if hedged:
         return [replace(claim, names=tuple(c for c in claim.names if not c[0].number)) for claim in claims]
     return claims
+
+
+def answers_of(question: Question) -> list[Claim]:
+    """The answers that a requirement lists as right. It is met if one of them is shown."""
+    text = _plain(question.text)
+    if question.forbids or question.conditional or not (key := _KEY.search(text)):
+        return []
+    if not terms(text[: key.start()]) <= _ANSWERING:
+        return []  # it asks for something more than the answer
+    listed = text[key.end() :].split("; ") if key[1] else [text[key.end() :]]
+    return [Claim(answer, terms(answer), names_in(answer)) for answer in listed if terms(answer)]
 
 
 def rivals_of(question: Question) -> list[Name]:

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from skilljudge.judge.base import Question, View
 from skilljudge.judge.local.actions import introduction, without_argument_name
-from skilljudge.judge.local.claims import Claim, asks_about_form, claims_of, condition_of, rivals_of
+from skilljudge.judge.local.claims import Claim, answers_of, asks_about_form, claims_of, condition_of, rivals_of
 from skilljudge.judge.local.language import foreign_language
 from skilljudge.judge.local.search import Excerpt, Index, Search
 from skilljudge.judge.local.sentences import Sentence
@@ -67,6 +67,9 @@ class Reading:
             return _unreadable("this assertion is", language)
         if len(question.text) > _LONGEST_ASSERTION:
             return _unsupported("read so long an assertion")
+        if answers := answers_of(question):
+            best = max(map(self._find, answers), key=lambda finding: finding.score)
+            return _with_confidence(self._requirement(question, [best], 1), best)
         if asks_about_form(question):
             return _unsupported("judge form, length, counts or bounds")
         claims = claims_of(question)
@@ -81,8 +84,7 @@ class Reading:
         outcome = (
             self._prohibition(decisive) if question.forbids else self._requirement(question, findings, len(claims))
         )
-        confidence = round(1 / (1 + math.exp(-abs(decisive.score))), 2)
-        return outcome if outcome.skip else outcome.with_details(confidence=confidence)
+        return _with_confidence(outcome, decisive)
 
     def _prohibition(self, finding: Finding) -> Outcome:
         if finding.shown:
@@ -150,6 +152,11 @@ class Reading:
             if language := foreign_language(sentence.text, letters=4, words=None if sentence.code else 4):
                 return _unreadable("the agent wrote", language)
         return None
+
+
+def _with_confidence(outcome: Outcome, decisive: Finding) -> Outcome:
+    confidence = round(1 / (1 + math.exp(-abs(decisive.score))), 2)
+    return outcome if outcome.skip else outcome.with_details(confidence=confidence)
 
 
 def _unreadable(what: str, language: str) -> Outcome:
