@@ -3,7 +3,6 @@ import json
 import pytest
 
 from skilljudge.extract.extraction import read_facts
-from tests.support.environment import REPO
 
 
 def test_real_runs_are_graded_with_quotes_and_the_chinese_one_is_not_guessed_at(cli, corpus):
@@ -11,6 +10,7 @@ def test_real_runs_are_graded_with_quotes_and_the_chinese_one_is_not_guessed_at(
     done = cli("grade", suite / "transcripts", "--scenarios", suite / "scenarios", "--json", timeout=900)
     trials = json.loads(done.stdout)["trials"]
     assert len(trials) == 9
+    assert {check["status"] for trial in trials for check in trial["checks"] if check["tier"] == "trigger"} == {"pass"}
     judged = [(trial, check) for trial in trials for check in trial["checks"] if check["tier"] == "behavior"]
     passes = [(trial, check) for trial, check in judged if check["status"] == "pass"]
     assert len(passes) > len(judged) * 2 / 3
@@ -25,8 +25,10 @@ def test_real_runs_are_graded_with_quotes_and_the_chinese_one_is_not_guessed_at(
     assert all(check["status"] == "skipped" and "only English" in check["reason"] for check in chinese)
 
 
-@pytest.mark.parametrize(("name", "floor"), [("summhay", 0.68), ("realsumm", 0.7), ("coding", 0.8)])
-def test_a_sample_of_each_label_set_stays_near_its_published_figure(cli, corpus, name, floor):
-    labels = (REPO if name == "coding" else corpus) / "labels" / f"{name}.jsonl"
-    found = json.loads(cli("calibrate", labels, "--limit", 80, "--json", timeout=900).stdout)
-    assert found["balanced_accuracy"] > floor
+@pytest.mark.parametrize("name", ["realsumm", "nq301"])
+def test_a_sample_of_labels_stays_near_its_published_figure(cli, corpus, name):
+    """The sets with long answers take minutes, and are left to `benchmarks.local_judge`."""
+    found = json.loads(
+        cli("calibrate", corpus / "labels" / f"{name}.jsonl", "--limit", 80, "--json", timeout=900).stdout
+    )
+    assert found["balanced_accuracy"] > 0.7

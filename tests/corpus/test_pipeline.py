@@ -1,4 +1,4 @@
-"""The three jobs on a real skill repository and on real models' runs."""
+"""Running and recording a baseline in a real skill repository."""
 
 import json
 import shutil
@@ -8,20 +8,6 @@ from tests.support.agents import load_step, point_at, put, put_skill
 from tests.support.judges import LoopbackJudge
 
 SCENARIO = "dapp/01-freighter-payment"
-
-
-def test_the_local_judge_grades_real_runs_with_a_quote_for_every_pass(corpus, cli):
-    suite = corpus / "real-suite"
-    done = cli("grade", suite / "transcripts", "--scenarios", suite / "scenarios", "--json", timeout=900)
-    trials = {trial["scenario"].split("/")[0] + trial["key"]: trial for trial in json.loads(done.stdout)["trials"]}
-    checks = [check for trial in trials.values() for check in trial["checks"]]
-    assert len(trials) == 9
-    assert {check["status"] for check in checks if check["tier"] == "trigger"} == {"pass"}
-    passes = [check for check in checks if check["status"] == "pass"]
-    assert any(check["tier"] == "behavior" for check in passes) and all(check["evidence"] for check in passes)
-    (chinese,) = (trial for name, trial in trials.items() if name.startswith("regulated"))
-    unread = [check for check in chinese["checks"] if check["status"] == "skipped"]
-    assert unread and all("Chinese" in check["reason"] for check in unread)
 
 
 def test_a_real_repository_runs_as_it_is(corpus, cli, model, monkeypatch, home):
