@@ -22,8 +22,8 @@ lint: .venv/.development
 	$(BIN)/lint-imports
 
 corpus: tools  ## Check against other people's data in ../shared/corpus
-	$(BIN)/pytest -q -m registry tests/corpus
-	$(OFFLINE) $(BIN)/pytest -q -m "not registry" tests/corpus
+	$(BIN)/pytest -q -n 2 -m registry tests/corpus
+	$(OFFLINE) $(BIN)/pytest -q -n 2 -m "not registry" tests/corpus
 
 examples: tools  ## Record the example transcripts and baselines again
 	$(OFFLINE) $(BIN)/python -m examples.record_suite

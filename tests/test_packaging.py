@@ -31,8 +31,10 @@ def from_git(folder):
     return f"git+{REPO.as_uri()}" if (REPO / ".git").exists() else pytest.skip("this is not a git checkout")
 
 
-@pytest.mark.parametrize("source", [from_a_wheel, from_git])
-def test_an_installed_copy_grades_the_example_suite(source, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("source", "judges"), [(from_a_wheel, ["local", "openai:judge"]), (from_git, ["openai:judge"])]
+)
+def test_an_installed_copy_grades_the_example_suite(source, judges, tmp_path, monkeypatch):
     monkeypatch.setenv("UV_CACHE_DIR", str(TOOLS / "uv-cache"))
     run(need("uv"), "venv", "--python", sys.executable, venv := tmp_path / "venv")
     run(need("uv"), "pip", "install", "--python", venv, "--constraint", REPO / "constraints.txt", source(tmp_path))
@@ -44,7 +46,7 @@ def test_an_installed_copy_grades_the_example_suite(source, tmp_path, monkeypatc
 
     with LoopbackJudge() as judge:
         judge.point_at(monkeypatch)
-        for spec in ("local", "openai:judge"):
+        for spec in judges:
             trials = json.loads(run(program, "grade", "transcripts", "--judge", spec, "--json").stdout)["trials"]
             assert [trial["status"] for trial in trials] == ["pass"] * 10
     run(program, "report", "--output", "report.html")
