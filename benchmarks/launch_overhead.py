@@ -19,11 +19,12 @@ from pathlib import Path
 import pytest
 
 from skilljudge.agents.launch import launch
-from skilljudge.agents.trial import AgentSpec, Trial
-from skilljudge.config import load_config
+from skilljudge.core.config import load_config
+from skilljudge.core.environment import EnvironmentSpec, Fixture
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.read import load_skills
+from skilljudge.core.trial import AgentSpec, Trial
 from skilljudge.sandbox.confine import sandbox_readiness
-from skilljudge.scenarios.model import Fixture, Scenario
-from skilljudge.skills.read import load_skills
 from tests.support.agents import launch_once, load_step, point_at, put, put_skill, shell_step
 from tests.support.environment import scrubbed
 from tests.support.server import ScriptedModel
@@ -58,7 +59,13 @@ def time_bare(program):
 async def time_launches(sandbox, trials):
     config = load_config(sandbox=sandbox)
     files = [Fixture(target=f"data/{number}.csv", content="1,2\n" * 1000) for number in range(FIXTURES)]
-    trial = Trial(Scenario(id="a", query="Round.", files=files), AgentSpec("claude"), "skilled", 1, load_skills(config))
+    trial = Trial(
+        Scenario(id="a", query="Round.", environment=EnvironmentSpec(files=tuple(files))),
+        AgentSpec("claude"),
+        "skilled",
+        1,
+        load_skills(config),
+    )
     seconds = []
     for number in range(trials):
         start = time.perf_counter()

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.analysis.agreement import Agreement
-from skilljudge.inputs.data import read_rows
+from skilljudge.core.files.data import read_rows
 
 TARGET_SECONDS = 60
 REPO = Path(__file__).parents[1]

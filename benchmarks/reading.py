@@ -14,7 +14,7 @@ import time
 from itertools import chain
 from pathlib import Path
 
-from skilljudge.extract.extraction import read_facts
+from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import NotATranscript, find_transcripts
 from tests.support.streams import CWD, call, claude_stream, load, say, think
 

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from skilljudge.analysis.summary import summarize
+from skilljudge.core.events import Usage
 from skilljudge.reports.html.page import render
-from skilljudge.transcripts.events import Usage
 from tests.support.browser import chromium
 from tests.support.graded import SKILL, check, quoted, report_of, trial, trigger
 from tests.support.streams import call, claude_stream, load, say

@@ -10,7 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from skilljudge.inputs.data import read_document
+from skilljudge.core.files.data import read_document
 from skilljudge.routing.corpus import corpus_cases
 from skilljudge.routing.embedding import route_by_cosine
 from skilljudge.routing.lexical import route_lexically

@@ -16,11 +16,11 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from skilljudge.checks.packages import npm
-from skilljudge.checks.programs import write_files
-from skilljudge.checks.toolchains import tsc
-from skilljudge.config import Config
-from skilljudge.results.cache import Cache
+from skilljudge.checks.code.packages import npm
+from skilljudge.checks.code.programs import write_files
+from skilljudge.checks.code.toolchains import tsc
+from skilljudge.core.config import Config
+from skilljudge.core.results.cache import Cache
 from tests.support.environment import PINNED
 from tests.support.machine import fence, grade
 

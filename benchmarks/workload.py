@@ -5,7 +5,7 @@ import random
 import re
 from pathlib import Path
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 from skilljudge.transcripts.read import find_transcripts, read_transcript
 from tests.support.streams import call, claude_stream, load, say
 

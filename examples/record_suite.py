@@ -11,8 +11,8 @@ from pathlib import Path
 import yaml
 
 import skilljudge
+from skilljudge.core.metadata import metadata_path
 from skilljudge.sandbox.redact import redact
-from skilljudge.transcripts.metadata import metadata_path
 from tests.support.environment import REPO, scrubbed
 from tests.support.server import ScriptedModel
 

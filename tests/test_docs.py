@@ -18,7 +18,7 @@ from pydantic import BaseModel
 import skilljudge
 from docs import write_commands
 from skilljudge.cli.app import build_app
-from skilljudge.config import Config
+from skilljudge.core.config import Config
 from tests.support.environment import REPO
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]

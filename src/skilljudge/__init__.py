@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from skilljudge.errors import InputError, SkilljudgeError
+from skilljudge.core.errors import InputError, SkilljudgeError
 
 if TYPE_CHECKING:
     from skilljudge.api import Run, baseline, grade, list_scenarios, run, show

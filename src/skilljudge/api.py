@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
-from skilljudge.config import Config, load_config
-from skilljudge.extract.extraction import read_facts
-from skilljudge.pipeline.concurrency import run_sync
+from skilljudge.core.concurrency import run_sync
+from skilljudge.core.config import Config, load_config
+from skilljudge.core.results.records import TrialResult
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grade import grade_transcripts
 from skilljudge.pipeline.plan import make_plan
-from skilljudge.pipeline.project import Project
 from skilljudge.pipeline.run import run_plan
 from skilljudge.reports.transcript import show_document
-from skilljudge.results.records import TrialResult
-from skilljudge.scenarios.listing import list_document
-from skilljudge.scenarios.select import problems_among
+from skilljudge.suites.listing import list_document
+from skilljudge.suites.project import Project
+from skilljudge.suites.select import problems_among
+from skilljudge.transcripts.extract.extraction import read_facts
 
 StrPath = str | os.PathLike[str]
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from skilljudge.errors import SkilljudgeError
+from skilljudge.core.errors import SkilljudgeError
 
 if TYPE_CHECKING:
-    from skilljudge.results.records import TrialResult
+    from skilljudge.core.results.records import TrialResult
 
 _SETTINGS: dict[str, dict[str, Any]] = {
     "scenarios": {"metavar": "PATH"},

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from skilljudge.analysis.scores import Reward as Score
 from skilljudge.analysis.scores import mean_reward
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import absolute
-from skilljudge.pipeline.task_steps import evaluate_task, set_up_task
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import absolute
+from skilljudge.core.verification import Evaluation
 from skilljudge.sandbox.process import Finished
 from skilljudge.sandbox.protocol import Sandbox
 from skilljudge.sandbox.task_sandbox import task_sandbox
-from skilljudge.scenarios.task import Resources, Task
-from skilljudge.scenarios.tasks.manifest import read_manifest
-from skilljudge.scenarios.tasks.read import read_task
-from skilljudge.scenarios.tasks.settings import read_settings
-from skilljudge.transcripts.verification import Evaluation
+from skilljudge.suites.task.manifest import read_manifest
+from skilljudge.suites.task.model import Resources, Task
+from skilljudge.suites.task.read import read_task
+from skilljudge.suites.task.settings import read_settings
+from skilljudge.suites.task.steps import evaluate_task, set_up_task
 
 __all__ = [
     "Evaluation",

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import skilljudge
-from skilljudge.transcripts.metadata import read_metadata
+from skilljudge.core.metadata import read_metadata
 from tests.agents.conftest import SCENARIO, SKILL
 from tests.support.agents import CLIS, launch_once, load_step, point_at, processes_with, put, shell_step
 

@@ -11,9 +11,9 @@ import pytest
 import skilljudge
 from skilljudge.agents.failures import failure
 from skilljudge.agents.launch import agent_readiness
-from skilljudge.config import load_config
-from skilljudge.errors import InputError
-from skilljudge.transcripts.metadata import read_metadata
+from skilljudge.core.config import load_config
+from skilljudge.core.errors import InputError
+from skilljudge.core.metadata import read_metadata
 from tests.agents.conftest import BODY, SKILL, shell_agent, stand_in
 from tests.support.agents import KEY, launch_once, processes_with, put, put_skill
 from tests.support.environment import need

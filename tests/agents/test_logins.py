@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from skilljudge.agents.launch import agent_readiness
-from skilljudge.config import load_config
+from skilljudge.core.config import load_config
 from tests.agents.conftest import stand_in
 from tests.agents.test_endings import wait_for
 from tests.support.agents import KEY, launch_once, point_at, put, shell_step

@@ -1,7 +1,7 @@
 import pytest
 
 from skilljudge.analysis.baseline import baseline_verdict
-from skilljudge.results.records import CheckResult, TrialResult, trial_status
+from skilljudge.core.results.records import CheckResult, TrialResult, trial_status
 
 CHECKS = {
     "f": [{"status": "fail"}, {"status": "error"}],

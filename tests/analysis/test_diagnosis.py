@@ -1,7 +1,7 @@
 import pytest
 
 from skilljudge.analysis.summary import summarize
-from skilljudge.results.records import ScenarioInfo
+from skilljudge.core.results.records import ScenarioInfo
 from tests.support.graded import arms, check, info_for, trial, trigger
 
 

@@ -5,8 +5,8 @@ import pytest
 from skilljudge.analysis.comparison import compare, regression_gate
 from skilljudge.analysis.gates import exit_code, fail_under
 from skilljudge.analysis.summary import summarize
-from skilljudge.errors import InputError
-from skilljudge.results.records import ScenarioInfo
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.records import ScenarioInfo
 from tests.support.graded import arms, check, info_for, trial
 
 

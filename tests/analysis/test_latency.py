@@ -1,5 +1,5 @@
 from skilljudge.analysis.latency import Latency, latency
-from skilljudge.results.records import TrialResult
+from skilljudge.core.results.records import TrialResult
 
 
 def trial(seconds, status="pass"):

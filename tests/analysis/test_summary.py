@@ -7,8 +7,8 @@ from pytest import approx
 from skilljudge.analysis.leaderboard import leaderboard
 from skilljudge.analysis.summary import summarize
 from skilljudge.analysis.triggers import Mixup
-from skilljudge.results.records import ScenarioInfo
-from skilljudge.transcripts.events import Usage
+from skilljudge.core.events import Usage
+from skilljudge.core.results.records import ScenarioInfo
 from tests.support.graded import arms, check, info_for, trial, trigger
 
 CONTROL = ScenarioInfo(id="z-control", query="Hello", negative=True, exempt=True)

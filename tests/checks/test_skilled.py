@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from skilljudge.checks.skilled import Companion, companion_named, is_skilled_only
-from skilljudge.scenarios.model import Assertion
-from skilljudge.skills.read import find_skills
+from skilljudge.core.scenario import Assertion
+from skilljudge.core.skills.read import find_skills
 from tests.support.agents import put, put_skill
 
 

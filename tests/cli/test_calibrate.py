@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.config import load_config
+from skilljudge.core.config import load_config
 from skilljudge.pipeline.calibrate import current_calibrations
 from tests.support.environment import REPO
 from tests.support.judges import LoopbackJudge, error, fail_all, fails, pass_all, passes

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.results.run_folder import RunFolder
+from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.transcripts.read import read_transcript
 from tests.support.environment import REPO
 from tests.support.golden import function

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.results.records import Calibration
 from skilljudge.pipeline.report import FORMATS, write_report
-from skilljudge.results.records import Calibration
-from skilljudge.transcripts.evidence import Evidence
 from tests.support.graded import arms, check, report_of, save_run, trial
 from tests.support.streams import claude_stream, say
 

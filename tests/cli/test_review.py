@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from skilljudge.core.results.labels import read_labels
+from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.pipeline.review import Review
-from skilljudge.results.labels import read_labels
-from skilljudge.results.run_folder import RunFolder
 from tests.support.graded import check, quoted, save_run, trial
 from tests.support.judges import LoopbackJudge
 from tests.support.streams import call, claude_stream, load, say

@@ -1,13 +1,13 @@
 import json
 from functools import cache
 
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.scenario import Assertion
 from skilljudge.judge.base import Question
 from skilljudge.judge.prompts import Prompts
 from skilljudge.judge.quotes import locate
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
-from skilljudge.scenarios.model import Assertion
+from skilljudge.transcripts.extract.extraction import read_facts
 
 facts_of = cache(read_facts)
 

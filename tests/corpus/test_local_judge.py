@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from skilljudge.extract.extraction import read_facts
+from skilljudge.transcripts.extract.extraction import read_facts
 
 
 def test_real_runs_are_graded_with_quotes_and_the_chinese_one_is_not_guessed_at(cli, corpus):

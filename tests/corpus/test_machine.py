@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from skilljudge.checks.machine import bind
-from skilljudge.config import Config
+from skilljudge.core.config import Config
 
 PREAMBLE = """\
 import * as StellarSdk from "@stellar/stellar-sdk";

@@ -5,11 +5,11 @@ from pathlib import Path
 from junitparser import JUnitXml
 from playwright.sync_api import expect
 
-from skilljudge.errors import InputError
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.errors import InputError
+from skilljudge.core.evidence import Evidence
 from skilljudge.pipeline.report import FORMATS, write_report
 from skilljudge.reports.report import publishable
-from skilljudge.transcripts.evidence import Evidence
+from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import find_transcripts
 from tests.support.browser import chromium
 from tests.support.graded import check, report_of, trial

@@ -1,7 +1,7 @@
-from skilljudge.config import Config, load_config
+from skilljudge.core.config import Config, load_config
+from skilljudge.core.skills.read import find_skills
 from skilljudge.lint.descriptions import check_descriptions
-from skilljudge.pipeline.route import route
-from skilljudge.skills.read import find_skills
+from skilljudge.routing.route import route
 
 
 def test_the_stellar_scenarios_give_the_documented_figures(corpus):

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.metadata import Metadata, write_metadata
 from skilljudge.reports.transcript import show_document
+from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.formats.atif_writer import to_atif
-from skilljudge.transcripts.metadata import Metadata, write_metadata
 from skilljudge.transcripts.read import find_transcripts, read_transcript
 from skilljudge.transcripts.recover import recover
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.config import Config
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.config import Config
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.scenario import Assertion
 from skilljudge.judge.base import Passage, View
 from skilljudge.judge.panel import open_panel
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
 from skilljudge.llm import retries
-from skilljudge.results.cache import Cache
-from skilljudge.scenarios.model import Assertion
+from skilljudge.transcripts.extract.extraction import read_facts
 from tests.support.judges import LoopbackJudge
 from tests.support.streams import claude_stream
 

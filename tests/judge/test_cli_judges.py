@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from skilljudge.config import Config
-from skilljudge.errors import FatalError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import FatalError
 from skilljudge.judge.panel import judge_readiness
 from tests.judge.grading import PROOF, grade, grade_all, questions, said, statuses
 from tests.support.agents import KEY, point_at, put, put_skill

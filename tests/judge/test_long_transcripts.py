@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilljudge.errors import FatalError
+from skilljudge.core.errors import FatalError
 from skilljudge.judge.base import Passage
 from skilljudge.judge.splitting import size, split
 from tests.judge.grading import PROOF, SPECS, grade, in_turn, said, statuses

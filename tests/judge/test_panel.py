@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Usage
+from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.judge.votes import tally
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.events import Usage
 from tests.judge.grading import PROOF, SPECS, grade, grade_all, in_turn, questions, said, statuses
 from tests.support.judges import error, fail_all, pass_all, verdict
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 from skilljudge.judge.base import Passage, Question, View
 from tests.judge.grading import PROOF, SPECS, grade, grade_all, in_turn, said, statuses
 from tests.support.judges import verdict

@@ -1,9 +1,9 @@
 from dataclasses import replace
 
-from skilljudge.extract.extraction import extract, read_facts
+from skilljudge.core.events import Event, Transcript
 from skilljudge.judge.quotes import locate
 from skilljudge.judge.view import build_view
-from skilljudge.transcripts.events import Event, Transcript
+from skilljudge.transcripts.extract.extraction import extract, read_facts
 from tests.judge.grading import QUERY, view_of
 from tests.support.streams import CWD, call, claude_stream, load, say, think
 

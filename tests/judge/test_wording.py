@@ -1,7 +1,7 @@
 import pytest
 
+from skilljudge.core.scenario import Assertion
 from skilljudge.judge.wording import question
-from skilljudge.scenarios.model import Assertion
 
 
 def read(text, **keys):

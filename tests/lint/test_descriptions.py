@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.config import Config
+from skilljudge.core.config import Config
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.descriptions import check_descriptions
-from skilljudge.skills.model import Skill
 
 
 def findings(*descriptions, **routing):

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.config import load_config
+from skilljudge.core.config import load_config
+from skilljudge.core.skills.read import load_skills
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
-from skilljudge.skills.read import load_skills
 from tests.support.agents import put
 from tests.support.suites import load, write_skill
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from skilljudge.core.skills.read import find_skills
 from skilljudge.lint.links import check_links
 from skilljudge.lint.skill_spec import check_skills
-from skilljudge.skills.read import find_skills
 from tests.support.agents import put
 from tests.support.suites import write_skill
 

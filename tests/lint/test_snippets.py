@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.snippets import check_snippets
-from skilljudge.results.cache import Cache
-from skilljudge.skills.model import Skill
 from tests.support.environment import need
 from tests.support.machine import fence, npm_registry
 

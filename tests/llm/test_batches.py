@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from skilljudge.errors import FatalError, InputError
+from skilljudge.core.errors import FatalError, InputError
 from skilljudge.llm import batches
 from skilljudge.llm.api_model import PROVIDERS
 from tests.judge.grading import PROOF, grade, grade_all, in_turn, panel_of, questions, said, statuses

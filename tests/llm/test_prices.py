@@ -1,8 +1,8 @@
 import pytest
 
-from skilljudge.config import Config
+from skilljudge.core.config import Config
+from skilljudge.core.events import Usage
 from skilljudge.llm.prices import cost_of
-from skilljudge.transcripts.events import Usage
 
 USED = Usage(input_tokens=100_000, cached_tokens=40_000, output_tokens=10_000)
 

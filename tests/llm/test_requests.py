@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from skilljudge.errors import FatalError
+from skilljudge.core.errors import FatalError
 from skilljudge.llm import retries
 from tests.judge.grading import PROOF, SPECS, grade, grade_all, in_turn, questions, said, statuses
 from tests.support.judges import DROP, Http, Stopped, error, fail_all, pass_all

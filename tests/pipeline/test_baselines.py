@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 import skilljudge
-from skilljudge.config import load_config
+from skilljudge.core.config import load_config
 from skilljudge.pipeline.baseline_store import baseline_state
-from skilljudge.pipeline.project import Project
+from skilljudge.suites.project import Project
 from tests.support.agents import put
 from tests.support.judges import error
 from tests.support.streams import say

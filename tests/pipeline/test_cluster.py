@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.config import load_config
-from skilljudge.pipeline.parcel import pack_value, scenario_files, suite_files, unpack_files, unpack_value
-from skilljudge.pipeline.project import Project
+from skilljudge.core.config import load_config
+from skilljudge.pipeline.transfer import pack_value, scenario_files, suite_files, unpack_files, unpack_value
+from skilljudge.suites.project import Project
 from tests.pipeline.test_resuming import start, wait_until
 from tests.support.agents import put, put_skill
 from tests.support.environment import missing
@@ -103,5 +103,5 @@ def test_a_parcel_needs_nothing_of_the_senders_disk(suite, project, tmp_path):
     unpack_files(files, tmp_path / "mirror")
     config, (skill,), arrived = unpack_value(packed, tmp_path / "mirror")
     assert "skill-text" in skill.file.read_text() and (config.root / "agent/agent.py").is_file()
-    assert (arrived.files[0].source / "link").read_text() == "fixture-text"
+    assert (arrived.environment.files[0].source / "link").read_text() == "fixture-text"
     assert not arrived.source.exists()

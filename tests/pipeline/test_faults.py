@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.results.run_folder import RunFolder
+from skilljudge.core.results.run_folder import RunFolder
 from tests.pipeline.test_resuming import start, wait_until
 from tests.support.environment import missing, need
 from tests.support.judges import DROP, Http, error

@@ -126,7 +126,7 @@ def test_grading_again_keeps_what_a_person_decided(agent, cli):
 def test_a_later_signal_ends_a_cleanup_that_hangs():
     script = """
 import asyncio
-from skilljudge.pipeline.concurrency import until_signalled
+from skilljudge.core.concurrency import until_signalled
 async def work():
     try:
         print(flush=True)

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from skilljudge.config import load_config
-from skilljudge.errors import InputError
-from skilljudge.pipeline.workflows import write_workflows
+from skilljudge.authoring.workflows import write_workflows
+from skilljudge.core.config import load_config
+from skilljudge.core.errors import InputError
 from tests.support.environment import need
 from tests.support.suite import BAD
 

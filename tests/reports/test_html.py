@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from skilljudge.core.results.records import ScenarioInfo
 from skilljudge.reports.html.page import render
-from skilljudge.results.records import ScenarioInfo
 from tests.support.browser import chromium
 from tests.support.graded import arms, check, quoted, report_of, trial, trigger
 from tests.support.streams import call, claude_stream, load, say

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from junitparser import Error, Failure, JUnitXml, Skipped
 
+from skilljudge.core.evidence import Evidence
 from skilljudge.reports.junit import render
-from skilljudge.transcripts.evidence import Evidence
 from tests.support.graded import arms, check, report_of, trial
 
 

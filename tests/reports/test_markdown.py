@@ -2,8 +2,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
+from skilljudge.core.evidence import Evidence
 from skilljudge.reports.markdown import render
-from skilljudge.transcripts.evidence import Evidence
 from tests.support.graded import arms, check, report_of, trial
 
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Usage
 from skilljudge.reports.skill_creator import write
-from skilljudge.transcripts.events import Usage
 from tests.support.graded import arms, report_of
 from tests.support.streams import call, claude_stream, say
 

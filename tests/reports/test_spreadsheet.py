@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from skilljudge.core.events import Usage
+from skilljudge.core.evidence import Evidence
 from skilljudge.reports.spreadsheet import render
-from skilljudge.transcripts.events import Usage
-from skilljudge.transcripts.evidence import Evidence
 from tests.support.graded import arms, check, report_of, trial
 
 

@@ -1,9 +1,9 @@
 from skilljudge.analysis.summary import summarize
+from skilljudge.core.events import Usage
+from skilljudge.core.results.records import ScenarioInfo
 from skilljudge.reports import wording
 from skilljudge.reports.console import open_console
 from skilljudge.reports.terminal_summary import print_summary
-from skilljudge.results.records import ScenarioInfo
-from skilljudge.transcripts.events import Usage
 from tests.support.graded import arms, check, info_for, trial
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 from tests.support.routing import FILL, RAIN, command_router, routed, write_corpus
 
 

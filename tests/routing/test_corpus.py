@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 from tests.support.environment import REPO
 from tests.support.routing import CHARTS, FILL, PDF, RAIN, routed, write_corpus
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.errors import FatalError, InputError
+from skilljudge.core.errors import FatalError, InputError
 from tests.support.routing import CHARTS, FILL, PDF, RAIN, routed, write_corpus
 from tests.support.server import ScriptedModel
 

@@ -5,12 +5,12 @@ import tempfile
 
 import pytest
 
-from skilljudge.errors import InputError
+from skilljudge.core.environment import Fixture
+from skilljudge.core.errors import InputError
 from skilljudge.sandbox import changes
 from skilljudge.sandbox.changes import Snapshot
 from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.workspace import new_folders, place_fixtures, start_repository
-from skilljudge.scenarios.model import Fixture
 from tests.support.agents import put
 from tests.support.environment import need
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import psutil
 
 from skilljudge.agents.launch import launch
-from skilljudge.agents.trial import AgentSpec, Trial
-from skilljudge.config import load_config
-from skilljudge.scenarios.model import Scenario
-from skilljudge.skills.read import load_skills
+from skilljudge.core.config import load_config
+from skilljudge.core.skills.read import load_skills
+from skilljudge.core.trial import AgentSpec, Trial
 from tests.support.environment import TOOLS, need
+from tests.support.scenarios import make_scenario
 
 CLIS = ("claude", "codex", "gemini", "opencode", "copilot")
 KEY = "dummy-0a1b2c3d4e5f6a7b8c9d"
@@ -101,10 +101,10 @@ def load_step(agent, skill):
     return {"tools": [{"name": name, "input": {key: skill}}]}
 
 
-def launch_once(agent, arm="skilled", settings=None, **scenario):
+def launch_once(agent, arm="skilled", settings=None, scenario=None, **keys):
     """Launch one trial in the current project. Returns what the launcher says, and the transcript's path."""
     config = load_config(**settings or {})
-    scenario = Scenario(**{"id": "money/round", "query": "Round the amounts.", **scenario})
+    scenario = scenario or make_scenario(**{"id": "money/round", "query": "Round the amounts.", **keys})
     trial = Trial(scenario, AgentSpec.parse(agent), arm, 1, load_skills(config))
     transcript = Path.cwd() / "out" / f"{arm}.jsonl"
 

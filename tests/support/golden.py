@@ -4,8 +4,8 @@ import asyncio
 from pathlib import Path
 from textwrap import dedent
 
-from skilljudge.agents.subjects.subject import Conditions, Subject
-from skilljudge.scenarios.golden_case import Settings
+from skilljudge.suites.golden.case import Settings
+from skilljudge.suites.golden.subject import Conditions, Subject
 
 
 def call(name, given=None, settings=None, timeout=60, **conditions):

@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from skilljudge.config import load_config
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.config import load_config
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.results.records import CheckResult, RunInfo, ScenarioInfo, TrialResult, trial_status
+from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.pipeline.report import load_report
-from skilljudge.results.records import CheckResult, RunInfo, ScenarioInfo, TrialResult, trial_status
-from skilljudge.results.run_folder import RunFolder
-from skilljudge.transcripts.evidence import Evidence
+from skilljudge.transcripts.extract.extraction import read_facts
 
 STATUSES = {"P": "pass", "F": "fail", "E": "error", "U": "unverified", "S": "skipped"}
 SKILL = "pay"

@@ -10,13 +10,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
-from skilljudge.checks.base import Attempt
 from skilljudge.checks.machine import machine_checks
-from skilljudge.config import Config
-from skilljudge.extract.extraction import extract, read_facts
-from skilljudge.results.cache import Cache
-from skilljudge.scenarios.model import Scenario
+from skilljudge.core.config import Config
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.scenario import GradingContext
+from skilljudge.transcripts.extract.extraction import extract, read_facts
 from skilljudge.transcripts.read import answer_transcript
+from tests.support.scenarios import make_scenario
 from tests.support.streams import CWD, call, claude_stream
 
 
@@ -44,10 +44,10 @@ def facts_of(work):
 def grade(check, work, *, scenario=None, skills=(), cache=None, workspace=None, **settings):
     """`check` is a `machine_checkable` string or a rule. Evidence is held to being the transcript's own text."""
     key = "machine_checkable" if isinstance(check, str) else "checks"
-    scenario = Scenario.model_validate({"id": "s", "query": "Do it.", key: [check], **(scenario or {})})
+    scenario = make_scenario(**{key: [check], **(scenario or {})})
     config, facts = Config(**settings), facts_of(work)
     (made,) = machine_checks(scenario, config)
-    outcome = made.grader.grade(Attempt(scenario, facts, config, cache or Cache(None), tuple(skills), workspace))
+    outcome = made.grader.grade(GradingContext(scenario, facts, config, cache or Cache(None), tuple(skills), workspace))
     for evidence in outcome.evidence:
         assert facts.events[evidence.event].text[evidence.start : evidence.end] == evidence.quote
     assert outcome.status != "pass" or outcome.evidence or outcome.by_absence

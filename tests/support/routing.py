@@ -5,8 +5,8 @@ import shlex
 import sys
 from pathlib import Path
 
-from skilljudge.config import load_config
-from skilljudge.pipeline.route import route
+from skilljudge.core.config import load_config
+from skilljudge.routing.route import route
 
 PDF = {"name": "pdf-forms", "description": "Fill in the fields of PDF forms and sign them."}
 CHARTS = {"name": "charts", "description": "Plot bar charts and histograms."}

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.config import load_config
-from skilljudge.errors import InputError
-from skilljudge.scenarios.read import load_scenarios, read_scenario_file
-from skilljudge.skills.read import load_skills
+from skilljudge.core.config import load_config
+from skilljudge.core.errors import InputError
+from skilljudge.core.skills.read import load_skills
+from skilljudge.suites.read import load_scenarios, read_scenario_file
 from tests.support.agents import put
 
 
@@ -45,4 +45,4 @@ def texts(scenario):
 
 
 def rules(scenario):
-    return [rule.model_dump(mode="json", by_alias=True, exclude_defaults=True) for rule in scenario.checks]
+    return [rule.model_dump(mode="json", by_alias=True, exclude_defaults=True) for rule in scenario.rules]

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from skilljudge.errors import InputError
-from skilljudge.extract.extraction import read_facts
-from skilljudge.transcripts.events import Usage
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Usage
+from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.formats.atif_writer import to_atif
 from skilljudge.transcripts.formats.builder import arguments_text
 from skilljudge.transcripts.read import read_transcript

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 from skilljudge.transcripts import read
 from skilljudge.transcripts.read import NotATranscript, find_transcripts, read_transcript
 from tests.transcripts.samples import SAMPLES, STREAMS, lines, save

@@ -1,7 +1,7 @@
 import pytest
 
-from skilljudge.extract.extraction import read_facts
-from skilljudge.transcripts.metadata import Metadata, write_metadata
+from skilljudge.core.metadata import Metadata, write_metadata
+from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import read_transcript
 from skilljudge.transcripts.recover import recover
 from tests.support.streams import call, claude_stream, say

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.failures import failure
-from skilljudge.errors import InputError
-from skilljudge.extract.shell import SimpleCommand, simple_commands
-from skilljudge.inputs.paths import real
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import ToolCall, Transcript
+from skilljudge.core.files.paths import real
+from skilljudge.core.metadata import Metadata, write_metadata
+from skilljudge.core.skills.stage import skills_version
 from skilljudge.sandbox.changes import MAX_FILES, Snapshot
-from skilljudge.skills.stage import skills_version
-from skilljudge.transcripts.events import ToolCall, Transcript
-from skilljudge.transcripts.metadata import Metadata, write_metadata
+from skilljudge.transcripts.extract.shell import SimpleCommand, simple_commands
 from skilljudge.transcripts.read import read_transcript
 from skilljudge.transcripts.recover import recover
 
@@ -35,7 +35,7 @@ def write_up(agent: Agent, underway: Underway, stop: Stop, snapshot: Snapshot | 
         agent_version=underway.agent_version,
         trial=trial.number,
         query=trial.scenario.query,
-        follow_ups=list(trial.scenario.follow_ups),
+        follow_ups=list(trial.scenario.user.follow_ups),
         scripted=agent.options.scripted,
         suite_skills=[name for skill in trial.skills for name in skill.names],
         settings={"sandbox": "bubblewrap" if underway.confined else "none", **underway.settings},

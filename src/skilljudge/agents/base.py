@@ -8,13 +8,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
-from skilljudge.agents.trial import AgentSpec, Trial
-from skilljudge.config import AgentConfig, Config
+from skilljudge.core.config import AgentConfig, Config
+from skilljudge.core.events import Ending
+from skilljudge.core.readiness import Readiness
+from skilljudge.core.trial import AgentSpec, Trial
 from skilljudge.sandbox.process import in_thread
-from skilljudge.sandbox.readiness import Readiness
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
-from skilljudge.transcripts.events import Ending
 
 DEFAULT_TIMEOUT = 30 * 60
 
@@ -61,7 +61,7 @@ class Underway:
 
     @property
     def turns(self) -> tuple[str, ...]:
-        return (self.trial.scenario.query, *self.trial.scenario.follow_ups)
+        return (self.trial.scenario.query, *self.trial.scenario.user.follow_ups)
 
     @property
     def timeout(self) -> float:

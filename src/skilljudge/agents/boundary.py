@@ -7,8 +7,8 @@ from pathlib import Path
 
 from skilljudge.agents.allowlist import search_path
 from skilljudge.agents.base import Underway
-from skilljudge.config import CONFIG_NAME, STATE_FOLDER, data_folder
-from skilljudge.inputs.paths import real
+from skilljudge.core.config import CONFIG_NAME, STATE_FOLDER, data_folder
+from skilljudge.core.files.paths import real
 from skilljudge.sandbox.confine import Confinement, confined
 from skilljudge.sandbox.paths import read_plain_file
 
@@ -66,7 +66,9 @@ def answers(underway: Underway) -> Iterator[Path]:
         *(skill.folder for skill in trial.skills),
     ]
     yield from suite
-    yield from (bundle.folder for bundle in trial.scenario.bundles if bundle.folder)  # it may be installed elsewhere
+    yield from (
+        bundle.folder for bundle in trial.scenario.tools.bundles if bundle.folder
+    )  # it may be installed elsewhere
     yield from filter(None, (config.out, config.root / STATE_FOLDER, config.root / CONFIG_NAME))
     yield underway.transcript.absolute().parent
     for top in _repositories([config.root, *suite]):

@@ -15,8 +15,8 @@ from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, only, read_settings, replace_file, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress, last_words
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import real
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import real
 from skilljudge.sandbox.process import run_process
 
 _SETTINGS = ".claude/settings.json"

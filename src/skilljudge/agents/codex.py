@@ -16,10 +16,10 @@ from skilljudge.agents.failures import failure, status_in
 from skilljudge.agents.logins import Home, only, read_variables, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress
-from skilljudge.errors import InputError
-from skilljudge.inputs.text import read_text
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.text import read_text
+from skilljudge.core.readiness import Readiness
 from skilljudge.sandbox.confine import sandbox_readiness
-from skilljudge.sandbox.readiness import Readiness
 
 _KEPT = (
     *("model", "model_provider", "model_providers", "model_reasoning_effort", "model_reasoning_summary"),

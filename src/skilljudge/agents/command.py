@@ -7,8 +7,8 @@ from pathlib import Path
 from skilljudge.agents.base import Underway
 from skilljudge.agents.logins import Home
 from skilljudge.agents.program import ProgramAgent
-from skilljudge.config import CONFIG_NAME
-from skilljudge.sandbox.readiness import Readiness
+from skilljudge.core.config import CONFIG_NAME
+from skilljudge.core.readiness import Readiness
 
 
 class Command(ProgramAgent):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from skilljudge.agents.program import CliAgent
 from skilljudge.agents.table import find_agent
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import new_folders, start_repository
 

@@ -11,15 +11,15 @@ from skilljudge.agents.aftermath import write_up
 from skilljudge.agents.base import Agent, Recording, Stop, Underway
 from skilljudge.agents.preparation import set_up
 from skilljudge.agents.table import find_agent
-from skilljudge.agents.trial import AgentSpec, Trial
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.metadata import Metadata, metadata_path
+from skilljudge.core.readiness import Readiness
+from skilljudge.core.trial import AgentSpec, Trial
 from skilljudge.sandbox.changes import Snapshot
 from skilljudge.sandbox.confine import uses_bubblewrap
 from skilljudge.sandbox.process import in_thread
-from skilljudge.sandbox.readiness import Readiness
 from skilljudge.sandbox.workspace import new_folders
-from skilljudge.transcripts.metadata import Metadata, metadata_path
 
 
 @dataclass(frozen=True)

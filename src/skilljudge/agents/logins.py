@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.data import parse_json
-from skilljudge.inputs.paths import real
-from skilljudge.inputs.text import MEGABYTE, read_text
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.data import parse_json
+from skilljudge.core.files.paths import real
+from skilljudge.core.files.text import MEGABYTE, read_text
 from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders

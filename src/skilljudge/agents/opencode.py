@@ -13,8 +13,8 @@ from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, only, read_settings, table_at, user_folder
 from skilljudge.agents.program import CliAgent
 from skilljudge.agents.turn import Json, Progress
-from skilljudge.inputs.data import parse_json
-from skilljudge.inputs.text import read_text
+from skilljudge.core.files.data import parse_json
+from skilljudge.core.files.text import read_text
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _VARIABLE = re.compile(r"\{env:(\w+)\}")

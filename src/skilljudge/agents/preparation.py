@@ -6,12 +6,12 @@ from skilljudge.agents.allowlist import furnish_home
 from skilljudge.agents.base import Underway
 from skilljudge.agents.boundary import command_line
 from skilljudge.agents.turn import last_words
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
+from skilljudge.core.skills.stage import stage_skills
 from skilljudge.sandbox.changes import Snapshot
 from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.process import in_thread, run_process
 from skilljudge.sandbox.workspace import place_fixtures, start_repository
-from skilljudge.skills.stage import stage_skills
 
 
 async def set_up(underway: Underway, skills_folder: str) -> Snapshot:
@@ -21,9 +21,9 @@ async def set_up(underway: Underway, skills_folder: str) -> Snapshot:
     ignored = underway.folders.home / ".config" / "git" / "ignore"
     ignored.parent.mkdir(parents=True)
     ignored.write_text(f"/{skills_folder.strip('/')}/\n", encoding="utf-8")
-    if trial.scenario.files:
-        await in_thread(lambda: place_fixtures(trial.scenario.files, workspace))
-    if command := trial.scenario.setup:
+    if trial.scenario.environment.files:
+        await in_thread(lambda: place_fixtures(trial.scenario.environment.files, workspace))
+    if command := trial.scenario.environment.setup:
         if "git clone" not in command:  # which wants an empty folder
             start_repository(workspace)
         await _run_setup(underway, command)

@@ -21,8 +21,8 @@ from skilljudge.agents.failures import REFUSED, status_in
 from skilljudge.agents.logins import Home
 from skilljudge.agents.tools.serving import serving_tools
 from skilljudge.agents.turn import Json, Progress, Turn, last_words
+from skilljudge.core.readiness import Readiness
 from skilljudge.sandbox.process import Finished, in_thread, run_process_sync
-from skilljudge.sandbox.readiness import Readiness
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
 

@@ -4,11 +4,11 @@ import orjson
 
 from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.boundary import command_line
+from skilljudge.core.events import Event, ToolCall, ToolResult, Transcript
+from skilljudge.core.readiness import Readiness
 from skilljudge.sandbox.host_system import host_environment
 from skilljudge.sandbox.process import run_process
-from skilljudge.sandbox.readiness import Readiness
-from skilljudge.scenarios.task import script_command
-from skilljudge.transcripts.events import Event, ToolCall, ToolResult, Transcript
+from skilljudge.suites.task.model import script_command, task_of
 from skilljudge.transcripts.formats.atif_writer import to_atif
 
 _OUTPUT_LIMIT = 256 * 1024
@@ -33,7 +33,7 @@ class Oracle(Nop):
     """It runs the task's reference solution. If that fails, the verifier still has the last word."""
 
     async def work(self, underway: Underway) -> Stop:
-        task = underway.trial.scenario.task
+        task = task_of(underway.trial.scenario)
         if task is None or task.solution.folder is None:
             return Stop("error", "the oracle needs a task with a solution")
         script = f"/{task.solution.folder}/solve.sh"

@@ -9,9 +9,9 @@ from skilljudge.agents.copilot import Copilot
 from skilljudge.agents.gemini import Gemini
 from skilljudge.agents.opencode import OpenCode
 from skilljudge.agents.reference import Nop, Oracle
-from skilljudge.agents.trial import AgentSpec
-from skilljudge.config import Config
-from skilljudge.errors import InputError, suggest
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.trial import AgentSpec
 
 AGENTS: dict[str, type[Agent]] = {
     "claude": Claude,

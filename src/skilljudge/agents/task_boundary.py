@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skilljudge.agents.base import Underway
 from skilljudge.agents.boundary import answers, installation, named_places
-from skilljudge.inputs.paths import real
+from skilljudge.core.files.paths import real
 from skilljudge.sandbox.task_sandbox import Loan, TaskSandbox
 
 # To lend one of these whole would put the host's programs and libraries in the place of the image's.

@@ -12,7 +12,7 @@ import orjson
 from skilljudge.agents.base import Stop, Underway
 from skilljudge.agents.failures import REFUSED, failure
 from skilljudge.agents.logins import Home
-from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, MEGABYTE
+from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, MEGABYTE
 from skilljudge.sandbox.process import Excerpt, started
 
 GRACE_SECONDS = 5  # for a CLI to exit after its result

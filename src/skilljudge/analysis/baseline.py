@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from skilljudge.results.records import CheckResult, TrialResult, TrialStatus, trial_status
+from skilljudge.core.results.records import CheckResult, TrialResult, TrialStatus, trial_status
 
 LEAD = 3
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from skilljudge.analysis.agreement import Agreement
-from skilljudge.results.labels import Label
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.events import Usage
+from skilljudge.core.events import Usage
+from skilljudge.core.results.labels import Label
+from skilljudge.core.results.outcome import Outcome
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from skilljudge.analysis.gates import Gate, GateStatus, worst
 from skilljudge.analysis.intervals import Interval, paired_interval
 from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.summary import grouped
-from skilljudge.errors import InputError
-from skilljudge.results.records import RunInfo, TrialResult, trial_status
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.records import RunInfo, TrialResult, trial_status
 
 SMALLEST_DROP = 0.05  # of the whole suite: with enough trials, any trifle would be beyond noise
 

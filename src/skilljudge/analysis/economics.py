@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import fsum
 
 from skilljudge.analysis.rates import mean
-from skilljudge.results.records import TrialResult
-from skilljudge.transcripts.events import Usage
-from skilljudge.transcripts.metadata import Arm
+from skilljudge.core.events import Usage
+from skilljudge.core.metadata import Arm
+from skilljudge.core.results.records import TrialResult
 
 
 @dataclass(frozen=True, slots=True)

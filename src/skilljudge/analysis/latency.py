@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import median
 
-from skilljudge.results.records import TrialResult
+from skilljudge.core.results.records import TrialResult
 
 
 @dataclass(frozen=True, slots=True)

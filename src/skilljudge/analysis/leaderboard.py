@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from skilljudge.analysis.economics import by_model
 from skilljudge.analysis.rates import SuiteRate, Tally, suite_rate
 from skilljudge.analysis.summary import AgentSummary, grouped, summarize
-from skilljudge.results.records import RunInfo, TrialResult
+from skilljudge.core.results.records import RunInfo, TrialResult
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ from skilljudge.analysis.baseline import BaselineVerdict, Verdict, baseline_verd
 from skilljudge.analysis.diagnosis import PARTLY_GRADED, Diagnosis, diagnose, never_loaded
 from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.triggers import expected_loads
-from skilljudge.config import Tier
-from skilljudge.results.records import CheckResult, ScenarioInfo, TrialResult
+from skilljudge.core.config import Tier
+from skilljudge.core.results.records import CheckResult, ScenarioInfo, TrialResult
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from math import fsum
 
 from skilljudge.analysis.rates import mean
-from skilljudge.results.records import CheckResult, TrialResult
-from skilljudge.scenarios.task import VERIFIER
+from skilljudge.core.results.records import CheckResult, TrialResult
+from skilljudge.suites.task.model import VERIFIER
 
 COMPLIANCE_WEIGHT = 0.7
 BOUNDARY_WEIGHT = 0.3

@@ -15,7 +15,7 @@ from skilljudge.analysis.scenario_summary import ScenarioResult, summarize_scena
 from skilljudge.analysis.scores import Reward, SkillUse, reward, skill_use
 from skilljudge.analysis.tool_use import ToolUse, tool_use
 from skilljudge.analysis.triggers import Triggers, triggers
-from skilljudge.results.records import RunInfo, ScenarioInfo, TrialResult
+from skilljudge.core.results.records import RunInfo, ScenarioInfo, TrialResult
 
 Key = TypeVar("Key")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skilljudge.analysis.rates import Tally
-from skilljudge.results.records import CheckResult, TrialResult, trial_status
+from skilljudge.core.results.records import CheckResult, TrialResult, trial_status
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from skilljudge.analysis.rates import Tally
-from skilljudge.extract.facts import same_skill
-from skilljudge.results.records import ScenarioInfo, TrialResult
+from skilljudge.core.facts import same_skill
+from skilljudge.core.results.records import ScenarioInfo, TrialResult
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from threading import Event
 
-from skilljudge.checks.report import broken
+from skilljudge.checks.code.report import broken
 from skilljudge.sandbox.process import Argv, Finished, run_process, run_process_sync
 
 POLL_SECONDS = 0.2

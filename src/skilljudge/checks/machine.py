@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from skilljudge.checks.base import Attempt, Check, Grader
-from skilljudge.checks.report import Missing, Unmeasured
-from skilljudge.checks.toolchains import GROUPS
-from skilljudge.config import CONFIG_NAME, Config
-from skilljudge.errors import InputError
-from skilljudge.results.outcome import Outcome
-from skilljudge.sandbox.readiness import Readiness
-from skilljudge.scenarios.model import Scenario
+from skilljudge.checks.code.report import Missing, Unmeasured
+from skilljudge.checks.code.toolchains import GROUPS
+from skilljudge.core.config import CONFIG_NAME, Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.readiness import Readiness
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.scenario import Check, Grader, GradingContext, Scenario
 
 if TYPE_CHECKING:
-    from skilljudge.checks.toolchains.base import Toolchain
+    from skilljudge.checks.code.toolchains.base import Toolchain
 
 HOW_TO_BIND = (
     "Name a toolchain in it (tsc, node --check, cargo build, cargo test, pytest, bash -n, Python syntax, valid JSON, "
@@ -29,7 +28,7 @@ _USUAL = "tsc, node --check, cargo build, pytest, bash -n"
 class Unbound:
     """A string that names nothing that we can run."""
 
-    def grade(self, attempt: Attempt) -> Outcome:
+    def grade(self, context: GradingContext) -> Outcome:
         return Outcome.skipped("unsupported", f"it binds to no toolchain. {HOW_TO_BIND}")
 
 
@@ -37,12 +36,12 @@ def machine_checks(scenario: Scenario, config: Config) -> list[Check]:
     """Starts no program: that waits until a check is graded."""
     checks = []
     for number, text in enumerate(scenario.machine_checkable, 1):
-        from skilljudge.checks.code import CodePasses
+        from skilljudge.checks.code.check import CodePasses
 
         toolchains = bind(text, config)
         grader: Grader = CodePasses(text, toolchains) if toolchains else Unbound()
         checks.append(Check(f"m{number}", "machine", text, grader, slow=bool(toolchains)))
-    for number, rule in enumerate(scenario.checks, 1):
+    for number, rule in enumerate(scenario.rules, 1):
         from skilljudge.checks.rules.check import rule_check
 
         checks.append(rule_check(rule, number, scenario))
@@ -52,7 +51,7 @@ def machine_checks(scenario: Scenario, config: Config) -> list[Check]:
 def bind(text: str, config: Config) -> "tuple[Toolchain, ...]":
     """The toolchains that a `machine_checkable` string names. It is prose, and is never executed."""
     for group in GROUPS:
-        modules = [import_module(f"skilljudge.checks.toolchains.{name}") for name in group]
+        modules = [import_module(f"skilljudge.checks.code.toolchains.{name}") for name in group]
         if found := tuple(toolchain for module in modules for toolchain in module.bind(text, config)):
             return found
     return ()
@@ -70,7 +69,7 @@ def toolchain_readiness(config: Config, scenarios: Iterable[Scenario] | None = N
 
 
 def _readiness(toolchain: "Toolchain", config: Config) -> Readiness:
-    from skilljudge.checks.programs import require_confinement
+    from skilljudge.checks.code.programs import require_confinement
 
     try:
         version = toolchain.probe(config)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from skilljudge.checks.base import Attempt
 from skilljudge.checks.skilled import Companion
-from skilljudge.extract.facts import Facts, same_skill
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.evidence import Evidence
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.facts import Facts, same_skill
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.scenario import GradingContext
 
 
-def _unseen(attempt: Attempt, forced: Sequence[str] = ()) -> Outcome | None:
+def _unseen(context: GradingContext, forced: Sequence[str] = ()) -> Outcome | None:
     """Why finding nothing in this transcript would show nothing."""
-    spots = attempt.facts.transcript.blind_spots
-    turns = "\n".join((attempt.scenario.query, *attempt.scenario.follow_ups))
+    spots = context.facts.transcript.blind_spots
+    turns = "\n".join((context.scenario.query, *context.scenario.user.follow_ups))
     if "tool_events" in spots:
         return Outcome.skipped("unreadable", "this transcript has no tool events, so it cannot show that")
     if "subagent_calls" in spots:
@@ -36,15 +36,15 @@ class SkillLoaded:
 
     names: tuple[str, ...]
 
-    def grade(self, attempt: Attempt) -> Outcome:
-        facts, name = attempt.facts, self.names[0]
+    def grade(self, context: GradingContext) -> Outcome:
+        facts, name = context.facts, self.names[0]
         uses = [use for use in facts.skill_uses if any(same_skill(use.name, wanted) for wanted in self.names)]
         first = {use.outcome: use for use in reversed(uses)}
         if load := first.get("loaded"):
             return Outcome.passed(load.evidence, reason=f"loaded ({load.how})")
         if denial := first.get("denied"):
             return _refused(name, denial.evidence)
-        if unseen := _unseen(attempt, self.names):
+        if unseen := _unseen(context, self.names):
             return unseen
         if failure := first.get("failed"):
             return Outcome.failed(f"the agent tried to load {name}, and the load failed", failure.evidence)
@@ -58,15 +58,15 @@ class NoSkillTried:
     names: tuple[str, ...]
     whole_suite: bool = True
 
-    def grade(self, attempt: Attempt) -> Outcome:
-        facts = attempt.facts
+    def grade(self, context: GradingContext) -> Outcome:
+        facts = context.facts
         names = (*self.names, *recorded_suite(facts)) if self.whole_suite else self.names
         for use in facts.skill_uses:
             if not names or any(same_skill(use.name, name) for name in names):
                 what = "loaded" if use.outcome == "loaded" else "was tried, though it did not load"
                 return Outcome.failed(f"{use.name} {what} ({use.how})", use.evidence)
         others = f"; others that loaded: {', '.join(facts.loaded_names)}" if facts.loaded_names else ""
-        return _unseen(attempt, names) or Outcome.passed_by_absence(f"no such load was tried{others}")
+        return _unseen(context, names) or Outcome.passed_by_absence(f"no such load was tried{others}")
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ class CompanionRead:
 
     file: Companion
 
-    def grade(self, attempt: Attempt) -> Outcome:
-        facts, shown = attempt.facts, f"{self.file.skill}/{self.file.path}"
+    def grade(self, context: GradingContext) -> Outcome:
+        facts, shown = context.facts, f"{self.file.skill}/{self.file.path}"
         owners = {
             self.file.skill,
-            *(n for skill in attempt.skills if self.file.skill in skill.names for n in skill.names),
+            *(n for skill in context.skills if self.file.skill in skill.names for n in skill.names),
         }
         below = self.file.path.lower().split("/")
 
@@ -94,7 +94,7 @@ class CompanionRead:
         for event in facts.calls:
             if (call := event.call) and call.result and call.result.denied and is_it(call.path):
                 return _refused(shown, Evidence.of(event))
-        return _unseen(attempt) or Outcome.failed(f"{shown} was never read")
+        return _unseen(context) or Outcome.failed(f"{shown} was never read")
 
 
 def recorded_suite(facts: Facts) -> Sequence[str]:

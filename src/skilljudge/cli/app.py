@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from skilljudge.errors import FatalError, InputError
+from skilljudge.core.errors import FatalError, InputError
 
 COMMANDS = "run baseline grade show list check report calibrate review golden route init doctor".split()  # noqa: SIM905
 

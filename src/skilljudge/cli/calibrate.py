@@ -33,8 +33,8 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Measure how often a judge agrees with labelled rows."""
+    from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.calibrate import calibrate
-    from skilljudge.pipeline.concurrency import run_sync
     from skilljudge.reports.calibration import calibration_json, print_calibration
     from skilljudge.reports.console import open_console
 

@@ -8,7 +8,7 @@ from skilljudge.cli import options
 from skilljudge.cli.output import print_json
 
 if TYPE_CHECKING:
-    from skilljudge.pipeline.check import Checked
+    from skilljudge.lint.check import Checked
 
 _STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
 
@@ -29,7 +29,7 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Lint the suite, compile its snippets, find stale baselines."""
-    from skilljudge.pipeline.check import check
+    from skilljudge.lint.check import check
 
     config = options.config_from(context)
     checked = check(config, snippets=not no_snippets, record_known=record_known)
@@ -43,7 +43,7 @@ def command(
 def _print(checked: "Checked") -> None:
     from rich.text import Text
 
-    from skilljudge.errors import display_path
+    from skilljudge.core.errors import display_path
     from skilljudge.reports.console import open_console, printable
     from skilljudge.reports.wording import count
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 from skilljudge.cli.output import print_json
-from skilljudge.errors import InputError, display_path
+from skilljudge.core.errors import InputError, display_path
 
 if TYPE_CHECKING:
     from skilljudge.pipeline.finished import Finished
@@ -47,7 +47,7 @@ def _print(run: "Finished") -> None:
 
 def launch(plan: "Plan", dry_run: bool, retry_errors: bool) -> None:
     """Carry out a plan, or only print it."""
-    from skilljudge.pipeline.concurrency import run_sync
+    from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.run import check_readiness, run_plan
     from skilljudge.reports.console import open_console
     from skilljudge.reports.plan import print_plan

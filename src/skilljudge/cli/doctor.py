@@ -8,7 +8,7 @@ from skilljudge.cli import options
 from skilljudge.cli.output import print_json
 
 if TYPE_CHECKING:
-    from skilljudge.pipeline.doctor import Checkup
+    from skilljudge.doctor import Checkup
 
 
 def command(
@@ -22,7 +22,7 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Say what is installed, logged in and missing."""
-    from skilljudge.pipeline.doctor import examine
+    from skilljudge.doctor import examine
 
     config = options.config_from(context)
     checkup = examine(config)

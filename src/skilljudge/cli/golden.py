@@ -45,10 +45,10 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Check outputs against expected ones, with no model."""
-    from skilljudge.agents.subjects.chain import Chain
-    from skilljudge.pipeline.concurrency import run_sync
+    from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.golden import run_golden
-    from skilljudge.scenarios.golden import flag_settings, read_cases
+    from skilljudge.suites.golden.chain import Chain
+    from skilljudge.suites.golden.read import flag_settings, read_cases
 
     config = options.config_from(context)
     chain = Chain.parse(subject, maps or ())
@@ -57,7 +57,7 @@ def command(
 
 
 def _print(run: "Finished") -> None:
-    from skilljudge.errors import display_path
+    from skilljudge.core.errors import display_path
     from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
     from skilljudge.reports.golden import print_golden
 

@@ -37,7 +37,7 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Grade transcripts that exist."""
-    from skilljudge.pipeline.concurrency import run_sync
+    from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.grade import grade_transcripts
 
     conclude(run_sync(grade_transcripts(options.config_from(context), paths, scenario, arm, agent, retry_errors)))

@@ -8,7 +8,7 @@ from skilljudge.cli import options
 from skilljudge.cli.output import print_json
 
 if TYPE_CHECKING:
-    from skilljudge.pipeline.init import Started
+    from skilljudge.authoring.init import Started
 
 
 def command(
@@ -21,7 +21,7 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Write a config, and a scenario for each skill that has none."""
-    from skilljudge.pipeline.init import start_suite
+    from skilljudge.authoring.init import start_suite
 
     config = options.config_from(context)
     started = start_suite(config, github)
@@ -35,7 +35,7 @@ def command(
 def _print(started: "Started") -> None:
     import shlex
 
-    from skilljudge.errors import display_path
+    from skilljudge.core.errors import display_path
     from skilljudge.reports.console import open_console, printable
 
     lines = [f"wrote  {display_path(path)}" for path in started.written]

@@ -8,9 +8,10 @@ import typer
 
 from skilljudge.cli import options
 from skilljudge.cli.output import print_json
+from skilljudge.suites.task.model import task_of
 
 if TYPE_CHECKING:
-    from skilljudge.scenarios.model import Scenario
+    from skilljudge.core.scenario import Scenario
 
 
 def command(
@@ -20,12 +21,12 @@ def command(
     json: options.Json = None,
 ) -> None:
     """List the scenarios."""
-    from skilljudge.config import load_config
+    from skilljudge.core.config import load_config
+    from skilljudge.core.skills.read import load_skills
     from skilljudge.reports.console import printable
-    from skilljudge.scenarios.listing import list_document
-    from skilljudge.scenarios.read import load_scenarios
-    from skilljudge.scenarios.select import problems_among, select
-    from skilljudge.skills.read import load_skills
+    from skilljudge.suites.listing import list_document
+    from skilljudge.suites.read import load_scenarios
+    from skilljudge.suites.select import problems_among, select
 
     config = load_config(scenarios=scenarios, skills=skills, json=json)
     found = load_skills(config)
@@ -58,16 +59,16 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
 
 
 def _expects(scenario: "Scenario") -> str:
-    from skilljudge.checks.bundles.expected import bundle_checks
+    from skilljudge.suites.governed.checks.expected import bundle_checks
 
     counts = {
         "judged": len(scenario.expected_behavior),
-        "machine": len(scenario.machine_checkable) + len(scenario.checks) + len([*bundle_checks(scenario)]),
+        "machine": len(scenario.machine_checkable) + len(scenario.rules) + len([*bundle_checks(scenario)]),
         "unsupported": len(scenario.unsupported),
     }
     trigger = "negative" if scenario.negative else " + ".join(scenario.skills)
     parts = [
-        "verifier" if scenario.task else "",
+        "verifier" if task_of(scenario) else "",
         trigger,
         *(f"{number} {kind}" for kind, number in counts.items() if number),
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 if TYPE_CHECKING:
-    from skilljudge.config import Config
+    from skilljudge.core.config import Config
 
 Selection = Annotated[
     list[str] | None, Argument(metavar="SCENARIO", help="An id, a glob of ids, or a path. Default: all.")
@@ -77,7 +77,7 @@ RetryErrors = Annotated[bool, Option("--retry-errors", help="With an earlier --o
 
 def config_from(context: Context) -> "Config":
     """The settings in force, overridden by each of the command's flags that is named after a key."""
-    from skilljudge.config import Config, load_config
+    from skilljudge.core.config import Config, load_config
 
     keys = {field.alias or name for name, field in Config.model_fields.items()}
     return load_config(**{name: value for name, value in context.params.items() if name in keys})

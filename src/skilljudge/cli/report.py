@@ -8,7 +8,7 @@ import typer
 
 from skilljudge.cli import options
 from skilljudge.cli.output import print_json
-from skilljudge.errors import InputError, display_path
+from skilljudge.core.errors import InputError, display_path
 
 Format = Annotated[
     str | None,
@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Write a run's report, and compare the run with an earlier one."""
     from skilljudge.analysis.gates import exit_code
-    from skilljudge.config import load_config
+    from skilljudge.core.config import load_config
     from skilljudge.pipeline.report import FORMATS, choose_format, load_report, report_json, write_report
     from skilljudge.reports.console import open_console, printable
     from skilljudge.reports.terminal_summary import print_findings

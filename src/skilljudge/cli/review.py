@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from skilljudge.cli import options
-from skilljudge.errors import InputError, display_path
+from skilljudge.core.errors import InputError, display_path
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,11 +31,11 @@ def command(
     baselines: options.Baselines = None,
 ) -> None:
     """Grade a run's behavior checks yourself, doubtful ones first."""
-    from skilljudge.config import load_config
+    from skilljudge.core.config import load_config
+    from skilljudge.core.results.run_folder import find_run
     from skilljudge.pipeline.baseline_store import amend_baselines
     from skilljudge.pipeline.review import Review
     from skilljudge.reports.console import open_console, printable
-    from skilljudge.results.run_folder import find_run
 
     config = load_config(baselines=baselines)
     review, console = Review(find_run(config, run), labels, again), open_console()

@@ -39,8 +39,8 @@ def command(
 
     It is an early warning: only `run` shows what an agent loads.
     """
-    from skilljudge.config import load_config
-    from skilljudge.pipeline.route import route
+    from skilljudge.core.config import load_config
+    from skilljudge.routing.route import route
 
     config = load_config(scenarios=scenarios, skills=skills, jobs=jobs, cache=cache, json=json)
     routing = route(cases or (), config, router=router, threshold=threshold, timeout=timeout)
@@ -48,7 +48,7 @@ def command(
         print_json(routing.as_json())
     else:
         from skilljudge.reports.console import open_console
-        from skilljudge.reports.routing import print_routing
+        from skilljudge.routing.report import print_routing
 
         print_routing(open_console(), routing)
     raise Exit(routing.exit_code)

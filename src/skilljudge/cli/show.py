@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from skilljudge.cli import options
 from skilljudge.cli.output import print_json
-from skilljudge.errors import InputError, suggest
+from skilljudge.core.errors import InputError, suggest
 
 FORMATS = ("text", "json", "atif")
 
@@ -19,8 +19,8 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Print a transcript readably, with what was extracted."""
-    from skilljudge.extract.extraction import read_facts
     from skilljudge.reports.transcript import print_transcript, show_document
+    from skilljudge.transcripts.extract.extraction import read_facts
     from skilljudge.transcripts.formats.atif_writer import to_atif
 
     if format and format not in FORMATS:

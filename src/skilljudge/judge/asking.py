@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from skilljudge.core.events import Usage
+from skilljudge.core.results.cache import Cache, digest
 from skilljudge.judge.base import Question
 from skilljudge.judge.prompts import Prompts, Scope, shown_id
 from skilljudge.judge.replies import SCHEMA, Unreadable, Verdict, read_reply
 from skilljudge.judge.splitting import Part
 from skilljudge.llm.base import Model, Request
-from skilljudge.results.cache import Cache, digest
-from skilljudge.transcripts.events import Usage
 
 Answer = Verdict | Unreadable
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.events import Usage
-from skilljudge.transcripts.evidence import Evidence, Source
+from skilljudge.core.events import Usage
+from skilljudge.core.evidence import Evidence, Source
+from skilljudge.core.results.outcome import Outcome
 
 Role = Literal["message", "call", "file", "output", "user"]
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from skilljudge.config import Config
-from skilljudge.errors import FatalError, InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import FatalError, InputError
+from skilljudge.core.events import Usage
+from skilljudge.core.readiness import Readiness
 from skilljudge.llm.base import Json, Request
 from skilljudge.llm.failures import Failure, TimedOut, TooLong, Transient, classify
 from skilljudge.llm.prices import cost_of
 from skilljudge.llm.provider import count
 from skilljudge.llm.retries import Retrier
-from skilljudge.sandbox.readiness import Readiness
-from skilljudge.transcripts.events import Usage
 
 if TYPE_CHECKING:
     from skilljudge.agents.environment import CleanCli

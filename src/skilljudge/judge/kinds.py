@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError, suggest
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.readiness import Readiness
+from skilljudge.core.results.cache import Cache
 from skilljudge.judge.base import Judge
-from skilljudge.results.cache import Cache
-from skilljudge.sandbox.readiness import Readiness
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skilljudge.config import Config
+from skilljudge.core.concurrency import together
+from skilljudge.core.config import Config
+from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.asking import Answer, Ask, Asker
 from skilljudge.judge.base import Judgement, Question, View
 from skilljudge.judge.prompts import Prompts
 from skilljudge.judge.proof import verify
 from skilljudge.judge.replies import Unreadable
 from skilljudge.judge.splitting import Part, combine, excerpts, size, split
-from skilljudge.judge.tasks import together
 from skilljudge.llm.base import Model, total_usage
 from skilljudge.llm.failures import Failure, TooLong
-from skilljudge.results.cache import Cache, digest
-from skilljudge.results.outcome import Outcome
 
 Outcomes = dict[str, Outcome]
 

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.concurrency import together
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Usage
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.readiness import Readiness
+from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Judge, Judgement, Question, View
 from skilljudge.judge.kinds import kind_of
-from skilljudge.judge.tasks import together
 from skilljudge.judge.votes import is_settled, tally
 from skilljudge.llm.base import total_usage
-from skilljudge.results.cache import Cache, digest
-from skilljudge.results.outcome import Outcome
-from skilljudge.sandbox.readiness import Readiness
-from skilljudge.transcripts.events import Usage
-from skilljudge.transcripts.evidence import Evidence
 
 log = logging.getLogger(__name__)
 

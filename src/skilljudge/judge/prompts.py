@@ -8,8 +8,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.text import read_text
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.text import read_text
 from skilljudge.judge.base import Passage, Question, Role
 
 if TYPE_CHECKING:

@@ -1,11 +1,11 @@
 """The proof rule: what a judge's verdict needs before it counts."""
 
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Question, View
 from skilljudge.judge.matching import Needle
 from skilljudge.judge.quotes import locate
 from skilljudge.judge.replies import Verdict
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.evidence import Evidence
 
 _SHOWN_OF_QUOTE = 120
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from skilljudge.core.evidence import Evidence
 from skilljudge.judge.base import Passage, View
 from skilljudge.judge.matching import Needle
-from skilljudge.transcripts.evidence import Evidence
 
 _DOTS = r"(?:\.{3,}|…+|\. \. \.)"
 # In code a gap may be written as a comment, and be followed by the brackets that close what it leaves out.

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Passage, Question, View
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.evidence import Evidence
 
 Part = tuple[Passage, ...]
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from skilljudge.extract.facts import Facts
-from skilljudge.extract.skill_text import skill_text_events
+from skilljudge.core.events import Event, ToolCall
+from skilljudge.core.facts import Facts
 from skilljudge.judge.base import Passage, View
 from skilljudge.judge.writes import Cut, cuts
-from skilljudge.transcripts.events import Event, ToolCall
+from skilljudge.transcripts.extract.skill_text import skill_text_events
 
 # Characters of tool output: what a trial's outputs share, and the least and the most that one of them gets.
 _OUTPUT_BUDGET = 2400

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skilljudge.results.outcome import Outcome
+from skilljudge.core.results.outcome import Outcome
 
 
 def is_settled(votes: Sequence[Outcome], remaining: int) -> bool:

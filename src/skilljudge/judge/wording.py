@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from skilljudge.core.scenario import Assertion
 from skilljudge.judge import wording_languages
 from skilljudge.judge.base import Question
-from skilljudge.scenarios.model import Assertion
 
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”|(?<!\w)'[^']*'(?!\w)|「[^」]*」")
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")

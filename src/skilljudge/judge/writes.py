@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from skilljudge.extract.facts import Facts
-from skilljudge.extract.shell import join_path, simple_commands
-from skilljudge.transcripts.events import Event, ToolCall
+from skilljudge.core.events import Event, ToolCall
+from skilljudge.core.facts import Facts
+from skilljudge.transcripts.extract.shell import join_path, simple_commands
 
 _PATCH_HEADER = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\n]+).*\n?", re.M)
 _REMOVED_LINES = re.compile(r"(?:^-(?!-- ).*\n?)+", re.M)

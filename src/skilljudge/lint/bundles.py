@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from skilljudge.errors import InputError, display_path
-from skilljudge.inputs.data import Document, read_document
-from skilljudge.inputs.lenient_yaml import is_strict_yaml
-from skilljudge.inputs.text import read_text
+from skilljudge.core.errors import InputError, display_path
+from skilljudge.core.files.data import Document, read_document
+from skilljudge.core.files.lenient_yaml import is_strict_yaml
+from skilljudge.core.files.text import read_text
+from skilljudge.core.skills.bundle import CARD, CODE, INSTRUCTIONS, MANIFEST, Bundle
 from skilljudge.lint.findings import Finding, Level
-from skilljudge.skills.bundle import CARD, CODE, INSTRUCTIONS, MANIFEST, Bundle
 
 Fault = tuple[Level, str, str, str | None]  # a finding's level, code and message, and the key that it is about
 

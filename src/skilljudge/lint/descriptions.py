@@ -6,11 +6,11 @@ from math import ceil, hypot
 
 import numpy as np
 
-from skilljudge.config import Config
+from skilljudge.core.config import Config
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.findings import Finding
 from skilljudge.routing.suite import candidate_of
 from skilljudge.routing.words import UNSPACED, terms, without_exclusions
-from skilljudge.skills.model import Skill
 
 _COLLISION = 0.6  # the cosine of two descriptions' words
 _CHARACTERS_A_TOKEN = 4

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 
 Level = Literal["error", "warning", "note"]
 

@@ -11,12 +11,12 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import absolute
-from skilljudge.inputs.text import read_text
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import absolute
+from skilljudge.core.files.text import read_text
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.stage import staged_files
 from skilljudge.lint.findings import Finding, Level
-from skilljudge.skills.model import Skill
-from skilljudge.skills.stage import staged_files
 
 # An address, a path from a site's root, or a placeholder such as `{name}.md`, `...` or `URL`.
 _NO_FILE = re.compile(r"^[a-z][a-z0-9+.-]*:|^[/~]|^www\.|[{}<>$*…]|\.\.\.|^[^./#]*$", re.IGNORECASE)

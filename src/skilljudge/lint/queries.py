@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from skilljudge.checks.skilled import is_skilled_only
+from skilljudge.core.rules import TextRule
+from skilljudge.core.scenario import Scenario
 from skilljudge.judge.wording import question
 from skilljudge.routing.words import terms
-from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.rules import TextRule
 
 _FRAMING = terms("answer response output reply agent mentions states says recommends suggests explains includes uses")
 _ADVICE = re.compile(
@@ -51,7 +51,7 @@ def giveaways(scenario: Scenario) -> Iterator[str]:
             is_told = share == 1 and len(wanted) >= _ECHOED_WORDS
         if is_told and not question(assertion).forbids and not is_skilled_only(assertion, scenario.skills):
             yield f'the query already says what {assertion.id} expects: "{assertion.text}"'
-    for rule in scenario.checks:
+    for rule in scenario.rules:
         if isinstance(rule, TextRule) and (rule.type, rule.where, rule.file) == ("contains", "answer", None):
             whole_words = rf"(?<!\w){re.escape(rule.value or '')}(?!\w)"
             if rule.value and re.search(whole_words, scenario.query):
@@ -62,9 +62,13 @@ def presumed(scenario: Scenario) -> str | None:
     """The words with which the query speaks of something that the workspace will not hold."""
     query = scenario.query
     is_pasted = "```" in query or re.search(r":\s*\n|\n\s*\n\s*\S.*\n", query) or "://" in query
-    if scenario.setup or is_pasted:
+    if scenario.environment.setup or is_pasted:
         return None
-    if not scenario.files and (pointed := _POINTED_AT.search(query)) and ": " not in query[pointed.end() :][:20]:
+    if (
+        not scenario.environment.files
+        and (pointed := _POINTED_AT.search(query))
+        and ": " not in query[pointed.end() :][:20]
+    ):
         return pointed[0]
     for found in _NAMED_FILE.finditer(query):
         path = found["path"]
@@ -77,5 +81,5 @@ def _is_brought(path: str, scenario: Scenario) -> bool:
     name = PurePosixPath(path).name
     return any(
         PurePosixPath(fixture.target).name == name or (fixture.source and any(fixture.source.rglob(name)))
-        for fixture in scenario.files
+        for fixture in scenario.environment.files
     )

@@ -5,19 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from skilljudge.checks.machine import bind
-from skilljudge.config import Config
-from skilljudge.errors import InputError, suggest
-from skilljudge.extract.facts import same_skill
-from skilljudge.inputs.text import read_text
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.facts import same_skill
+from skilljudge.core.files.text import read_text
+from skilljudge.core.rules import SkillRule
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.queries import giveaways, presumed
-from skilljudge.scenarios.draft import DuplicateId
-from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.offer import unknown_bundle, version_mismatch
-from skilljudge.scenarios.read import Suite
-from skilljudge.scenarios.rules import SkillRule
-from skilljudge.skills.installed import skillware_version
-from skilljudge.skills.model import Skill
+from skilljudge.suites.evals.draft import DuplicateId
+from skilljudge.suites.governed.installed import skillware_version
+from skilljudge.suites.governed.offer import unknown_bundle, version_mismatch
+from skilljudge.suites.governed.tool_use import governed
+from skilljudge.suites.read import Suite
+from skilljudge.suites.task.model import task_of
 
 Fault = tuple[Level, str, str, str]  # a finding's level, code and message, and text that stands on its line
 
@@ -31,7 +33,7 @@ def check_scenarios(suite: Suite, skills: Sequence[Skill], config: Config) -> li
         Finding("note", "not-a-scenario", 'passed over: it has no "query" or "prompt" with checks', path)
         for path in suite.passed_over
     ]
-    for scenario in (one for one in suite.scenarios if one.task is None):  # a task has its own skills and verifier
+    for scenario in (one for one in suite.scenarios if task_of(one) is None):  # a task has its own skills and verifier
         faults = (*_skills(scenario, skills), *_files(scenario), *_checks(scenario, config), *_query(scenario))
         faults += tuple(_bundles(scenario, skills))
         findings += [
@@ -45,7 +47,7 @@ def check_coverage(suite: Suite, skills: Sequence[Skill], config: Config) -> lis
     """Skills that no scenario is about, and a suite that never asks whether a skill stays out."""
     if suite.problems:
         return []  # the file that could not be read may be the one
-    rules = [rule for scenario in suite.scenarios for rule in scenario.checks if isinstance(rule, SkillRule)]
+    rules = [rule for scenario in suite.scenarios for rule in scenario.rules if isinstance(rule, SkillRule)]
     wanted = {name for scenario in suite.scenarios for name in scenario.skills}
     wanted |= {name for rule in rules if rule.type == "skill_loaded" for name in rule.skills}
     findings = [
@@ -54,7 +56,7 @@ def check_coverage(suite: Suite, skills: Sequence[Skill], config: Config) -> lis
         if not any(_is(skill, name) for name in wanted)
     ]
     is_controlled = any(one.negative for one in suite.scenarios) or any(r.type == "skill_not_loaded" for r in rules)
-    if any(one.task is None for one in suite.scenarios) and not is_controlled:
+    if any(task_of(one) is None for one in suite.scenarios) and not is_controlled:
         message = 'no scenario has "negative": true, so a skill that loads for every query would pass'
         findings.append(Finding("warning", "no-negative-control", message, config.scenarios))
     return findings
@@ -66,7 +68,7 @@ def _is(skill: Skill, name: str) -> bool:
 
 def _skills(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
     for name in (*scenario.skills, *scenario.must_not_load) if skills else ():
-        if scenario.bundle_named(name):
+        if scenario.tools.named(name):
             continue
         skill = next((skill for skill in skills if _is(skill, name)), None)
         is_forced = re.search(rf"(?:^/|\$){re.escape(name)}\b", scenario.query, re.MULTILINE)
@@ -78,17 +80,17 @@ def _skills(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
 
 
 def _bundles(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
-    for bundle in scenario.bundles:
+    for bundle in scenario.tools.bundles:
         if bundle.folder is None:
             yield "error", "unknown-skill", unknown_bundle(bundle.name, skills), bundle.name
     if mismatch := version_mismatch(scenario):
         yield "error", "skillware-version", mismatch, "skillware_version"
-    elif scenario.skillware_version and not skillware_version():
+    elif governed(scenario.tools).skillware_version and not skillware_version():
         yield "note", "skillware-version", "not checked, as Skillware is not installed", "skillware_version"
 
 
 def _files(scenario: Scenario) -> Iterator[Fault]:
-    for fixture in scenario.files:
+    for fixture in scenario.environment.files:
         if fixture.source and not fixture.source.exists():
             yield "error", "missing-file", f'the file "{fixture.target}" does not exist', fixture.source.name
         elif fixture.source and scenario.source and scenario.source.is_relative_to(fixture.source):
@@ -118,7 +120,9 @@ def _query(scenario: Scenario) -> Iterator[Fault]:
 
 
 def _grades_the_work(scenario: Scenario) -> bool:
-    return bool(scenario.expected_behavior or scenario.machine_checkable or scenario.checks or scenario.expect)
+    return bool(
+        scenario.expected_behavior or scenario.machine_checkable or scenario.rules or governed(scenario.tools).expect
+    )
 
 
 def _line(scenario: Scenario, needle: str) -> int | None:

@@ -6,13 +6,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from skilljudge.errors import InputError, display_path, suggest
-from skilljudge.inputs.frontmatter import Page, read_page
-from skilljudge.inputs.lenient_yaml import is_strict_yaml
-from skilljudge.inputs.text import read_bytes
+from skilljudge.core.errors import InputError, display_path, suggest
+from skilljudge.core.files.frontmatter import Page, read_page
+from skilljudge.core.files.lenient_yaml import is_strict_yaml
+from skilljudge.core.files.text import read_bytes
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.bundles import Fault, check_bundles
 from skilljudge.lint.findings import Finding
-from skilljudge.skills.model import Skill
 
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _ADVISED_LINES = 500

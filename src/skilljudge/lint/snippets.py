@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skilljudge.checks.project.excerpts import is_module
-from skilljudge.checks.project.source import extension_for, file_language
-from skilljudge.checks.report import Report, Unmeasured, counted, remembered
-from skilljudge.checks.toolchains.data import Json, Toml, Yaml
-from skilljudge.checks.toolchains.javascript import JavaScript
-from skilljudge.checks.toolchains.python import Python
-from skilljudge.checks.toolchains.shell import Shell
-from skilljudge.checks.toolchains.syntax import Parser
-from skilljudge.config import Config
-from skilljudge.errors import InputError, suggest
+from skilljudge.checks.code.project.excerpts import is_module
+from skilljudge.checks.code.project.source import extension_for, file_language
+from skilljudge.checks.code.report import Report, Unmeasured, counted, remembered
+from skilljudge.checks.code.toolchains.data import Json, Toml, Yaml
+from skilljudge.checks.code.toolchains.javascript import JavaScript
+from skilljudge.checks.code.toolchains.python import Python
+from skilljudge.checks.code.toolchains.shell import Shell
+from skilljudge.checks.code.toolchains.syntax import Parser
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.findings import Finding
 from skilljudge.lint.snippets_blocks import Fault, Snippet, snippets_of
 from skilljudge.lint.snippets_known import entry_of, known_file, read_known, write_known
 from skilljudge.lint.snippets_rust import check_rust
 from skilljudge.lint.snippets_typescript import check_typescript
-from skilljudge.results.cache import Cache
-from skilljudge.skills.model import Skill
 
 _PARSERS = {parser.languages[0]: parser for parser in (JavaScript(), Python(), Shell(), Json(), Yaml(), Toml())}
 # Elisions, placeholders and templates: signs that a block shows a shape, and is not meant to parse.

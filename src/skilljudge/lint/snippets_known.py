@@ -5,9 +5,9 @@ from pathlib import Path
 
 import orjson
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError
-from skilljudge.inputs.data import read_data
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.data import read_data
 from skilljudge.lint.snippets_blocks import Fault
 
 DEFAULT_NAME = "known-snippet-errors.json"

@@ -2,20 +2,19 @@
 
 import re
 
-from skilljudge.checks.base import Attempt
-from skilljudge.checks.code import CodePasses
-from skilljudge.checks.packages.crates import crate_roots
-from skilljudge.checks.project.excerpts import declared_names, has_imports
-from skilljudge.checks.project.rust_layout import is_whole
-from skilljudge.checks.report import Unmeasured
-from skilljudge.checks.toolchains.rust import Cargo
-from skilljudge.config import Config
-from skilljudge.extract.extraction import extract
-from skilljudge.inputs.text import read_text
+from skilljudge.checks.code.check import CodePasses
+from skilljudge.checks.code.packages.crates import crate_roots
+from skilljudge.checks.code.project.excerpts import declared_names, has_imports
+from skilljudge.checks.code.project.rust_layout import is_whole
+from skilljudge.checks.code.report import Unmeasured
+from skilljudge.checks.code.toolchains.rust import Cargo
+from skilljudge.core.config import Config
+from skilljudge.core.files.text import read_text
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.scenario import GradingContext, Scenario
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.snippets_blocks import Fault, Snippet, preamble_of
-from skilljudge.results.cache import Cache
-from skilljudge.scenarios.model import Scenario
-from skilljudge.skills.model import Skill
+from skilljudge.transcripts.extract.extraction import extract
 from skilljudge.transcripts.read import answer_transcript
 
 _LEANS_ON_OTHERS = re.compile(r"E0(40[5-7]|412|42[2-58]|43[23]|252|255|531|583)\b|cannot find ")
@@ -34,7 +33,7 @@ def check_rust(skill: Skill, snippets: list[Snippet], config: Config, cache: Cac
         # After the block, so that its lines stay put and its inner attributes stay first.
         code = snippet.code + ("" if declared_names(preamble) & declared_names(snippet.code) else preamble)
         facts = extract(answer_transcript(f"## src/lib.rs\n\n``````rust\n\n{code}\n``````\n"))
-        outcome = CodePasses("", (Cargo(tests=False),)).grade(Attempt(scenario, facts, config, cache, (skill,)))
+        outcome = CodePasses("", (Cargo(tests=False),)).grade(GradingContext(scenario, facts, config, cache, (skill,)))
         if outcome.status not in ("pass", "fail"):
             raise Unmeasured(outcome)
         errors = outcome.details.get("errors", [])

@@ -3,19 +3,19 @@
 import re
 from pathlib import Path
 
-from skilljudge.checks.packages import npm
-from skilljudge.checks.packages.vouching import vouched_by_suite
-from skilljudge.checks.programs import identity
-from skilljudge.checks.project import excerpts
-from skilljudge.checks.project.source import extension_for
-from skilljudge.checks.report import Problem, Report, remembered
-from skilljudge.checks.toolchains import tsc
-from skilljudge.config import Config
-from skilljudge.errors import InputError
-from skilljudge.inputs.text import read_text
+from skilljudge.checks.code.packages import npm
+from skilljudge.checks.code.packages.vouching import vouched_by_suite
+from skilljudge.checks.code.programs import identity
+from skilljudge.checks.code.project import excerpts
+from skilljudge.checks.code.project.source import extension_for
+from skilljudge.checks.code.report import Problem, Report, remembered
+from skilljudge.checks.code.toolchains import tsc
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.text import read_text
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.skills.model import Skill
 from skilljudge.lint.snippets_blocks import Fault, Snippet, preamble_of
-from skilljudge.results.cache import Cache
-from skilljudge.skills.model import Skill
 
 # Strict otherwise, since unions do not narrow without it.
 _OPTIONS = {"useUnknownInCatchVariables": False}

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from skilljudge.errors import FatalError
+from skilljudge.core.errors import FatalError
+from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, Request, Stop
 from skilljudge.llm.failures import Failure, Transient
 from skilljudge.llm.provider import BatchResults, Provider, count, read_json
-from skilljudge.transcripts.events import Usage
 
 _BATCHES = "/v1/messages/batches"
 _STOPS: dict[str | None, Stop] = {

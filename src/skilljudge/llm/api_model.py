@@ -3,7 +3,8 @@
 import logging
 from dataclasses import replace
 
-from skilljudge.config import Config
+from skilljudge.core.config import Config
+from skilljudge.core.events import Usage
 from skilljudge.llm.anthropic_api import Anthropic
 from skilljudge.llm.base import Reply, Request
 from skilljudge.llm.batches import Batcher, Store
@@ -12,7 +13,6 @@ from skilljudge.llm.openai_api import OpenAI
 from skilljudge.llm.prices import cost_of
 from skilljudge.llm.provider import Provider
 from skilljudge.llm.retries import Retrier
-from skilljudge.transcripts.events import Usage
 
 log = logging.getLogger(__name__)
 

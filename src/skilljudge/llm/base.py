@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Protocol
 
-from skilljudge.transcripts.events import Usage
+from skilljudge.core.events import Usage
 
 Json = dict[str, Any]
 Stop = Literal["done", "cut_off", "refused", "context_full"]

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 import orjson
 
-from skilljudge.errors import FatalError
+from skilljudge.core.errors import FatalError
 from skilljudge.llm.base import Json, Reply
 from skilljudge.llm.failures import Failure, NotFound, Transient
 from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider

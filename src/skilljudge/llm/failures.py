@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from skilljudge.errors import FatalError, SkilljudgeError
+from skilljudge.core.errors import FatalError, SkilljudgeError
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|billing_(?:error|hard_limit|not_active)|credit balance|(?:usage|spend(?:ing)?) limit"

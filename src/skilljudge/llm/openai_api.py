@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import orjson
 
-from skilljudge.errors import FatalError
+from skilljudge.core.errors import FatalError
+from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, Request, Stop
 from skilljudge.llm.failures import Failure, Transient
 from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider, count, read_json
-from skilljudge.transcripts.events import Usage
 
 _ENDPOINT = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from skilljudge.config import Config
-from skilljudge.transcripts.events import Usage
+from skilljudge.core.config import Config
+from skilljudge.core.events import Usage
 
 _MILLION = 1_000_000
 

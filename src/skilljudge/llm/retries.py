@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from skilljudge.errors import FatalError
+from skilljudge.core.errors import FatalError
 from skilljudge.llm.failures import Failure, TimedOut, Transient
 from skilljudge.llm.limits import Limiter
 

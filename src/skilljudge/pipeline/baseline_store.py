@@ -7,24 +7,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from skilljudge.agents.trial import AgentSpec
 from skilljudge.analysis.baseline import baseline_verdict
-from skilljudge.config import Config
-from skilljudge.errors import InputError, display_path
-from skilljudge.extract.extraction import read_facts
-from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, read_text
-from skilljudge.pipeline.checklist import build_checklist
-from skilljudge.pipeline.identity import folder_name, launch_inputs
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, display_path
+from skilljudge.core.events import Usage
+from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
+from skilljudge.core.metadata import metadata_path
+from skilljudge.core.results.baseline_record import RECORD_NAME, BaselineRecord, read_record
+from skilljudge.core.results.cache import digest
+from skilljudge.core.results.records import TrialResult
+from skilljudge.core.results.run_folder import content_digest, write_whole
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.trial import AgentSpec
+from skilljudge.pipeline.identity import as_written, folder_name, launch_inputs
 from skilljudge.reports.baseline_page import MARKER, baseline_page
-from skilljudge.results.baseline_record import RECORD_NAME, BaselineRecord, read_record
-from skilljudge.results.cache import digest
-from skilljudge.results.records import TrialResult
-from skilljudge.results.run_folder import content_digest, write_whole
 from skilljudge.sandbox.redact import redact
-from skilljudge.scenarios.model import Scenario
-from skilljudge.skills.model import Skill
-from skilljudge.transcripts.events import Usage
-from skilljudge.transcripts.metadata import metadata_path
+from skilljudge.suites.checklist import build_checklist
+from skilljudge.transcripts.extract.extraction import read_facts
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def record_folder(config: Config, scenario_id: str, agent: str) -> Path:
 def assertions_digest(scenario: Scenario) -> str:
     """Defaults are left out, so that a key which a later version adds makes no baseline stale."""
     keys = {"expected_behavior", "machine_checkable", "checks", "expect"}
-    return digest(scenario.model_dump(mode="json", include=keys, exclude_defaults=True))
+    return digest({key: value for key, value in as_written(scenario).items() if key in keys})
 
 
 def reusable_record(config: Config, scenario: Scenario, agent: AgentSpec) -> BaselineRecord | None:

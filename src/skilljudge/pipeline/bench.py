@@ -5,16 +5,16 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from skilljudge.config import Config
+from skilljudge.core.concurrency import until_signalled
+from skilljudge.core.config import Config
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.scenario import Scenario
 from skilljudge.judge.panel import open_panel
-from skilljudge.pipeline.concurrency import until_signalled
 from skilljudge.pipeline.executor import Executor, LocalExecutor
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Grading
-from skilljudge.pipeline.project import Project
 from skilljudge.pipeline.recorder import Recorder
-from skilljudge.results.cache import Cache
-from skilljudge.scenarios.model import Scenario
+from skilljudge.suites.project import Project
 
 CACHE_NAME = "cache.sqlite"
 _DEFAULT_REQUESTS = 8

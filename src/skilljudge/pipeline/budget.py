@@ -2,7 +2,7 @@
 
 import asyncio
 
-from skilljudge.results.records import TrialResult
+from skilljudge.core.results.records import TrialResult
 
 
 class Budget:

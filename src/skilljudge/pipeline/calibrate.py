@@ -12,22 +12,22 @@ from typing import Any
 from tqdm import tqdm
 
 from skilljudge.analysis.calibration import Graded, Measurement
-from skilljudge.config import Config
-from skilljudge.errors import InputError, SkilljudgeError
-from skilljudge.extract.extraction import extract, read_facts
+from skilljudge.core.concurrency import for_each
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, SkilljudgeError
+from skilljudge.core.events import Usage
+from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.calibrations import SavedCalibration, save_calibration, saved_calibrations
+from skilljudge.core.results.labels import Label, labels_file, read_labels
+from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Judgement
 from skilljudge.judge.panel import Panel, judge_readiness, open_panel
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
 from skilljudge.llm.base import total_usage
 from skilljudge.pipeline.bench import CACHE_NAME
-from skilljudge.pipeline.concurrency import for_each
 from skilljudge.pipeline.eligibility import admitted, is_broken
-from skilljudge.results.cache import Cache, digest
-from skilljudge.results.calibrations import SavedCalibration, save_calibration, saved_calibrations
-from skilljudge.results.labels import Label, labels_file, read_labels
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.events import Usage
+from skilljudge.transcripts.extract.extraction import extract, read_facts
 from skilljudge.transcripts.read import answer_transcript
 
 _AT_ONCE = 8

@@ -10,17 +10,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from skilljudge.checks.base import Attempt, Check
-from skilljudge.config import Config, data_folder
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config, data_folder
+from skilljudge.core.errors import InputError
+from skilljudge.core.metadata import metadata_path
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.run_folder import write_whole
+from skilljudge.core.scenario import Check, GradingContext, Scenario
+from skilljudge.core.skills.model import Skill
 from skilljudge.pipeline.executor import Job, LocalExecutor, Performed
-from skilljudge.pipeline.parcel import Files, pack_value, scenario_files, suite_files, unpack_files, unpack_value
-from skilljudge.results.cache import Cache
-from skilljudge.results.outcome import Outcome
-from skilljudge.results.run_folder import write_whole
-from skilljudge.scenarios.model import Scenario
-from skilljudge.skills.model import Skill
-from skilljudge.transcripts.metadata import metadata_path
+from skilljudge.pipeline.transfer import Files, pack_value, scenario_files, suite_files, unpack_files, unpack_value
 
 _LOST_WORKER_RETRIES = 5
 
@@ -60,10 +59,10 @@ class RayExecutor:
         write_whole(metadata_path(transcript), metadata)
         return performed
 
-    async def examine(self, attempt: Attempt, checks: Sequence[Check]) -> Mapping[str, Outcome]:
-        value = attempt.scenario, attempt.facts, attempt.skills, checks
+    async def examine(self, context: GradingContext, checks: Sequence[Check]) -> Mapping[str, Outcome]:
+        value = context.scenario, context.facts, context.skills, checks
         try:
-            return dict(await self._call(self._examine, attempt.scenario, value))
+            return dict(await self._call(self._examine, context.scenario, value))
         except _Lost as error:
             return {check.id: Outcome.broke("toolchain", str(error)) for check in checks}
 
@@ -106,5 +105,5 @@ def _perform(*parcel: Any) -> tuple[Performed, bytes, str]:
 
 def _examine(*parcel: Any) -> Mapping[str, Outcome]:
     with _unpacked(*parcel) as (config, cache, (scenario, facts, skills, checks)):
-        attempt = Attempt(scenario, facts, config, cache, skills)
-        return asyncio.run(LocalExecutor(config, cache).examine(attempt, checks))
+        context = GradingContext(scenario, facts, config, cache, skills)
+        return asyncio.run(LocalExecutor(config, cache).examine(context, checks))

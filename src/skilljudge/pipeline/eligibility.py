@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from skilljudge.checks.base import Attempt, Check
 from skilljudge.checks.trigger import contamination
-from skilljudge.checks.verifier import verification_in
-from skilljudge.config import Config
-from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios.task import REFERENCE_AGENTS, VERIFIER
-from skilljudge.transcripts.events import Ending
-from skilljudge.transcripts.metadata import Arm
+from skilljudge.core.config import Config
+from skilljudge.core.events import Ending
+from skilljudge.core.metadata import Arm
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.scenario import Check, GradingContext
+from skilljudge.suites.task.model import REFERENCE_AGENTS, VERIFIER, task_of
+from skilljudge.suites.task.verifier import verification_in
 
 _BROKEN_ENDINGS = {"error": "the run ended in an error", "interrupted": "the run was interrupted"}
 
@@ -18,30 +18,30 @@ def is_broken(ending: Ending) -> bool:
     return ending in _BROKEN_ENDINGS
 
 
-def void(attempt: Attempt, arm: Arm, skill_names: tuple[str, ...]) -> Outcome | None:
+def void(context: GradingContext, arm: Arm, skill_names: tuple[str, ...]) -> Outcome | None:
     """The error that every check gets when the transcript is no measurement."""
-    transcript = attempt.facts.transcript
+    transcript = context.facts.transcript
     if what := _BROKEN_ENDINGS.get(transcript.ending):
         return Outcome.broke("agent", f"{what}: {transcript.ending_reason}" if transcript.ending_reason else what)
-    if attempt.facts.produced_nothing:
+    if context.facts.produced_nothing:
         return Outcome.broke("agent", "it said and did nothing")
-    return _unclean(attempt, arm, skill_names)
+    return _unclean(context, arm, skill_names)
 
 
 def in_place_of(
-    error: Outcome, attempt: Attempt, arm: Arm, skill_names: tuple[str, ...], checks: Sequence[Check]
+    error: Outcome, context: GradingContext, arm: Arm, skill_names: tuple[str, ...], checks: Sequence[Check]
 ) -> dict[str, Outcome] | None:
     """A verifier grades a state, so it stands where the transcript is void. These are the other checks' outcomes."""
-    task = attempt.scenario.task
-    if task is None or verification_in(attempt.facts) is None or _unclean(attempt, arm, skill_names):
+    task = task_of(context.scenario)
+    if task is None or verification_in(context.facts) is None or _unclean(context, arm, skill_names):
         return None
     unseen = Outcome.skipped("unreadable", "the transcript is too short to show that")
-    optional = {f"t{number}" for number, _ in enumerate(attempt.scenario.skills, 1) if not task.must_load}
+    optional = {f"t{number}" for number, _ in enumerate(context.scenario.skills, 1) if not task.must_load}
     return {check.id: unseen if check.id in optional else error for check in checks if check.id != VERIFIER}
 
 
-def _unclean(attempt: Attempt, arm: Arm, skill_names: tuple[str, ...]) -> Outcome | None:
-    if arm == "baseline" and (leak := contamination(attempt.facts, (*skill_names, *attempt.scenario.skills))):
+def _unclean(context: GradingContext, arm: Arm, skill_names: tuple[str, ...]) -> Outcome | None:
+    if arm == "baseline" and (leak := contamination(context.facts, (*skill_names, *context.scenario.skills))):
         return Outcome.broke("input", f"this is no clean baseline: {leak}")
     return None
 

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from skilljudge.agents.trial import Trial
-from skilljudge.checks.base import Attempt, Check
 from skilljudge.checks.interruption import interruptible
-from skilljudge.config import Config
-from skilljudge.errors import InputError
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.metadata import write_metadata
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.scenario import Check, GradingContext
+from skilljudge.core.trial import Trial
 from skilljudge.pipeline.eligibility import void
-from skilljudge.results.cache import Cache
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.metadata import write_metadata
+from skilljudge.suites.task.model import task_of
+from skilljudge.transcripts.extract.extraction import read_facts
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,16 @@ class Executor(Protocol):
 
     async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed: ...
 
-    async def examine(self, attempt: Attempt, checks: Sequence[Check]) -> Mapping[str, Outcome]:
+    async def examine(self, context: GradingContext, checks: Sequence[Check]) -> Mapping[str, Outcome]:
         """Grade checks that start programs."""
 
     def close(self) -> None: ...
 
 
-def grade_safely(check: Check, attempt: Attempt) -> Outcome:
+def grade_safely(check: Check, context: GradingContext) -> Outcome:
     """A crashed check is an error of that check, and the other checks go on."""
     try:
-        return check.grader.grade(attempt)
+        return check.grader.grade(context)
     except InputError as error:
         return Outcome.broke("input", str(error))
     except Exception as error:
@@ -70,11 +71,11 @@ class LocalExecutor:
 
     async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed:
         from skilljudge.agents.launch import launch
-        from skilljudge.pipeline.task_trial import launch_task
+        from skilljudge.suites.task.environment import launch_task
 
         trial = job.trial
         transcript.parent.mkdir(parents=True, exist_ok=True)
-        async with (launch_task if trial.scenario.task else launch)(trial, self._config, transcript) as launched:
+        async with (launch_task if task_of(trial.scenario) else launch)(trial, self._config, transcript) as launched:
             if launched.rate_limited or launched.fatal:
                 return Performed(rate_limited=launched.rate_limited, fatal=launched.fatal)
             if launched.setup_failed:
@@ -87,17 +88,17 @@ class LocalExecutor:
                 facts = read_facts(transcript)
             except InputError:
                 return Performed()  # grading reads it again, and reports this
-            attempt = Attempt(trial.scenario, facts, self._config, self._cache, trial.skills, launched.workspace)
-            if void(attempt, trial.arm, ()):
+            context = GradingContext(trial.scenario, facts, self._config, self._cache, trial.skills, launched.workspace)
+            if void(context, trial.arm, ()):
                 return Performed()
-            return Performed(await self.examine(attempt, job.checks))
+            return Performed(await self.examine(context, job.checks))
 
-    async def examine(self, attempt: Attempt, checks: Sequence[Check]) -> Mapping[str, Outcome]:
+    async def examine(self, context: GradingContext, checks: Sequence[Check]) -> Mapping[str, Outcome]:
         outcomes = {}
         for check in checks:
             async with self._cores:
                 with interruptible():
-                    outcomes[check.id] = await asyncio.to_thread(grade_safely, check, attempt)
+                    outcomes[check.id] = await asyncio.to_thread(grade_safely, check, context)
         return outcomes
 
     def close(self) -> None:

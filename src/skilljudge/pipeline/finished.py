@@ -8,9 +8,9 @@ from typing import Any
 from skilljudge.analysis.baseline import baseline_verdict
 from skilljudge.analysis.gates import Gate, exit_code, fail_under
 from skilljudge.analysis.summary import Summary, grouped, summarize
-from skilljudge.config import Config
-from skilljudge.results.records import FORMAT_VERSION, TrialResult
-from skilljudge.results.run_folder import RunFolder, in_order
+from skilljudge.core.config import Config
+from skilljudge.core.results.records import FORMAT_VERSION, TrialResult
+from skilljudge.core.results.run_folder import RunFolder, in_order
 
 PASSED, FAILED, BROKEN = 0, 1, 3
 

@@ -9,25 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.subjects.chain import Chain
-from skilljudge.agents.subjects.subject import Conditions
-from skilljudge.agents.subjects.transcript import indented, transcript_text
 from skilljudge.analysis.latency import latency
 from skilljudge.analysis.summary import as_json
-from skilljudge.checks.golden import OutputMatches
-from skilljudge.config import Config
-from skilljudge.errors import InputError
-from skilljudge.judge.tasks import together
-from skilljudge.pipeline.concurrency import for_each, until_signalled
+from skilljudge.core.concurrency import for_each, together, until_signalled
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.cache import digest
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import CheckResult, ScenarioInfo, TrialResult, trial_status
+from skilljudge.core.results.run_folder import content_digest, write_whole
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.recorder import Recorder
-from skilljudge.results.cache import digest
-from skilljudge.results.outcome import Outcome
-from skilljudge.results.records import CheckResult, ScenarioInfo, TrialResult, trial_status
-from skilljudge.results.run_folder import content_digest, write_whole
 from skilljudge.sandbox.confine import sandbox_readiness
 from skilljudge.sandbox.redact import redact
-from skilljudge.scenarios.golden_case import GoldenCase
+from skilljudge.suites.golden.case import GoldenCase
+from skilljudge.suites.golden.chain import Chain
+from skilljudge.suites.golden.match import OutputMatches
+from skilljudge.suites.golden.subject import Conditions
+from skilljudge.suites.golden.transcript import indented, transcript_text
 from skilljudge.transcripts.read import read_transcript
 
 log = logging.getLogger(__name__)

@@ -8,26 +8,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import cast, get_args
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError, display_path, suggest
-from skilljudge.extract.extraction import read_facts
-from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES
+from skilljudge.core.concurrency import for_each
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, display_path, suggest
+from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES
+from skilljudge.core.metadata import Arm, Metadata, read_metadata
+from skilljudge.core.results.cache import digest
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import TrialResult
+from skilljudge.core.results.run_folder import content_digest
 from skilljudge.pipeline.bench import Bench, open_bench
-from skilljudge.pipeline.concurrency import for_each
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.graded_before import GradedBefore, Heading
 from skilljudge.pipeline.grading import Slot
-from skilljudge.pipeline.jobs import Jobs
-from skilljudge.pipeline.pairing import Pairing, arm_of
 from skilljudge.pipeline.preflight import require_judges
-from skilljudge.pipeline.project import Project
-from skilljudge.results.cache import digest
-from skilljudge.results.outcome import Outcome
-from skilljudge.results.records import TrialResult
-from skilljudge.results.run_folder import content_digest
-from skilljudge.scenarios.read import warn_of_unsupported
-from skilljudge.scenarios.select import problems_among
-from skilljudge.transcripts.metadata import Arm, Metadata, read_metadata
+from skilljudge.suites.pairing import Pairing, arm_of
+from skilljudge.suites.project import Project
+from skilljudge.suites.read import warn_of_unsupported
+from skilljudge.suites.select import problems_among
+from skilljudge.suites.task.jobs import Jobs
+from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import NotATranscript, find_transcripts
 
 log = logging.getLogger(__name__)

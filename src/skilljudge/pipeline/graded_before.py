@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from skilljudge.pipeline.project import Project
-from skilljudge.results.cache import Cache, digest
-from skilljudge.results.records import TrialResult
-from skilljudge.scenarios.model import Scenario
-from skilljudge.transcripts.events import Transcript, Usage
+from skilljudge.core.events import Transcript, Usage
+from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.records import TrialResult
+from skilljudge.core.scenario import Scenario
+from skilljudge.suites.project import Project
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class GradedBefore:
 
     def keep(self, path: Path, transcript: Transcript, scenario: Scenario, trial: TrialResult) -> None:
         # A machine check also depends on what is installed, and a bundle on files of its own.
-        looks_elsewhere = scenario.bundles or any(check.tier == "machine" for check in trial.checks)
+        looks_elsewhere = scenario.tools.bundles or any(check.tier == "machine" for check in trial.checks)
         if looks_elsewhere or trial.lacks_a_verdict or not transcript.stands_alone:
             return
         if trial.inputs_digest and trial.transcript_digest:

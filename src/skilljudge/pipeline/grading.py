@@ -6,28 +6,28 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from skilljudge.checks.base import Attempt, Check
-from skilljudge.checks.bundles.calls import with_bundles
-from skilljudge.errors import FatalError, InputError
-from skilljudge.extract.extraction import read_facts
-from skilljudge.extract.facts import Facts
+from skilljudge.core.errors import FatalError, InputError
+from skilljudge.core.events import Ending
+from skilljudge.core.facts import Facts
+from skilljudge.core.metadata import Arm
+from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
+from skilljudge.core.scenario import Check, GradingContext, Scenario
 from skilljudge.judge.base import Judgement
 from skilljudge.judge.panel import Panel
 from skilljudge.judge.view import build_view
 from skilljudge.llm.prices import cost_of
-from skilljudge.pipeline.checklist import Checklist
 from skilljudge.pipeline.eligibility import admitted, in_place_of, left_out, void
 from skilljudge.pipeline.executor import Executor, grade_safely
+from skilljudge.pipeline.identity import as_written
 from skilljudge.pipeline.notes import notes_on
-from skilljudge.pipeline.project import Project
-from skilljudge.results.cache import Cache, digest
-from skilljudge.results.outcome import Outcome
-from skilljudge.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
-from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.task import REFERENCE_AGENTS, VERIFIER
-from skilljudge.scenarios.tasks.versions import verifier_version
-from skilljudge.transcripts.events import Ending
-from skilljudge.transcripts.metadata import Arm
+from skilljudge.suites.checklist import Checklist
+from skilljudge.suites.governed.checks.calls import with_bundles
+from skilljudge.suites.project import Project
+from skilljudge.suites.task.model import REFERENCE_AGENTS, VERIFIER, task_of
+from skilljudge.suites.task.versions import verifier_version
+from skilljudge.transcripts.extract.extraction import read_facts
 
 _GRADING_KEYS = {"tiers", "strict", "toolchains", "machine", "sandbox"}
 
@@ -57,8 +57,8 @@ class Grading:
         """Of everything but the transcript that a result depends on. The same on every machine."""
         if scenario.id not in self._digests:
             self._digests[scenario.id] = digest(
-                scenario.model_dump(mode="json", exclude={"source", "files", "tags", "task"}, exclude_defaults=True),
-                *([verifier_version(scenario.task), scenario.task.must_load] if scenario.task else []),
+                as_written(scenario),
+                *([verifier_version(task_of(scenario)), task_of(scenario).must_load] if task_of(scenario) else []),
                 self._config.model_dump(mode="json", include=_GRADING_KEYS, exclude_defaults=True),
                 self._panel.fingerprint() if self._project.checklist(scenario).questions else None,
             )
@@ -78,14 +78,16 @@ class Grading:
         except InputError as error:
             return self.unmeasured(slot, Outcome.broke("input", str(error)))
         checklist = self._project.checklist(slot.scenario)
-        attempt = Attempt(slot.scenario, facts, self._config, self._cache, self._project.skills_of(slot.scenario))
+        context = GradingContext(
+            slot.scenario, facts, self._config, self._cache, self._project.skills_of(slot.scenario)
+        )
         outcomes: dict[str, Outcome] = {}
-        if error_for_all := void(attempt, slot.arm, names := self._project.skill_names):
-            if (others := in_place_of(error_for_all, attempt, slot.arm, names, checklist.checks)) is None:
+        if error_for_all := void(context, slot.arm, names := self._project.skill_names):
+            if (others := in_place_of(error_for_all, context, slot.arm, names, checklist.checks)) is None:
                 return self.unmeasured(slot, error_for_all, facts=facts)
             outcomes = others
-        facts = with_bundles(facts, slot.scenario.bundles)
-        attempt = replace(attempt, facts=facts)
+        facts = with_bundles(facts, slot.scenario.tools.bundles)
+        context = replace(context, facts=facts)
 
         outcomes |= {
             check.id: outcome
@@ -94,7 +96,7 @@ class Grading:
         }
         outcomes |= known or {}
         if slow := [check for check in checklist.checks if check.slow and check.id not in outcomes]:
-            examining = self._executor.examine(attempt, slow)
+            examining = self._executor.examine(context, slow)
             examined, judgement = await asyncio.gather(examining, self._judge(checklist, facts, outcomes))
             outcomes |= examined
         else:
@@ -103,12 +105,12 @@ class Grading:
         checks = tuple(
             _record(
                 check,
-                admitted(outcomes.get(check.id) or grade_safely(check, attempt), facts.transcript.ending, self._config),
+                admitted(outcomes.get(check.id) or grade_safely(check, context), facts.transcript.ending, self._config),
             )
             for check in checklist.checks
         )
         reason = "" if any(check.status != "skipped" for check in checks) else NOTHING_MEASURED
-        if slot.scenario.task:  # only a new launch can mend a verifier that broke, as the state is gone
+        if task_of(slot.scenario):  # only a new launch can mend a verifier that broke, as the state is gone
             reason = next((c.reason for c in checks if c.id == VERIFIER and c.status == "error"), reason)
         return self._result(slot, checks, reason, judge_usage=judgement.usage, **self._observed(facts))
 
@@ -154,7 +156,7 @@ class Grading:
         }
 
     def _result(self, slot: Slot, checks: tuple[CheckResult, ...], reason: str, **observed: Any) -> TrialResult:
-        if slot.scenario and slot.scenario.task:
+        if slot.scenario and task_of(slot.scenario):
             if self._project.skills_of(slot.scenario) != self._project.skills:
                 observed.pop("skills_version", None)  # reports would rank each task's own skills as a rival version
             if slot.agent in REFERENCE_AGENTS:

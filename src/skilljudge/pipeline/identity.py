@@ -1,52 +1,56 @@
 """When two launches are the same launch, and where a launch's files go."""
 
-import hashlib
 import re
-from pathlib import Path
+from collections.abc import Iterable
+from typing import Any
 
-from skilljudge.agents.tools.toolbox import is_live
-from skilljudge.agents.trial import AgentSpec
-from skilljudge.config import AgentConfig, Config
-from skilljudge.results.cache import digest
-from skilljudge.scenarios.model import Fixture, Scenario
-from skilljudge.scenarios.tasks.versions import task_versions
+from pydantic import BaseModel
+
+from skilljudge.core.config import AgentConfig, Config
+from skilljudge.core.results.cache import digest
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.trial import AgentSpec
+from skilljudge.suites.task.model import task_of
+from skilljudge.suites.task.versions import task_versions
 
 
 def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[str, str]:
     """A short digest of each thing, the skills apart, that decides what an agent does. The same on every machine."""
     settings = config.agents.get(agent.name) or AgentConfig()
     parts = {
-        "the query": (scenario.query, scenario.follow_ups),
-        "the files": ([_fixture(fixture) for fixture in scenario.files], scenario.setup),
+        "the query": (scenario.query, scenario.user.follow_ups),
+        **scenario.environment.launch_inputs(agent.name),
         "the turn limit": scenario.max_turns or config.max_turns,
         "the agent's settings": (str(agent), settings.args, settings.skill_descriptions, settings.scripted),
-        **_tools(config, scenario),
-        **task_versions(scenario.task, agent.name),
+        **scenario.tools.launch_inputs(config),
+        **task_versions(task_of(scenario), agent.name),
     }
     return {name: digest(value)[:16] for name, value in parts.items()}
 
 
-def _tools(config: Config, scenario: Scenario) -> dict[str, object]:
-    """What both arms get of the bundles. An installed one is no skill of the suite's, so its release stands for it."""
-    if not scenario.bundles:
-        return {}
-    return {
-        "the tools": [(one.tool, one.description, one.parameters, one.release) for one in scenario.bundles],
-        "the mocks": ([mock.model_dump(mode="json") for mock in scenario.mocks], is_live(scenario, config)),
+def as_written(scenario: Scenario) -> dict[str, Any]:
+    """What a scenario says, as format version 1 spelled it. A key at its default is left out, so that one which a
+    later version adds makes nothing stale."""
+    keys = {
+        "skills": scenario.skills,
+        "negative": scenario.negative,
+        "must_not_load": scenario.must_not_load,
+        "expected_behavior": _dumps(scenario.expected_behavior),
+        "machine_checkable": scenario.machine_checkable,
+        "checks": _dumps(scenario.rules),
+        "unsupported": _dumps(scenario.unsupported),
+        "setup": scenario.environment.setup,
+        "follow_ups": scenario.user.follow_ups,
+        "packages": scenario.packages,
+        "timeout": scenario.timeout,
+        "max_turns": scenario.max_turns,
     }
+    given = {key: value for key, value in keys.items() if value}
+    return {"id": scenario.id, "query": scenario.query, **given, **scenario.tools.as_written()}
 
 
-def _fixture(fixture: Fixture) -> tuple[str, object]:
-    source = fixture.source
-    if source is None:
-        return fixture.target, fixture.content
-    files = sorted(source.rglob("*")) if source.is_dir() else [source]
-    return fixture.target, [(file.relative_to(source).as_posix(), _content(file)) for file in files if file.is_file()]
-
-
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _dumps(values: Iterable[BaseModel]) -> list[dict[str, Any]]:
+    return [value.model_dump(mode="json", exclude_defaults=True) for value in values]
 
 
 def folder_name(agent: str) -> str:

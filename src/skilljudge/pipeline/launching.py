@@ -7,8 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.agents.trial import Trial
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
+from skilljudge.core.metadata import Metadata, metadata_path, read_metadata, write_metadata
+from skilljudge.core.results.cache import digest
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import TrialResult
+from skilljudge.core.results.run_folder import content_digest
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.stage import skills_version
+from skilljudge.core.trial import Trial
 from skilljudge.pipeline.baseline_store import record_folder
 from skilljudge.pipeline.bench import Bench
 from skilljudge.pipeline.budget import Budget
@@ -16,13 +23,6 @@ from skilljudge.pipeline.executor import Job, Performed
 from skilljudge.pipeline.grading import Slot
 from skilljudge.pipeline.identity import folder_name, launch_inputs
 from skilljudge.pipeline.plan import Series
-from skilljudge.results.cache import digest
-from skilljudge.results.outcome import Outcome
-from skilljudge.results.records import TrialResult
-from skilljudge.results.run_folder import content_digest
-from skilljudge.skills.model import Skill
-from skilljudge.skills.stage import skills_version
-from skilljudge.transcripts.metadata import Metadata, metadata_path, read_metadata, write_metadata
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from skilljudge.checks.verifier import verification_in
-from skilljudge.extract.facts import Facts
+from skilljudge.core.facts import Facts
+from skilljudge.suites.task.verifier import verification_in
 
 _SHORT_ANSWER = 700
 

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from skilljudge.agents.trial import AgentSpec
 from skilljudge.analysis.baseline import LEAD
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.metadata import Arm
+from skilljudge.core.results.baseline_record import BaselineRecord, read_record
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.trial import AgentSpec
 from skilljudge.pipeline.baseline_store import record_folder, reusable_record
-from skilljudge.pipeline.changed import touched_since
 from skilljudge.pipeline.eligibility import left_out
 from skilljudge.pipeline.preflight import obstacle
-from skilljudge.pipeline.project import Project
-from skilljudge.results.baseline_record import BaselineRecord, read_record
-from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.select import problems_among
-from skilljudge.transcripts.metadata import Arm
+from skilljudge.suites.changed import touched_since
+from skilljudge.suites.project import Project
+from skilljudge.suites.select import problems_among
 
 
 @dataclass(frozen=True)

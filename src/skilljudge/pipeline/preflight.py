@@ -3,18 +3,18 @@
 import logging
 from collections.abc import Iterable, Sequence
 
-from skilljudge.agents.trial import AgentSpec
-from skilljudge.config import Config
-from skilljudge.errors import InputError, display_path, suggest
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, display_path, suggest
+from skilljudge.core.readiness import Readiness
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.trial import AgentSpec
 from skilljudge.judge.panel import judge_readiness
-from skilljudge.pipeline.project import Project
 from skilljudge.sandbox.host_system import unpacked_image
-from skilljudge.sandbox.readiness import Readiness
-from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.offer import why_not_offered
-from skilljudge.scenarios.task import REFERENCE_AGENTS
-from skilljudge.scenarios.tasks.contents import items_of, read_environment
-from skilljudge.scenarios.tasks.versions import task_versions
+from skilljudge.suites.governed.offer import why_not_offered
+from skilljudge.suites.project import Project
+from skilljudge.suites.task.contents import items_of, read_environment
+from skilljudge.suites.task.model import REFERENCE_AGENTS, task_of
+from skilljudge.suites.task.versions import task_versions
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +50,10 @@ def require_launch(project: Project, scenarios: Sequence[Scenario], agents: Sequ
             find_agent(agent, config)
         return
     _require(agent_readiness(agent, config) for agent in agents)
-    for agent in agents if any(scenario.bundles for scenario in scenarios) else ():
+    for agent in agents if any(scenario.tools.bundles for scenario in scenarios) else ():
         if isinstance(find_agent(agent, config), ProgramAgent):
             require_mcp(agent.name)
-    if agents and any(scenario.task for scenario in scenarios):
+    if agents and any(task_of(scenario) for scenario in scenarios):
         _require([task_sandbox_readiness()])
     if config.sandbox == "bubblewrap":
         _require([sandbox_readiness(config.sandbox)])
@@ -70,12 +70,12 @@ def obstacle(project: Project, scenario: Scenario, with_skills: bool) -> InputEr
     if problem := why_not_offered(scenario, project.skills) or _task_obstacle(project.config, scenario):
         return problem
     known = [name for skill in project.skills_of(scenario) for name in skill.names]
-    known += [name for bundle in scenario.bundles for name in bundle.names]
+    known += [name for bundle in scenario.tools.bundles for name in bundle.names]
     for name in scenario.skills if with_skills and not scenario.negative else ():
         if name not in known and name.rpartition(":")[2] not in known:
             way_out = suggest(name, known) if known else "No skills were found: name their folder with --skills."
             return InputError(f'unknown skill "{name}". {way_out}', scenario.source)
-    for fixture in scenario.files:
+    for fixture in scenario.environment.files:
         if fixture.source and not fixture.source.exists():
             return InputError(f'"files" names {display_path(fixture.source)}, which does not exist', scenario.source)
     if not project.checklist(scenario).checks:
@@ -86,7 +86,7 @@ def obstacle(project: Project, scenario: Scenario, with_skills: bool) -> InputEr
 
 
 def _task_obstacle(config: Config, scenario: Scenario) -> InputError | None:
-    agents, task = {AgentSpec.parse(agent).name for agent in config.agent}, scenario.task
+    agents, task = {AgentSpec.parse(agent).name for agent in config.agent}, task_of(scenario)
     if task is None:
         alone = agents <= set(REFERENCE_AGENTS)
         return InputError(f"{min(agents)} runs only task folders, and this is none", scenario.source) if alone else None

@@ -8,10 +8,10 @@ from typing import IO, Any
 
 from tqdm import tqdm
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError
-from skilljudge.results.records import RunInfo, ScenarioInfo, TrialResult
-from skilljudge.results.run_folder import INFO_NAME, RESULTS_NAME, RunFolder, new_run_path, remember_out
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.records import RunInfo, ScenarioInfo, TrialResult
+from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, RunFolder, new_run_path, remember_out
 
 _UNFINISHED = "the command did not finish"
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from skilljudge.analysis.comparison import compare, regression_gate
 from skilljudge.analysis.gates import fail_under
 from skilljudge.analysis.summary import as_json, summarize
-from skilljudge.config import Config
-from skilljudge.errors import InputError, suggest
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.results.records import FORMAT_VERSION
+from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, find_run, write_whole
 from skilljudge.pipeline.calibrate import current_calibrations
 from skilljudge.reports import junit, markdown, skill_creator, spreadsheet
 from skilljudge.reports.html import page
 from skilljudge.reports.report import Report
-from skilljudge.results.records import FORMAT_VERSION
-from skilljudge.results.run_folder import INFO_NAME, RESULTS_NAME, find_run, write_whole
 
 
 class Format(NamedTuple):

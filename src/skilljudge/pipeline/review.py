@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from skilljudge.errors import InputError
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.labels import LABELS_NAME, NOT_APPLICABLE, append_label
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import NOTHING_MEASURED, PERSON, CheckResult, TrialResult, trial_status
+from skilljudge.core.results.run_folder import RunFolder, content_digest
 from skilljudge.judge.base import View
 from skilljudge.judge.quotes import locate
 from skilljudge.judge.view import build_view
-from skilljudge.results.labels import LABELS_NAME, NOT_APPLICABLE, append_label
-from skilljudge.results.outcome import Outcome
-from skilljudge.results.records import NOTHING_MEASURED, PERSON, CheckResult, TrialResult, trial_status
-from skilljudge.results.run_folder import RunFolder, content_digest
+from skilljudge.transcripts.extract.extraction import read_facts
 
 Decision = Literal["pass", "fail", "not_applicable"]
 

@@ -9,20 +9,19 @@ from pathlib import Path
 
 from skilljudge.analysis.baseline import LEAD, counted_status
 from skilljudge.analysis.settling import settled
-from skilljudge.judge.tasks import together
+from skilljudge.core.concurrency import for_each, together
+from skilljudge.core.results.baseline_record import BaselineRecord
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import TrialResult
 from skilljudge.pipeline.baseline_store import assertions_digest, store_baseline
 from skilljudge.pipeline.bench import Bench, open_bench
-from skilljudge.pipeline.concurrency import for_each
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Slot
 from skilljudge.pipeline.identity import launch_inputs
 from skilljudge.pipeline.launching import Launcher
 from skilljudge.pipeline.plan import Plan, Series
 from skilljudge.pipeline.preflight import require_judges, require_launch
-from skilljudge.results.baseline_record import BaselineRecord
-from skilljudge.results.outcome import Outcome
-from skilljudge.results.records import TrialResult
-from skilljudge.scenarios.task import REFERENCE_AGENTS
+from skilljudge.suites.task.model import REFERENCE_AGENTS
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from skilljudge.analysis.baseline import baseline_verdict
+from skilljudge.core.results.baseline_record import BaselineRecord
+from skilljudge.core.results.records import CheckResult
 from skilljudge.reports.markdown_text import escaped, fenced
-from skilljudge.results.baseline_record import BaselineRecord
-from skilljudge.results.records import CheckResult
 
 MARKER = "<!-- skilljudge baseline"
 

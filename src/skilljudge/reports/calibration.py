@@ -12,10 +12,10 @@ from rich.text import Text
 
 from skilljudge.analysis.agreement import Estimate
 from skilljudge.analysis.calibration import Graded, Measurement
-from skilljudge.errors import display_path
+from skilljudge.core.errors import display_path
+from skilljudge.core.results.records import FORMAT_VERSION
 from skilljudge.reports.console import one_line, printable
 from skilljudge.reports.wording import count, dollars
-from skilljudge.results.records import FORMAT_VERSION
 
 _FIGURES = {
     "accuracy": "accuracy",

@@ -6,11 +6,11 @@ from rich.console import Console
 
 from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.summary import grouped
+from skilljudge.core.results.records import TrialResult
 from skilljudge.reports import wording
 from skilljudge.reports.console import print_rows
 from skilljudge.reports.report import latency_rows
 from skilljudge.reports.terminal import print_trials
-from skilljudge.results.records import TrialResult
 
 _MOST_SHOWN = 20
 

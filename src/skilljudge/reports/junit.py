@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skilljudge.analysis.scenario_summary import ScenarioResult
+from skilljudge.core.results.records import TrialResult
 from skilljudge.reports import wording
 from skilljudge.reports.report import UNPAIRED, Report, explain, publishable, what_broke
-from skilljudge.results.records import TrialResult
 
 _TAGS = {"fail": "failure", "error": "error"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from skilljudge.analysis.summary import AgentSummary
+from skilljudge.core.results.records import PERSON
 from skilljudge.reports import wording
 from skilljudge.reports.markdown_text import escaped, fenced
 from skilljudge.reports.report import Report, explain, publishable
-from skilljudge.results.records import PERSON
 
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
 _MOST_ROWS = 100

@@ -11,10 +11,10 @@ from skilljudge.analysis.comparison import Comparison
 from skilljudge.analysis.gates import Gate
 from skilljudge.analysis.latency import latency
 from skilljudge.analysis.summary import AgentSummary, Caveat, Summary, grouped
+from skilljudge.core.results.records import PERSON, Calibration, CheckResult, TrialResult
+from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.reports import wording
 from skilljudge.reports.console import printable
-from skilljudge.results.records import PERSON, Calibration, CheckResult, TrialResult
-from skilljudge.results.run_folder import RunFolder
 from skilljudge.sandbox.redact import redact
 
 UNPAIRED = "(no scenario)"

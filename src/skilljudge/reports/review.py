@@ -3,10 +3,10 @@
 from rich.console import Console
 from rich.text import Text
 
+from skilljudge.core.results.records import CheckResult, TrialResult
 from skilljudge.judge.base import Passage, View
 from skilljudge.reports.calibration import print_indented
 from skilljudge.reports.console import one_line, printable
-from skilljudge.results.records import CheckResult, TrialResult
 
 KEYS = """\
   p [QUOTE]  pass, with the agent's words that show it if you like

@@ -11,11 +11,11 @@ from statistics import fmean, stdev
 from typing import Any
 
 from skilljudge.analysis.summary import grouped
-from skilljudge.errors import InputError
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.records import CheckResult, TrialResult, trial_status
+from skilljudge.core.results.run_folder import write_whole
 from skilljudge.reports.report import Report, marks, publishable, published
-from skilljudge.results.records import CheckResult, TrialResult, trial_status
-from skilljudge.results.run_folder import write_whole
+from skilljudge.transcripts.extract.extraction import read_facts
 
 _CONFIGURATIONS = {"skilled": "with_skill", "baseline": "without_skill"}
 _DECIMALS = {"pass_rate": 2, "time_seconds": 1, "tokens": 0}

@@ -12,11 +12,11 @@ from rich.cells import chop_cells
 from rich.console import Console
 from rich.style import Style
 
-from skilljudge.errors import display_path
+from skilljudge.core.errors import display_path
+from skilljudge.core.results.outcome import CheckStatus
+from skilljudge.core.results.records import CheckResult, TrialResult
 from skilljudge.reports.console import one_line, printable
 from skilljudge.reports.wording import tallied
-from skilljudge.results.outcome import CheckStatus
-from skilljudge.results.records import CheckResult, TrialResult
 
 _STYLES = {"pass": "green", "fail": "red", "error": "yellow", "unverified": "yellow", "skipped": "dim"}
 _WORST_FIRST: tuple[CheckStatus, ...] = ("fail", "error", "unverified", "pass", "skipped")

@@ -9,9 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from skilljudge.extract.facts import Facts
+from skilljudge.core.events import BlindSpot, Event, ToolCall, ToolResult
+from skilljudge.core.facts import Facts
 from skilljudge.reports.console import one_line, open_console, printable
-from skilljudge.transcripts.events import BlindSpot, Event, ToolCall, ToolResult
 
 FORMAT_VERSION = 1
 

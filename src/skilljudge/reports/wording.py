@@ -15,7 +15,7 @@ from skilljudge.analysis.scores import Reward, SkillUse
 from skilljudge.analysis.summary import AgentSummary, ArmSummary, Summary
 from skilljudge.analysis.tool_use import ToolUse
 from skilljudge.analysis.triggers import Mixup, Triggers
-from skilljudge.results.records import Calibration
+from skilljudge.core.results.records import Calibration
 
 UNKNOWN = "unknown"
 NOTHING = "-"

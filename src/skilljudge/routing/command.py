@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
 from skilljudge.routing.model import Answer, Broken, Choice, Request
 from skilljudge.sandbox.process import run_process
 from skilljudge.sandbox.redact import redact

@@ -18,9 +18,9 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from skilljudge.config import Count, Words
-from skilljudge.errors import InputError, suggest
-from skilljudge.inputs.data import Document
+from skilljudge.core.config import Count, Words
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.files.data import Document
 from skilljudge.routing.model import MAX_BOOST, Candidate, Case, Origin, Request, Route
 from skilljudge.routing.words import fold
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from itertools import chain
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.cache import Cache, digest
 from skilljudge.llm.base import Json
 from skilljudge.llm.failures import Failure, Rejected, TooLong
 from skilljudge.llm.openai_api import OpenAI
 from skilljudge.llm.retries import Retrier
-from skilljudge.results.cache import Cache, digest
 from skilljudge.routing.model import Broken, Vector
 
 _CACHE_NAME = "vectors.sqlite"

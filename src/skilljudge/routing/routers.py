@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from skilljudge.config import Config
-from skilljudge.errors import InputError, suggest
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, suggest
 from skilljudge.routing.model import Answer, Request
 
 log = logging.getLogger(__name__)

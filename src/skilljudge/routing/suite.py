@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from skilljudge.errors import suggest
-from skilljudge.extract.facts import same_skill
+from skilljudge.core.errors import suggest
+from skilljudge.core.facts import same_skill
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.model import Skill
 from skilljudge.routing.model import Candidate, Case, Request
-from skilljudge.scenarios.model import Scenario
-from skilljudge.skills.model import Skill
 
 
 def candidate_of(skill: Skill) -> Candidate:

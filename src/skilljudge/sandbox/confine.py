@@ -12,10 +12,10 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from skilljudge.config import SandboxMode
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import real
-from skilljudge.sandbox.readiness import Readiness
+from skilljudge.core.config import SandboxMode
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import real
+from skilljudge.core.readiness import Readiness
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import real
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import real
 
 # Of /var, only what package managers need: the rest holds the machine's own data.
 _SYSTEM = (

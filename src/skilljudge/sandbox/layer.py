@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 from skilljudge.sandbox.workspace import remove_tree
 
 Place = PurePosixPath

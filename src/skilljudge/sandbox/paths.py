@@ -4,8 +4,8 @@ import os
 import stat
 from pathlib import Path
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import real
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import real
 
 
 def inside(folder: Path, relative: str | Path) -> Path:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from skilljudge.errors import InputError
+from skilljudge.core.errors import InputError
 
 OUTPUT_LIMIT = 4 * 1024 * 1024
 _KEEPER = str(Path(__file__).with_name("keeper.py"))

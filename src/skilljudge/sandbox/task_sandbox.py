@@ -9,8 +9,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import real
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import real
+from skilljudge.core.readiness import Readiness
 from skilljudge.sandbox.confine import sandbox_readiness
 from skilljudge.sandbox.host_system import (
     host_environment,
@@ -25,9 +26,8 @@ from skilljudge.sandbox.host_system import (
 from skilljudge.sandbox.layer import ROOT, Layer, Originals, Place
 from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.process import Finished, in_thread, run_process
-from skilljudge.sandbox.readiness import Readiness
 from skilljudge.sandbox.workspace import Folders, new_folders
-from skilljudge.scenarios.task import Task
+from skilljudge.suites.task.model import Task
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.paths import real
+from skilljudge.core.environment import Fixture
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import real
 from skilljudge.sandbox.confine import temp_folders
 from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.process import in_thread
-from skilljudge.scenarios.model import Fixture
 
 
 @dataclass(frozen=True)

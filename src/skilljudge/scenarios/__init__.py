@@ -1,1 +1,1 @@
-"""Scenarios in one model, whatever dialect they were written in."""
+"""Only the home of the JSON Schema, whose import path is public."""

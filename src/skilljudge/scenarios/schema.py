@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from skilljudge.scenarios.spec import CaseSpec
+from skilljudge.suites.evals.spec import CaseSpec
 
 SCHEMA_FILE = Path(__file__).with_name("scenario.schema.json")
 

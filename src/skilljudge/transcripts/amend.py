@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from skilljudge.transcripts.events import Event, ToolCall, Transcript
+from skilljudge.core.events import Event, ToolCall, Transcript
 
 if TYPE_CHECKING:
-    from skilljudge.transcripts.metadata import Metadata
+    from skilljudge.core.metadata import Metadata
 
 # How a prompt forces a skill on each CLI. OpenCode takes a flag instead.
 _SLASH = re.compile(r"\A\s*/([\w:.-]+)(?:\s|\Z)")

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from skilljudge.errors import Fault, InputError
-from skilljudge.inputs.data import read_data
-from skilljudge.inputs.text import read_text
-from skilljudge.transcripts.events import Ending, Transcript, Usage
+from skilljudge.core.errors import Fault, InputError
+from skilljudge.core.events import Ending, Transcript, Usage
+from skilljudge.core.files.data import read_data
+from skilljudge.core.files.text import read_text
+from skilljudge.core.metadata import Metadata
+from skilljudge.core.verification import Verification, evaluation_of
 from skilljudge.transcripts.formats.fields import Row, integer, number, obj, objs, string, strings
-from skilljudge.transcripts.metadata import Metadata
-from skilljudge.transcripts.verification import Verification, evaluation_of
 
 _AGENT_TIMEOUT = "AgentTimeoutError"
 _MOST_OUTPUT = 256 * 1024

@@ -2,7 +2,7 @@
 
 import re
 
-from skilljudge.transcripts.events import Change
+from skilljudge.core.events import Change
 
 _SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: *(.+)\n?(?:\*\*\* Move to: *(.+)\n?)?", re.MULTILINE)
 _FILE_PAIR = re.compile(r"^--- (?:a/)?([^\t\n]+).*\n\+\+\+ (?:b/)?([^\t\n]+).*\n", re.MULTILINE)

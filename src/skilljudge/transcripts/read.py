@@ -7,10 +7,10 @@ from pathlib import Path
 
 import orjson
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Ending, Event, Transcript
+from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
 from skilljudge.transcripts.amend import apply_metadata, settle_forced_loads
-from skilljudge.transcripts.events import Ending, Event, Transcript
 from skilljudge.transcripts.formats.fields import Row, objs
 from skilljudge.transcripts.formats.table import Format, detect, has_parent
 from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
@@ -44,7 +44,7 @@ def read_transcript(path: Path) -> Transcript:
         transcript.stands_alone = False
         return transcript
     if path.name and path.with_name(_stem(path) + ".meta.json").is_file():
-        from skilljudge.transcripts.metadata import read_metadata  # pydantic is slow to import
+        from skilljudge.core.metadata import read_metadata  # pydantic is slow to import
 
         metadata = read_metadata(path)
     try:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skilljudge.errors import InputError
-from skilljudge.transcripts.events import BlindSpot, Event, ToolCall, Transcript
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import BlindSpot, Event, ToolCall, Transcript
 from skilljudge.transcripts.formats import opencode
 from skilljudge.transcripts.formats.table import has_parent
 from skilljudge.transcripts.read import read_transcript

@@ -11,8 +11,8 @@ from typing import Any
 
 import orjson
 
-from skilljudge.errors import InputError
-from skilljudge.inputs.text import MEGABYTE, decode
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.text import MEGABYTE, decode
 
 MAX_NESTING = 200
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"

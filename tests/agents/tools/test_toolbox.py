@@ -2,11 +2,11 @@
 
 import pytest
 
-from skilljudge.config import load_config
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.config import load_config
 from skilljudge.llm import retries
 from skilljudge.pipeline.baseline_store import baseline_state
-from skilljudge.pipeline.project import Project
+from skilljudge.suites.project import Project
+from skilljudge.transcripts.extract.extraction import read_facts
 from tests.support.agents import launch_once, put
 from tests.support.governed import calls, point_api_at, put_rooms, put_task, run_json
 
@@ -34,7 +34,7 @@ def launch(agent, model, project):
         put_task(project, **{"skills": [FINDER], "mock": True, **keys})
         (scenario,) = Project(load_config()).suite.scenarios
         model.play([{"steps": list(steps)}])
-        done, transcript = launch_once(agent, settings={"live": live}, **dict(scenario))
+        done, transcript = launch_once(agent, settings={"live": live}, scenario=scenario)
         results = [event for event in read_facts(transcript).events if event.kind == "tool_result"]
         return done, [(event.text, event.call.result.ok) for event in results]
 

@@ -1,10 +1,10 @@
 import pytest
 
 from skilljudge.checks.machine import bind, machine_checks, toolchain_readiness
-from skilljudge.config import Config
-from skilljudge.scenarios.model import Scenario
+from skilljudge.core.config import Config
 from tests.support.environment import need
 from tests.support.machine import fence, grade
+from tests.support.scenarios import make_scenario
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_declared_command_wins_over_a_built_in_one():
 
 def test_strings_and_rules_are_numbered_apart():
     rules = [{"type": "contains", "value": "a"}, {"type": "file_read", "file": "a.md", "id": "own"}]
-    checks = machine_checks(Scenario(id="s", query="q", machine_checkable=["tsc"], checks=rules), Config())
+    checks = machine_checks(make_scenario(id="s", query="q", machine_checkable=["tsc"], checks=rules), Config())
     assert [(c.id, c.slow, c.skilled_only) for c in checks] == [
         ("m1", True, False),
         ("r1", False, False),
@@ -57,7 +57,7 @@ def test_strings_and_rules_are_numbered_apart():
 
 def test_readiness_names_what_is_missing_and_how_to_get_it():
     need("tsc")
-    scenario = Scenario(id="s", query="q", machine_checkable=["tsc", "snarkjs commands match real CLI syntax"])
+    scenario = make_scenario(id="s", query="q", machine_checkable=["tsc", "snarkjs commands match real CLI syntax"])
     tsc, snarkjs = toolchain_readiness(Config(machine={"tools": {"snarkjs": "absent"}}), [scenario])
     assert (tsc.name, tsc.ready, snarkjs.ready) == ("tsc", True, False)
     assert "npm install --global snarkjs" in snarkjs.mend

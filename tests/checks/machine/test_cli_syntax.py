@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.checks.usage.program import Git
-from skilljudge.checks.usage.walk import doubt_about
-from skilljudge.config import Config
+from skilljudge.checks.code.usage.program import Git
+from skilljudge.checks.code.usage.walk import doubt_about
+from skilljudge.core.config import Config
 from tests.support.environment import need
 from tests.support.machine import fence, grade, quotes, shell
 from tests.support.streams import say

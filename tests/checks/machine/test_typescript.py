@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.checks.toolchains.tsc import PINNED
-from skilljudge.results.cache import Cache
-from skilljudge.skills.model import Skill
+from skilljudge.checks.code.toolchains.tsc import PINNED
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.skills.model import Skill
 from tests.support.environment import REPO, need
 from tests.support.machine import fence, grade, npm_registry, quotes
 

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skilljudge.core.scenario import Assertion
 from skilljudge.judge.local.claims import asks_about_form, claims_of
 from skilljudge.judge.local.language import foreign_language
 from skilljudge.judge.local.names import names_in
 from skilljudge.judge.local.words import affirmed
 from skilljudge.judge.wording import question
-from skilljudge.scenarios.model import Assertion
 
 
 def asked(text):

@@ -7,15 +7,15 @@ from unittest.mock import patch
 
 import pytest
 
-from skilljudge.config import Config
-from skilljudge.extract.extraction import read_facts
+from skilljudge.core.config import Config
+from skilljudge.core.scenario import Assertion
 from skilljudge.judge.base import Passage, View
 from skilljudge.judge.local.judge import LocalJudge
 from skilljudge.judge.local.store import ModelStore
 from skilljudge.judge.quotes import locate
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
-from skilljudge.scenarios.model import Assertion
+from skilljudge.transcripts.extract.extraction import read_facts
 from tests.support.environment import missing, scrubbed
 from tests.support.streams import call, claude_stream, load, say, think
 

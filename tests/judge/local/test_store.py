@@ -15,8 +15,8 @@ import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from skilljudge.config import Config, JudgingConfig
-from skilljudge.errors import FatalError
+from skilljudge.core.config import Config, JudgingConfig
+from skilljudge.core.errors import FatalError
 from skilljudge.judge.local.convert import ANSWERS
 from skilljudge.judge.local.judge import LocalJudge, local_readiness
 from skilljudge.judge.local.model import Entailment

@@ -12,13 +12,13 @@ from skilljudge.agents.api.shelf import Shelf
 from skilljudge.agents.api.stream import Stream
 from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.tools.toolbox import Toolbox
-from skilljudge.errors import FatalError, InputError, suggest
+from skilljudge.core.errors import FatalError, InputError, suggest
+from skilljudge.core.readiness import Readiness
 from skilljudge.llm.api_model import provider_for
 from skilljudge.llm.base import Reply
 from skilljudge.llm.failures import Failure, TooLong, Transient
 from skilljudge.llm.provider import Provider
 from skilljudge.llm.retries import Retrier
-from skilljudge.sandbox.readiness import Readiness
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +38,10 @@ class Api(Agent):
     async def work(self, underway: Underway) -> Stop:
         provider, scenario = self._provider(), underway.trial.scenario
         underway.recording.secrets.learn({name: os.environ.get(name) for name in provider.key_variables})
-        if scenario.files or scenario.setup:
+        if scenario.environment.files or scenario.environment.setup:
             log.warning("The api agent has no tools for the workspace, so it cannot see a scenario's files.")
         await underway.import_off_the_clock(provider.sdk)
-        if scenario.bundles and find_spec("skillware"):
+        if scenario.tools.bundles and find_spec("skillware"):
             await underway.import_off_the_clock("skillware.core.loader")
         loop = _Loop(underway, provider, self.skills_folder)
         try:

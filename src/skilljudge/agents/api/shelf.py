@@ -7,9 +7,9 @@ from typing import Any
 
 from skilljudge.agents.api.chats import Tool
 from skilljudge.agents.tools.toolbox import Answer
-from skilljudge.inputs.text import MEGABYTE, decode
+from skilljudge.core.files.text import MEGABYTE, decode
+from skilljudge.core.skills.model import Skill
 from skilljudge.sandbox.paths import read_plain_file
-from skilljudge.skills.model import Skill
 
 _MOST_LISTED = 200
 

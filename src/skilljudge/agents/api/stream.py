@@ -10,9 +10,9 @@ from typing import Any
 from skilljudge.agents.api.chats import Move, result_block
 from skilljudge.agents.base import Stop, Underway
 from skilljudge.agents.tools.toolbox import Answer
+from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, total_usage
 from skilljudge.llm.prices import cost_of
-from skilljudge.transcripts.events import Usage
 
 _SUBTYPES = {"completed": "success", "limit": "error_max_turns"}
 

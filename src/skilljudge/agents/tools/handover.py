@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from skilljudge.agents.logins import Home, read_settings
-from skilljudge.skills.bundle import MCP_SERVER
+from skilljudge.core.skills.bundle import MCP_SERVER
 
 # Given the home, the server's URL and the guidance, it returns more arguments for the program.
 Handover = Callable[[Home, str, str], list[str]]

@@ -15,7 +15,7 @@ import uvicorn
 from mcp.server.lowlevel import Server
 
 from skilljudge.agents.tools.toolbox import Toolbox
-from skilljudge.skills.bundle import MCP_SERVER
+from skilljudge.core.skills.bundle import MCP_SERVER
 
 
 class _Http(uvicorn.Server):

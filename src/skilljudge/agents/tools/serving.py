@@ -10,8 +10,8 @@ from skilljudge.agents.base import Stop, Underway
 from skilljudge.agents.logins import Home
 from skilljudge.agents.tools.handover import TO_CLI, to_command
 from skilljudge.agents.tools.toolbox import Toolbox
-from skilljudge.errors import InputError
-from skilljudge.skills.bundle import bundle_called
+from skilljudge.core.errors import InputError
+from skilljudge.core.skills.bundle import bundle_called
 from skilljudge.transcripts.read import read_transcript
 
 if TYPE_CHECKING:

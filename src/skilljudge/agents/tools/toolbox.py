@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from skilljudge.agents.base import Stop, Underway
-from skilljudge.config import Config
-from skilljudge.errors import InputError
-from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.tool_use import NO_CANNED_RESULT
-from skilljudge.skills.bundle import Bundle
+from skilljudge.core.errors import InputError
+from skilljudge.core.skills.bundle import Bundle
+from skilljudge.core.tools import NO_CANNED_RESULT
 
 log = logging.getLogger(__name__)
 
@@ -22,22 +20,17 @@ class Answer:
     failed: bool = False
 
 
-def is_live(scenario: Scenario, config: Config) -> bool:
-    """It takes both the scenario's author and the user to really run a tool."""
-    return config.live and not scenario.mock
-
-
 class Toolbox:
     def __init__(self, underway: Underway) -> None:
         self._underway, self._scenario = underway, underway.trial.scenario
-        self._live = is_live(self._scenario, underway.config)
+        self._live = self._scenario.tools.is_live(underway.config)
         self._ran_live = False
         self._broken: str | None = None
-        self.bundles = self._scenario.bundles
+        self.bundles = self._scenario.tools.bundles
         self.calls = 0
         if self.bundles:
             underway.settings["tools"] = "live" if self._live else "mocked"
-            if not self._scenario.mock and not self._live:
+            if not self._scenario.tools.mock and not self._live:
                 underway.settings["tools_asked_for"] = "live"
                 log.warning("%s says `mock: false`, but its tools are mocked. --live runs them.", self._scenario.id)
 
@@ -55,7 +48,7 @@ class Toolbox:
         try:
             if misfit := bundle.misfit(arguments):
                 return Answer(f"Error: the arguments do not fit the tool's schema. {misfit}", failed=True)
-            if mock := next((mock for mock in self._scenario.mocks if mock.covers(bundle, arguments)), None):
+            if mock := next((mock for mock in self._scenario.tools.mocks if mock.covers(bundle, arguments)), None):
                 return Answer(_as_text(mock.result), mock.error)
             # The rest of the suite is on offer too, and nobody has asked for those to be run.
             if self._live and set(bundle.names) & set(self._scenario.skills):
@@ -73,8 +66,8 @@ class Toolbox:
         return replace(stop, rate_limited=False) if self._ran_live else stop
 
     async def _run(self, bundle: Bundle, arguments: dict[str, Any]) -> Answer:
-        from skilljudge.agents.subjects.subject import Conditions, Subject
-        from skilljudge.scenarios.golden_case import Settings
+        from skilljudge.suites.golden.case import Settings
+        from skilljudge.suites.golden.subject import Conditions, Subject
 
         declared = bundle.manifest.get("env_vars")
         variables = [name for name in declared if str(name).isidentifier()] if isinstance(declared, dict) else []

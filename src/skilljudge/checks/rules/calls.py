@@ -2,9 +2,9 @@
 
 from skilljudge.checks.rules.matching import Match, describe, matches
 from skilljudge.checks.rules.unseen import unseen
-from skilljudge.extract.facts import Facts
-from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios.rules import CalledRule, CallPattern, NotBeforeRule, OrderRule
+from skilljudge.core.facts import Facts
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.rules import CalledRule, CallPattern, NotBeforeRule, OrderRule
 
 _SHOWN = 3
 

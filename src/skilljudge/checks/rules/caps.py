@@ -1,10 +1,10 @@
 """Rules that cap what a trial may use."""
 
 from skilljudge.checks.rules.unseen import unseen
-from skilljudge.extract.facts import Facts
-from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios.rules import CapRule
-from skilljudge.transcripts.evidence import Evidence
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.facts import Facts
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.rules import CapRule
 
 UNITS = {"max_calls": "tool calls", "max_tokens": "tokens", "max_cost": "dollars", "max_seconds": "seconds"}
 

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from skilljudge.checks.base import Attempt, Check
 from skilljudge.checks.rules import calls, caps, schema, skills, text
 from skilljudge.checks.rules.matching import describe
 from skilljudge.checks.rules.patterns import PatternError, path_matches
-from skilljudge.extract.facts import Facts
-from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios import rules
-from skilljudge.scenarios.model import Scenario
+from skilljudge.core import rules
+from skilljudge.core.facts import Facts
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.scenario import Check, GradingContext, Scenario
 
 _GRADERS: dict[type, Callable[[Any, Facts], Outcome]] = {
     rules.TextRule: text.grade_text,
@@ -32,11 +31,11 @@ class Follows:
 
     rule: rules.Rule
 
-    def grade(self, attempt: Attempt) -> Outcome:
+    def grade(self, context: GradingContext) -> Outcome:
         if isinstance(self.rule, rules.SkillRule):
-            return skills.grade_skill(self.rule, attempt.facts, attempt.scenario)
+            return skills.grade_skill(self.rule, context.facts, context.scenario)
         try:
-            return _GRADERS[type(self.rule)](self.rule, attempt.facts)
+            return _GRADERS[type(self.rule)](self.rule, context.facts)
         except PatternError as error:
             return Outcome.broke("input", str(error))
 
@@ -59,7 +58,7 @@ def _needs_skill(rule: rules.Rule, scenario: Scenario) -> bool:
         case rules.SkillFileRule():
             return not any(
                 path_matches(rule.file, file.target) or rule.file.startswith(f"{file.target}/")
-                for file in scenario.files
+                for file in scenario.environment.files
             )
         case rules.CalledRule(type="called"):
             return (rule.tool or "").lower() == "skill"

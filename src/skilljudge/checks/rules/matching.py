@@ -8,12 +8,12 @@ from itertools import pairwise
 import orjson
 
 from skilljudge.checks.rules.patterns import Span, find
-from skilljudge.extract.facts import Facts
-from skilljudge.extract.shell import SimpleCommand, simple_commands
-from skilljudge.scenarios.rules import CallPattern
-from skilljudge.scenarios.tool_use import holds
-from skilljudge.transcripts.events import Event, ToolCall
-from skilljudge.transcripts.evidence import Evidence
+from skilljudge.core.events import Event, ToolCall
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.facts import Facts
+from skilljudge.core.rules import CallPattern
+from skilljudge.core.tools import holds
+from skilljudge.transcripts.extract.shell import SimpleCommand, simple_commands
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import orjson
 from skilljudge.checks.rules.patterns import find
 from skilljudge.checks.rules.text import written
 from skilljudge.checks.rules.unseen import unseen_content, unseen_files
-from skilljudge.extract.facts import Facts
-from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios.rules import SchemaRule
-from skilljudge.transcripts.evidence import Evidence
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.facts import Facts
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.rules import SchemaRule
 
 
 def grade_schema(rule: SchemaRule, facts: Facts) -> Outcome:

@@ -8,12 +8,12 @@ from fnmatch import fnmatchcase
 from skilljudge.checks.rules.matching import commands_of
 from skilljudge.checks.rules.patterns import path_matches
 from skilljudge.checks.rules.unseen import unseen
-from skilljudge.extract.facts import Facts, same_skill
-from skilljudge.extract.shell import join_path
-from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios.model import Scenario
-from skilljudge.scenarios.rules import SkillFileRule, SkillRule
-from skilljudge.transcripts.events import ToolCall
+from skilljudge.core.events import ToolCall
+from skilljudge.core.facts import Facts, same_skill
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.rules import SkillFileRule, SkillRule
+from skilljudge.core.scenario import Scenario
+from skilljudge.transcripts.extract.shell import join_path
 
 _RUNNER = re.compile(
     r"(python|pypy)[\d.]*|(ba|z|da)?sh|source|\.|node|bunx?|deno|npx|tsx|ts-node|ruby|perl|php|pwsh|Rscript"
@@ -30,7 +30,7 @@ def grade_skill(rule: SkillRule, facts: Facts, scenario: Scenario) -> Outcome:
     ]
     loaded = next((use for use in uses if use.outcome == "loaded"), None)
     # Only a query that names a skill can force its load.
-    turns = "\n".join((scenario.query, *scenario.follow_ups))
+    turns = "\n".join((scenario.query, *scenario.user.follow_ups))
     forceable = any(re.search(rf"(^/|\$)(\S+:)?{re.escape(name)}\b", turns, re.M) for name in rule.skills)
     hidden = unseen(facts, "forced_loads") if forceable else unseen(facts)
     if rule.type == "skill_loaded":

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from skilljudge.checks.rules.patterns import find, path_matches
 from skilljudge.checks.rules.unseen import unseen, unseen_content, unseen_files
-from skilljudge.extract.facts import Facts, WrittenFile
-from skilljudge.results.outcome import Outcome
-from skilljudge.scenarios.rules import FileRule, TextRule
-from skilljudge.transcripts.events import Event
-from skilljudge.transcripts.evidence import Evidence
+from skilljudge.core.events import Event
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.facts import Facts, WrittenFile
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.rules import FileRule, TextRule
 
 _SHOWN = 3
 _QUOTE_LENGTH = 300

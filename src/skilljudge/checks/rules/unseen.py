@@ -1,8 +1,8 @@
 """What a transcript cannot show. Not finding something there is no measurement."""
 
-from skilljudge.extract.facts import Facts
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.events import BlindSpot
+from skilljudge.core.events import BlindSpot
+from skilljudge.core.facts import Facts
+from skilljudge.core.results.outcome import Outcome
 
 _WORDS: dict[BlindSpot, str] = {
     "tool_events": "the agent's tool calls",

@@ -3,8 +3,8 @@
 import logging
 import sys
 
-from skilljudge.config import load_config
-from skilljudge.errors import SkilljudgeError
+from skilljudge.core.config import load_config
+from skilljudge.core.errors import SkilljudgeError
 from skilljudge.judge.local.store import ModelStore
 
 logging.getLogger("skilljudge").addHandler(logging.StreamHandler())

@@ -10,11 +10,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skilljudge.config import Config
+from skilljudge.core.config import Config
+from skilljudge.core.readiness import Readiness
+from skilljudge.core.results.cache import digest
 from skilljudge.judge.base import Judgement, Question, View
 from skilljudge.judge.local.store import PREPARE_COMMAND, ModelStore
-from skilljudge.results.cache import digest
-from skilljudge.sandbox.readiness import Readiness
 
 if TYPE_CHECKING:
     from skilljudge.judge.local.model import Entailment

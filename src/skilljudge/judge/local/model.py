@@ -7,7 +7,7 @@ import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
-from skilljudge.errors import FatalError
+from skilljudge.core.errors import FatalError
 
 _PROMPT = '{text}\n\nBased on the paragraph above can we conclude that "{claim}"?\n\nOPTIONS:\n- yes\n- no'
 

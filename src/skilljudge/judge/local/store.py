@@ -8,9 +8,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from skilljudge.config import Config, data_folder
-from skilljudge.errors import FatalError
-from skilljudge.results.cache import digest
+from skilljudge.core.config import Config, data_folder
+from skilljudge.core.errors import FatalError
+from skilljudge.core.results.cache import digest
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Question, View
 from skilljudge.judge.local.actions import introduction, without_argument_name
 from skilljudge.judge.local.claims import Claim, answers_of, asks_about_form, claims_of, condition_of, rivals_of
@@ -15,8 +17,6 @@ from skilljudge.judge.local.search import Excerpt, Index, Search
 from skilljudge.judge.local.sentences import Sentence
 from skilljudge.judge.local.words import contradicts
 from skilljudge.judge.matching import Needle
-from skilljudge.results.outcome import Outcome
-from skilljudge.transcripts.evidence import Evidence
 
 LogOdds = Callable[[str, str], float]
 

@@ -6,9 +6,9 @@ from typing import Any
 from skilljudge.analysis.diagnosis import Diagnosis
 from skilljudge.analysis.rates import Tally
 from skilljudge.analysis.scenario_summary import CheckSummary, ScenarioResult
+from skilljudge.core.results.records import PERSON, TrialResult
 from skilljudge.reports import wording
 from skilljudge.reports.report import UNPAIRED, Report, published
-from skilljudge.results.records import PERSON, TrialResult
 
 _LONGEST_QUERY = 2_000
 

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from skilljudge.errors import InputError
-from skilljudge.extract.extraction import read_facts
-from skilljudge.extract.facts import Facts
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Event, EventKind
+from skilljudge.core.facts import Facts
+from skilljudge.core.results.records import PERSON, CheckResult, TrialResult
+from skilljudge.core.results.run_folder import content_digest
 from skilljudge.reports import wording
 from skilljudge.reports.html.passages import Span, passage
 from skilljudge.reports.report import Report, marks, publishable
-from skilljudge.results.records import PERSON, CheckResult, TrialResult
-from skilljudge.results.run_folder import content_digest
-from skilljudge.transcripts.events import Event, EventKind
+from skilljudge.transcripts.extract.extraction import read_facts
 
 _LIMITS: dict[EventKind, int] = {"message": 24_000, "user": 8_000, "file": 12_000, "tool_call": 4_000, "skill": 500}
 _USUAL_LIMIT = 1_200

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from skilljudge.errors import InputError
-from skilljudge.transcripts.events import BlindSpot, Ending, Transcript, Usage
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import BlindSpot, Ending, Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.chat import bare_result, user_turn
 from skilljudge.transcripts.formats.claude_messages import Conversation

@@ -1,6 +1,6 @@
 """Writes a transcript as ATIF."""
 
-from skilljudge.transcripts.events import Event, Transcript
+from skilljudge.core.events import Event, Transcript
 from skilljudge.transcripts.formats.atif import METRICS, OURS
 from skilljudge.transcripts.formats.fields import Row
 

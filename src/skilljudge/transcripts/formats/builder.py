@@ -5,8 +5,8 @@ from typing import Any
 
 import orjson
 
-from skilljudge.errors import InputError
-from skilljudge.transcripts.events import Ending, Event, EventKind, ToolCall, ToolResult, Transcript
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Ending, Event, EventKind, ToolCall, ToolResult, Transcript
 from skilljudge.transcripts.formats.fields import Row, moment
 from skilljudge.transcripts.rows import MAX_NESTING, TOO_DEEP
 

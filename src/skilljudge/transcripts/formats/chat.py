@@ -2,8 +2,8 @@
 
 import re
 
-from skilljudge.errors import InputError
-from skilljudge.transcripts.events import Transcript
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation, blocks_of
 from skilljudge.transcripts.formats.codex_log import FORCED_SKILL

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from skilljudge.transcripts.events import Transcript, Usage
+from skilljudge.core.events import Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation, is_api_error, message_usage
 from skilljudge.transcripts.formats.fields import (

@@ -2,7 +2,7 @@
 
 import re
 
-from skilljudge.transcripts.events import ToolCall, Usage
+from skilljudge.core.events import ToolCall, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import Row, add_usage, integer, obj, objs, string, text_of, total
 from skilljudge.transcripts.formats.tools import tool_call

@@ -2,7 +2,7 @@
 
 import re
 
-from skilljudge.transcripts.events import Change, ToolCall, Transcript, Usage
+from skilljudge.core.events import Change, ToolCall, Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import Row, add_usage, error_text, integer, obj, objs, string, text_of
 from skilljudge.transcripts.formats.tools import set_changes, tool_call, unwrap_shell

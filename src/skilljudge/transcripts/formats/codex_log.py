@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from skilljudge.transcripts.events import ToolCall, Transcript, Usage
+from skilljudge.core.events import ToolCall, Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.codex import file_change, mcp_call, tool_message, usage_of
 from skilljudge.transcripts.formats.fields import (

@@ -2,7 +2,7 @@
 
 import re
 
-from skilljudge.transcripts.events import Transcript, Usage
+from skilljudge.core.events import Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import (
     Row,

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from skilljudge.transcripts.events import Usage
+from skilljudge.core.events import Usage
 
 Row = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from skilljudge.transcripts.events import ToolCall, Transcript, Usage
+from skilljudge.core.events import ToolCall, Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import (
     Row,

@@ -7,8 +7,8 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from skilljudge.errors import InputError
-from skilljudge.transcripts.events import Transcript, Usage
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Transcript, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import (
     Row,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.transcripts.events import Transcript
+from skilljudge.core.events import Transcript
 from skilljudge.transcripts.formats import atif, chat, claude, codex, codex_log, copilot, cursor, gemini, opencode
 from skilljudge.transcripts.formats.fields import Row
 

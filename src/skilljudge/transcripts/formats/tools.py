@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Any
 
-from skilljudge.transcripts.events import Change, Edit, ToolCall, ToolKind
+from skilljudge.core.events import Change, Edit, ToolCall, ToolKind
 from skilljudge.transcripts.formats.fields import Row, embedded, objs, string, strings
 from skilljudge.transcripts.patches import parse_patch
 

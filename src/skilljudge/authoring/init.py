@@ -1,0 +1,123 @@
+"""Starting a suite."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skilljudge.agents.program import CliAgent
+from skilljudge.agents.table import AGENTS
+from skilljudge.core.config import CONFIG_NAME, Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.read import find_skills, load_skills
+from skilljudge.suites.read import load_scenarios
+
+_OTHER_SKILL_FOLDERS = (".github/skills", ".gemini/skills", ".codex/skills", ".opencode/skills", ".cursor/skills")
+_OCCASION = re.compile(r"\buse (?:this |it )?(?:skill )?(?:when(?:ever)?|for) (.+?)(?:\.\s|\.?$)", re.IGNORECASE)
+_ASKER = re.compile(
+    r"^(?:(?:the|a) users?|users|someone) (?:asks?|wants?|needs?) (?:to |for |about )?|^asked to ", re.I
+)
+
+_CONFIG = """\
+# Settings for skilljudge. A flag of the same name wins over a key.
+{folders}
+agent = {agent}  # NAME[:MODEL], or a list of them to compare
+judge = {judge}  # or anthropic:MODEL, openai:MODEL, claude, codex, none
+
+# trials = 3
+# timeout = 1800  # seconds for a trial
+# max_cost = 5.0  # dollars for a run
+# sandbox = "auto"  # or bubblewrap, none
+"""
+
+
+@dataclass
+class Started:
+    """What `init` did."""
+
+    skills: list[str]
+    written: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)  # these were there, and are untouched
+    scenarios: list[str] = field(default_factory=list)  # the ids of the new ones
+
+    def write(self, path: Path, text: str) -> bool:
+        if os.path.lexists(path):
+            self.kept.append(path)
+            return False
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+        self.written.append(path)
+        return True
+
+
+def start_suite(config: Config, github: bool = False) -> Started:
+    """Write a config, and a first scenario for each skill that has none. No file is ever overwritten."""
+    config = config.model_copy(update={"skills": config.skills or _search_for_skills(config.root)})
+    skills = load_skills(config)
+    is_new = config.scenarios is not None and not config.scenarios.exists()
+    existing = () if is_new else load_scenarios(config, skills).scenarios
+    covered = {name for scenario in existing if not scenario.negative for name in scenario.skills}
+    uncovered = [skill for skill in skills if covered.isdisjoint(skill.names)]
+    folder = config.scenarios or config.root / "evals" / "scenarios"
+    if uncovered and folder.is_file():
+        raise InputError("is a file. `init` needs a folder to write scenarios in", folder)
+    if not config.scenarios and any(_is_loose_in_evals(scenario.source, config) for scenario in existing):
+        folder = config.root / "evals"  # a new folder for scenarios would take the place of this one
+    if uncovered:
+        config = config.model_copy(update={"scenarios": folder})
+
+    started = Started([skill.name for skill in skills])
+    started.write(config.root / CONFIG_NAME, _config_text(config))
+    for skill in uncovered:
+        if started.write(folder / skill.folder.name / "01-first.json", _first_scenario(skill)):
+            started.scenarios.append(f"{skill.folder.name}/01-first")
+    if github:
+        from skilljudge.authoring.workflows import write_workflows
+
+        started.written += write_workflows(config)
+    return started
+
+
+def _is_loose_in_evals(source: Path | None, config: Config) -> bool:
+    return source is not None and source.is_relative_to(config.root / "evals")
+
+
+def _search_for_skills(root: Path) -> Path | None:
+    """Beyond the usual places: another agent's folder, or else the one folder that holds all the skills here."""
+    if usual := next((root / name for name in _OTHER_SKILL_FOLDERS if (root / name).is_dir()), None):
+        return usual
+    parents = [skill.folder.parent for skill in find_skills(root)] if root != Path.home() else []
+    return Path(os.path.commonpath(parents)) if parents else None
+
+
+def _config_text(config: Config) -> str:
+    def value(specs: tuple[str, ...]) -> str:
+        return json.dumps(specs[0] if len(specs) == 1 else specs, ensure_ascii=False)
+
+    agent = config.agent if "agent" in config.model_fields_set else (next(_installed_clis(), config.agent[0]),)
+    places = {"skills": config.skills, "scenarios": config.scenarios}
+    folders = [f"{key} = {value((os.path.relpath(path, config.root),))}" for key, path in places.items() if path]
+    return _CONFIG.format(folders="\n".join(folders), agent=value(agent), judge=value(config.judge))
+
+
+def _installed_clis() -> Iterator[str]:
+    return (name for name, agent in AGENTS.items() if issubclass(agent, CliAgent) and shutil.which(name))
+
+
+def _first_scenario(skill: Skill) -> str:
+    """It runs as it is, and checks that the skill loads. What a good answer holds, only the author can say."""
+    description = " ".join(skill.description.split())
+    occasion = _OCCASION.search(description)
+    task = _ASKER.sub("", occasion[1]) if occasion else re.split(r"\.\s", description)[0].rstrip(".")
+    scenario = {
+        "description": "A start. Put a real user's request in query, and what a good answer does in expected_behavior.",
+        "skills": [skill.name],
+        "query": f"I need help with this: {task or skill.name.replace('-', ' ')}. Show me how, with a small example.",
+        "expected_behavior": ["Gives a concrete example"],
+    }
+    return json.dumps(scenario, indent=2, ensure_ascii=False) + "\n"

@@ -1,0 +1,1 @@
+"""Generated code, graded by its own toolchain."""

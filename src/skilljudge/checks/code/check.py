@@ -1,0 +1,128 @@
+"""Grading a `machine_checkable` string: from what its toolchains report to an outcome with evidence."""
+
+import re
+from dataclasses import dataclass, replace
+
+from skilljudge.checks.code.programs import require_confinement
+from skilljudge.checks.code.project.source import Source
+from skilljudge.checks.code.report import Report, Unmeasured, counted
+from skilljudge.checks.code.toolchains.base import Job, Toolchain
+from skilljudge.checks.rules.unseen import unseen_content, unseen_files
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.scenario import GradingContext
+
+_SHOWN = 5
+_KEPT = 50
+_PROGRAMMING = {"typescript", "javascript", "jsx", "rust", "python"}
+_WORST_FIRST = ("fail", "error", "skipped", "pass")
+
+
+@dataclass(frozen=True)
+class CodePasses:
+    """The agent's code passes the toolchains that a string names."""
+
+    text: str
+    toolchains: tuple[Toolchain, ...]
+
+    def grade(self, context: GradingContext) -> Outcome:
+        job = Job(context, self.text)
+        chosen = list(self.toolchains)
+        if re.search(r"\w ?/ \w|\bor\b|[A-Z]\w+/[A-Z]", self.text):
+            # "tsc / node --check" means whichever fits the code.
+            chosen = [toolchain for toolchain in chosen if toolchain.sources(job) or _hidden(toolchain, job)]
+        if not chosen:
+            return _nothing_found(job, *self.toolchains)
+        outcomes = sorted((_grade(toolchain, job) for toolchain in chosen), key=lambda o: _WORST_FIRST.index(o.status))
+        worst = [outcome for outcome in outcomes if outcome.status == outcomes[0].status]
+        versions = {name: v for outcome in outcomes for name, v in outcome.details.get("versions", {}).items()}
+        return replace(
+            worst[0],
+            reason="; ".join(dict.fromkeys(outcome.reason for outcome in worst)),
+            evidence=tuple(dict.fromkeys(evidence for outcome in worst for evidence in outcome.evidence)),
+        ).with_details(toolchains=[toolchain.name for toolchain in chosen], versions=versions)
+
+
+def _grade(toolchain: Toolchain, job: Job) -> Outcome:
+    hidden, sources = _hidden(toolchain, job), toolchain.sources(job)
+    if hidden and not (sources and toolchain.stands_alone):
+        return hidden
+    if not sources:
+        return _nothing_found(job, toolchain)
+    try:
+        if toolchain.executes:
+            require_confinement(job.config)
+        report = toolchain.examine(job, sources)
+    except Unmeasured as stop:
+        return stop.outcome
+    except InputError as error:
+        return Outcome.broke("input", str(error))
+    except OSError as error:
+        return Outcome.broke("toolchain", f"{toolchain.name}: {error}")
+    if not report.problems:
+        return hidden or _outcome(toolchain, job, sources, report)
+    if job.context.scenario.environment.setup and not job.context.workspace and not toolchain.stands_alone:
+        return Outcome.skipped(
+            "unreadable", f"the files of the scenario's setup are gone; without them: {report.problems[0]}"
+        )
+    return _outcome(toolchain, job, sources, report)
+
+
+def _hidden(toolchain: Toolchain, job: Job) -> Outcome | None:
+    return next((unseen_content(path) for path in job.project.unseen if toolchain.takes(path)), None)
+
+
+def _nothing_found(job: Job, *toolchains: Toolchain) -> Outcome:
+    facts = job.context.facts
+    # A plain answer is all that was handed in, so what it lacks is lacking.
+    if facts.transcript.format != "answer" and (hidden := unseen_files(facts)):
+        return hidden
+    subjects = " or ".join(dict.fromkeys(toolchain.subject for toolchain in toolchains))
+    left_out = _left_out(job, *toolchains)
+    others = sorted(
+        ({source.language or "" for source in job.project.sources.values()} & _PROGRAMMING) - _languages(toolchains)
+    )
+    only = f", only {', '.join(others)}" if others else ""
+    reason = "; ".join([f"no {subjects} found in the agent's files or answer{only}", *_left_out_words(left_out)])
+    return Outcome.failed(reason).with_details(left_out=left_out)
+
+
+def _outcome(toolchain: Toolchain, job: Job, placed: list[Source], report: Report) -> Outcome:
+    sources, events = job.project.sources | {source.path: source for source in placed}, job.context.facts.events
+    left_out = _left_out(job, toolchain)
+    left_out["fragments"] += report.fragments
+    compiled = [
+        sources[path].evidence(events, report.lines.get(path)) for path in report.checked[:3] if path in sources
+    ]
+    located = [sources[p.path].evidence(events, p.line) for p in report.problems[:_SHOWN] if p.path in sources]
+    used = ", ".join(f"{name} {version}" for name, version in report.versions.items() if not name.startswith("@types/"))
+    used = f" ({used})" if used else ""
+    if report.problems:
+        more = [f"and {len(report.problems) - _SHOWN} more"] * (len(report.problems) > _SHOWN)
+        parts = [f"{counted(len(report.problems), 'error')}{used}: {report.problems[0]}"]
+        parts += [*map(str, report.problems[1:_SHOWN]), *more]
+    else:
+        parts = [(report.summary or f"no errors in {counted(len(report.checked), 'file')}") + used]
+    reason = "; ".join(part.removesuffix(".") for part in (*parts, *report.notes, *_left_out_words(left_out)))
+    outcome = (
+        Outcome.failed(reason, *(located or compiled)) if report.problems else Outcome.passed(*compiled, reason=reason)
+    )
+    errors = [{"path": p.path, "line": p.line, "message": p.message} for p in report.problems[:_KEPT]]
+    return outcome.with_details(versions=report.versions, files=report.checked, errors=errors, left_out=left_out)
+
+
+def _languages(toolchains: tuple[Toolchain, ...]) -> set[str]:
+    return {language for toolchain in toolchains for language in toolchain.languages}
+
+
+def _left_out(job: Job, *toolchains: Toolchain) -> dict[str, int]:
+    return {
+        kind: sum(job.project.left_out[language, kind] for language in _languages(toolchains))
+        for kind in ("fragments", "wrong")
+    }
+
+
+def _left_out_words(left_out: dict[str, int]) -> list[str]:
+    kinds = [counted(left_out["fragments"], "fragment"), f"{counted(left_out['wrong'], 'example')} marked as wrong"]
+    some = [words for words in kinds if not words.startswith("0")]
+    return [f"left out {' and '.join(some)}"] if some else []

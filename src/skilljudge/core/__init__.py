@@ -1,0 +1,1 @@
+"""What every other package shares: the types, records, config, errors, and reading files."""

@@ -1,0 +1,111 @@
+"""JSON, JSON Lines, YAML and CSV files, read leniently. What cannot be read is an InputError with its line."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.lenient_json import json_values, plain_json
+from skilljudge.core.files.table import table_rows
+from skilljudge.core.files.text import read_text
+
+JSON_SUFFIXES = (".json", ".jsonc", ".jsonl", ".ndjson")
+YAML_SUFFIXES = (".yaml", ".yml")
+TABLE_SUFFIXES = (".csv", ".tsv")
+DATA_SUFFIXES = JSON_SUFFIXES + YAML_SUFFIXES + TABLE_SUFFIXES
+
+_FENCED = re.compile(r"\s*+```\w*(\n.*\n)```\s*", re.DOTALL)  # as it is pasted from a chat
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's data, which can say where in the file a value stands. A file of rows is a list."""
+
+    path: Path
+    data: Any
+    text: str = ""
+    row_lines: tuple[int, ...] = ()
+
+    def line(self, keys: Sequence[str | int]) -> int | None:
+        """The line that these keys and indexes lead to. It parses the file again, so it is for messages."""
+        from skilljudge.core.files.lenient_yaml import line_of
+
+        if self.row_lines:
+            return self.row_lines[keys[0]] if keys and isinstance(keys[0], int) else None
+        return line_of(self._as_yaml, keys, self.path)
+
+    @cached_property
+    def _as_yaml(self) -> str:
+        if data_suffix(self.path) not in JSON_SUFFIXES:
+            return self.text
+        # But for tabs and escaped surrogates, JSON is YAML.
+        return plain_json(self.text).replace("\t", " ").replace("\\ud", "\\u0")
+
+
+def data_suffix(path: Path) -> str:
+    """The extension that tells a file's format, whether it is gzipped or not."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def parse_json(text: str, path: Path) -> Any:
+    """The one JSON value in the text. Comments and trailing commas are allowed."""
+    values = json_values(text, path)
+    if not values:
+        raise InputError("not valid JSON: it is empty", path)
+    if len(values) > 1:
+        raise InputError("not valid JSON: more follows the first value", path, values[1][0])
+    return values[0][1]
+
+
+def parse_yaml(text: str, path: Path) -> Any:
+    """The YAML in the text: None if there is none, and a list if there are several documents."""
+    return _document(path, text, _yaml_values(text, path)).data
+
+
+def read_document(path: Path) -> Document:
+    """The file, read as its extension says. Under any other name it is JSON if it starts like JSON, or else YAML."""
+    text, suffix = read_text(path), data_suffix(path)
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    if suffix in TABLE_SUFFIXES:
+        return _rows_document(path, table_rows(text, path))
+    if suffix in (".jsonl", ".ndjson"):
+        values = json_values(text, path)
+        is_one_list = len(values) == 1 and isinstance(values[0][1], list)
+        return _document(path, text, values) if is_one_list else _rows_document(path, values)
+    is_json = suffix in JSON_SUFFIXES or (suffix not in YAML_SUFFIXES and text.lstrip().startswith(("{", "[")))
+    return _document(path, text, json_values(text, path) if is_json else _yaml_values(text, path))
+
+
+def read_data(path: Path) -> Any:
+    """The file's data: None if it is empty, and a list if it is a file of rows."""
+    return read_document(path).data
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    """The objects in a JSON Lines, JSON, YAML or CSV file. One object is one row."""
+    document = read_document(path)
+    rows = document.data if isinstance(document.data, list) else [] if document.data is None else [document.data]
+    for index, row in enumerate(rows):
+        if not isinstance(row, dict):
+            raise InputError(f"row {index + 1} should be an object with keys", path, document.line([index]))
+    return rows
+
+
+def _yaml_values(text: str, path: Path) -> list[tuple[int, Any]]:
+    from skilljudge.core.files.lenient_yaml import yaml_values
+
+    return yaml_values(text, path)
+
+
+def _document(path: Path, text: str, values: Sequence[tuple[int, Any]]) -> Document:
+    if len(values) > 1:
+        return _rows_document(path, values)
+    return Document(path, values[0][1] if values else None, text)
+
+
+def _rows_document(path: Path, rows: Sequence[tuple[int, Any]]) -> Document:
+    return Document(path, [row for _, row in rows], row_lines=tuple(line for line, _ in rows))

@@ -1,0 +1,73 @@
+"""What a launch knows and the raw transcript cannot say. It is saved beside that file."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import BlindSpot, Ending, Event
+from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
+from skilljudge.core.verification import Verification
+
+Arm = Literal["skilled", "baseline"]
+
+FORMAT_VERSION = 1
+SUFFIX = ".meta.json"
+
+
+class Metadata(BaseModel):
+    """Written last, when the launch is over: a transcript that `run` left without it is unfinished."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    format_version: int = FORMAT_VERSION
+    scenario: str | None = None
+    arm: Arm | None = None
+    agent: str | None = None
+    agent_version: str | None = None
+    trial: int = 1
+    query: str | None = None
+    follow_ups: list[str] = []
+    scripted: bool = False  # the model was a script
+    suite_skills: list[str] = []  # the names of the suite's skills, in both arms
+    skills_version: str | None = None  # a digest of the staged skills
+    launch_digest: str | None = None  # of what the launch depended on; set only once it has run its course
+    settings: dict[str, str] = {}  # choices that bear on the result, such as the sandbox
+    ending: Ending | None = None  # wins over the stream's: only the launcher knows of a time-out
+    ending_reason: str | None = None
+    seconds: float | None = None
+    retries: int = 0  # launches that were given up and tried again
+    workspace: str | None = None
+    files: dict[str, str | None] | None = None  # created or changed, below the workspace; None for one that is no text
+    recovered: list[Event] = []  # taken from the CLI's own log, where its stream hides them
+    recovered_spots: list[BlindSpot] = []  # the blind spots that this closed
+    verification: Verification | None = None  # for a task
+
+
+def metadata_path(transcript: Path) -> Path:
+    """`a/1.jsonl` and `a/1.jsonl.gz` have their metadata in `a/1.meta.json`."""
+    return transcript.with_name(Path(transcript.name.removesuffix(".gz")).stem + SUFFIX)
+
+
+def read_metadata(transcript: Path) -> Metadata | None:
+    """The metadata beside a transcript, if there is any."""
+    path = metadata_path(transcript)
+    if not path.is_file():
+        return None
+    try:
+        metadata = Metadata.model_validate_json(read_text(path, MAX_TRANSCRIPT_BYTES))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"damaged metadata: {' '.join([*map(str, first['loc']), first['msg']])}", path) from None
+    if metadata.format_version > FORMAT_VERSION:
+        raise InputError(f"has format version {metadata.format_version}; upgrade skilljudge to read it", path)
+    return metadata
+
+
+def write_metadata(transcript: Path, metadata: Metadata) -> None:
+    """Save the metadata whole or not at all."""
+    path = metadata_path(transcript)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(metadata.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
+    partial.replace(path)

@@ -1,0 +1,128 @@
+"""Labelled rows: `calibrate` reads them, and `review` writes them."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.data import read_document
+from skilljudge.core.results.records import FORMAT_VERSION
+from skilljudge.core.scenario import Assertion
+
+log = logging.getLogger(__name__)
+
+LABELS_NAME = "labels.jsonl"  # in a run folder
+NOT_APPLICABLE = "not_applicable"
+
+_TRUTH = dict.fromkeys(("true", "pass", "yes", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "fail", "no", "0", "0.0"), False
+)
+
+
+@dataclass(frozen=True)
+class Label:
+    """Whether a response, or a transcript, meets an assertion. What else its row holds never reaches a judge."""
+
+    id: str
+    query: str
+    response: str | Path  # the answer itself, or where the transcript is
+    assertion: Assertion
+    label: bool
+    skills: tuple[str, ...] = ()  # whose text the judge must not see
+
+
+def labels_file(path: Path) -> Path:
+    """A run folder stands for the labels that `review` left in it."""
+    if not path.is_dir():
+        return path
+    if not (path / LABELS_NAME).is_file():
+        raise InputError(f"this folder has no {LABELS_NAME}. Name a file, or make one with `skilljudge review`.", path)
+    return path / LABELS_NAME
+
+
+def read_labels(path: Path) -> list[Label]:
+    """Of rows with the same id, response and assertion the last counts, so a label can be changed by appending."""
+    document = read_document(path)
+    rows = document.data if isinstance(document.data, list) else [] if document.data is None else [document.data]
+    latest: dict[tuple[object, ...], Label | None] = {}
+    for index, row in enumerate(rows):
+        try:
+            if not isinstance(row, dict):
+                raise ValueError("should be an object with the keys query, response, assertion and label")
+            given = {str(key).strip().lower(): value for key, value in row.items() if value is not None}
+            label = _label(given, index + 1, path.parent)
+        except ValueError as error:
+            raise InputError(f"row {index + 1}: {error}", path, document.line([index])) from None
+        applies = _word(given["label"]) != NOT_APPLICABLE
+        latest[label.id, label.response, label.assertion.text] = label if applies else None
+    labels = [label for label in latest.values() if label]
+    if not labels:
+        raise InputError("it has no row that is labelled pass or fail", path)
+    if left_out := len(latest) - len(labels):
+        log.info("Rows labelled %s are left out: %d.", NOT_APPLICABLE, left_out)
+    return labels
+
+
+def append_label(path: Path, row: dict[str, Any]) -> None:
+    """Add a row to a JSON Lines file. It is on disk when this returns."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+            file.write(b"" if file.read(1) == b"\n" else b"\n")
+        file.write(orjson.dumps({"format_version": FORMAT_VERSION, **row}) + b"\n")
+
+
+def _word(value: Any) -> str:
+    return str(value).strip().lower()
+
+
+def _truth(key: str, value: Any) -> bool:
+    if _word(value) not in _TRUTH:
+        raise ValueError(f'"{key}" should be true or false (or pass or fail), not {str(value)[:40]!r}')
+    return _TRUTH[_word(value)]
+
+
+def _text(row: dict[str, Any], key: str) -> str:
+    value = row.get(key, "")
+    if isinstance(value, list | dict):
+        raise ValueError(f'"{key}" should be text')
+    return str(value)
+
+
+def _label(row: dict[str, Any], number: int, folder: Path) -> Label:
+    if isinstance(version := row.get("format_version"), int) and version > FORMAT_VERSION:
+        raise ValueError(f"it has format version {version}. Upgrade skilljudge to read it.")
+    for key in ("assertion", "label"):
+        if not _word(row.get(key, "")):
+            raise ValueError(f'it has no "{key}". Its keys are: {", ".join(row) or "none"}.')
+    response, transcript = _text(row, "response"), _text(row, "transcript").strip()
+    if (response and transcript) or not ("response" in row or transcript):
+        raise ValueError('it needs either "response" (the answer\'s text) or "transcript" (the path of a file)')
+    if transcript and not os.path.isfile(folder / transcript):  # noqa: PTH113  (Path.is_file raises on a long text)
+        raise ValueError(f'"transcript" names {transcript[:200]!r}, and there is no such file beside the labels')
+    skills = row.get("skills", [])
+    return Label(
+        _text(row, "id").strip() or f"row {number}",
+        _text(row, "query"),
+        folder / transcript if transcript else response,
+        _assertion(row),
+        _word(row["label"]) != NOT_APPLICABLE and _truth("label", row["label"]),
+        tuple(map(str, skills)) if isinstance(skills, list) else tuple(str(skills).replace(",", " ").split()),
+    )
+
+
+def _assertion(row: dict[str, Any]) -> Assertion:
+    fields = row["assertion"] if isinstance(row["assertion"], dict) else {"text": _text(row, "assertion").strip()}
+    if _word(row.get("forbids", "")):
+        fields = {**fields, "forbids": _truth("forbids", row["forbids"])}
+    try:
+        return Assertion.model_validate({**fields, "id": "b1"})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f'"assertion": {first["loc"][0]}: {first["msg"].lower()}') from None

@@ -1,0 +1,154 @@
+"""The records that a run folder holds and `--json` prints."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from skilljudge.core.config import Tier
+from skilljudge.core.errors import Fault
+from skilljudge.core.events import Ending, Usage
+from skilljudge.core.evidence import Evidence
+from skilljudge.core.metadata import Arm
+from skilljudge.core.results.outcome import CheckStatus, SkipCause
+from skilljudge.core.rules import Facet
+
+FORMAT_VERSION = 1
+NOTHING_MEASURED = "no check was measured"
+PERSON = "person"  # the judge of a check that was decided in a review
+
+TrialStatus = Literal["pass", "fail", "error"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class CheckResult(Record):
+    """One thing graded in a trial. The fields from `status` on are those of an `Outcome`."""
+
+    id: str
+    tier: Tier
+    text: str
+    weight: float = 1
+    skilled_only: bool = False
+    forbids: bool = False
+    facet: Facet | None = None
+    status: CheckStatus
+    reason: str = ""
+    evidence: tuple[Evidence, ...] = ()
+    by_absence: bool = False
+    fault: Fault | None = None
+    skip: SkipCause | None = None
+    judge: str | None = None
+    screening: bool = False
+    details: dict[str, Any] = {}
+
+    @property
+    def measured(self) -> bool:
+        return self.status in ("pass", "fail")
+
+
+class TrialResult(Record):
+    """One attempt at one scenario by one agent in one arm, graded."""
+
+    format_version: int = FORMAT_VERSION
+    key: str  # names the trial within its run; a later record with the same key replaces an earlier one
+    scenario: str | None  # None: a transcript that pairs with no scenario
+    arm: Arm
+    agent: str
+    model: str | None = None
+    trial: int = 1
+    transcript: str | None = None
+    transcript_digest: str | None = None
+    ending: Ending
+    status: TrialStatus
+    reason: str = ""  # why it is an error, where no one check is the cause
+    checks: tuple[CheckResult, ...] = ()
+    skills_loaded: tuple[str, ...] = ()
+    skills_version: str | None = None
+    notes: tuple[str, ...] = ()  # what a reader should know: denials, an answer that is only a question
+    scripted: bool = False
+    reused: bool = False  # it comes from a recorded baseline, and was not launched by this run
+    usage: Usage = Usage()
+    judge_usage: Usage = Usage()  # what judging it cost in this run; cached verdicts cost nothing
+    seconds: float | None = None
+    seconds_to_first_call: float | None = None
+    tool_calls: int | None = None
+    retries: int | None = None
+    settings: dict[str, str] = {}
+    inputs_digest: str | None = None  # of everything that the result depends on, to tell whether it still holds
+
+    @property
+    def sound(self) -> bool:
+        """Its transcript is a measurement, whatever became of the grading."""
+        return not self.reason or self.reason == NOTHING_MEASURED
+
+    @property
+    def lacks_a_verdict(self) -> bool:
+        """Grading it again may measure more: something broke, or a tool was missing."""
+        unmeasured = (check.status in ("error", "unverified") or check.skip == "missing_tool" for check in self.checks)
+        return self.status == "error" or any(unmeasured)
+
+    def with_decisions_of(self, reviewed: "TrialResult") -> "TrialResult":
+        """With what a person decided about the same transcript, where the assertion is still the same."""
+        decided = {(check.text, check.forbids): check for check in reviewed.checks if check.judge == PERSON}
+        checks = tuple(
+            found.model_copy(update=check.model_dump(include={"id", "weight", "skilled_only", "facet"}))
+            if (found := decided.get((check.text, check.forbids)))
+            else check
+            for check in self.checks
+        )
+        if checks == self.checks or not self.sound:
+            return self
+        reason = NOTHING_MEASURED if all(check.status == "skipped" for check in checks) else ""
+        return self.model_copy(update={"checks": checks, "status": trial_status(checks), "reason": reason})
+
+
+class ScenarioInfo(Record):
+    """What reports need of a scenario, so that a run folder can be read without the suite."""
+
+    id: str
+    query: str
+    skills: tuple[str, ...] = ()
+    negative: bool = False
+    category: str = ""
+    tags: tuple[str, ...] = ()
+    exempt: bool = False  # no baseline is launched for it
+
+
+class RunInfo(Record):
+    """What a run was asked to do."""
+
+    format_version: int = FORMAT_VERSION
+    command: Literal["run", "baseline", "grade", "golden"]
+    started: datetime
+    judges: tuple[str, ...] = ()
+    suite_skills: tuple[str, ...] = ()
+    baseline_trials: int | None = None  # how many were asked for; None where the transcripts were given
+    scenarios: tuple[ScenarioInfo, ...] = ()
+    incomplete: str | None = None  # why planned trials are missing; None once the command has done them all
+
+
+class Calibration(Record):
+    """How often a judge agreed with a set of labels."""
+
+    format_version: int = FORMAT_VERSION
+    judge: str
+    labels: str  # the file's name
+    date: datetime
+    rows: int
+    unjudged: int
+    accuracy: float
+    balanced_accuracy: float | None
+    kappa: float | None
+    false_pass_rate: float | None
+
+
+def trial_status(checks: Iterable[CheckResult]) -> TrialStatus:
+    """`fail` if a check failed; else `error` if one broke or none was measured; else `pass`."""
+    statuses = {check.status for check in checks}
+    if "fail" in statuses:
+        return "fail"
+    return "pass" if "pass" in statuses and not statuses & {"error", "unverified"} else "error"

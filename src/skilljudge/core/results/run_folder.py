@@ -1,0 +1,146 @@
+"""A run's folder: `run.json`, `results.jsonl` with a trial a line, and the transcripts that it launched."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+import jsonlines
+import orjson
+from pydantic import ValidationError
+
+from skilljudge.core.config import STATE_FOLDER, Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.text import read_text
+from skilljudge.core.metadata import metadata_path
+from skilljudge.core.results.records import FORMAT_VERSION, RunInfo, TrialResult
+
+INFO_NAME = "run.json"
+RESULTS_NAME = "results.jsonl"
+_LAST_OUT = "last-out"  # in the state folder: the path of the last run that was given an `--out`
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file so that a crash leaves the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def content_digest(transcript: Path) -> str:
+    """Of a transcript and the metadata beside it."""
+    content = hashlib.sha256()
+    for path in (transcript, metadata_path(transcript)):
+        if path.is_file():
+            with path.open("rb") as file:
+                content.update(hashlib.file_digest(file, "sha256").digest())
+    return content.hexdigest()
+
+
+def in_order(trials: Iterable[TrialResult]) -> list[TrialResult]:
+    """By scenario, agent, arm and number."""
+    return sorted(trials, key=lambda t: (t.scenario or "", t.agent, t.arm != "skilled", t.trial, t.key))
+
+
+class RunFolder:
+    """Results are only ever appended, so a crash can cost no more than the line being written."""
+
+    def __init__(self, path: Path, info: RunInfo) -> None:
+        self.path = path
+        self.info = info
+
+    @classmethod
+    def create(cls, path: Path, info: RunInfo) -> Self:
+        write_whole(path / INFO_NAME, info.model_dump_json(indent=1) + "\n")
+        return cls(path, info)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        file = path / INFO_NAME
+        if not file.is_file():
+            raise InputError(f"not a run folder: it has no {INFO_NAME}", path)
+        try:
+            stored = orjson.loads(read_text(file))
+            version = stored.get("format_version") if isinstance(stored, dict) else None
+            if isinstance(version, int) and version > FORMAT_VERSION:
+                raise InputError(
+                    f"this run has format version {version}, and this skilljudge reads up to {FORMAT_VERSION}. "
+                    "Upgrade skilljudge to open it.",
+                    path,
+                )
+            return cls(path, RunInfo.model_validate(stored))
+        except (orjson.JSONDecodeError, ValidationError) as error:
+            raise InputError(f"damaged: {str(error).splitlines()[0]}", file) from None
+
+    def append(self, trial: TrialResult) -> None:
+        """Record a trial. It replaces any earlier record with its key."""
+        with (self.path / RESULTS_NAME).open("a+b") as file:
+            if file.tell():
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":
+                    file.write(b"\n")
+            file.write(trial.model_dump_json().encode() + b"\n")
+
+    def records(self) -> Iterator[TrialResult]:
+        """Every record in the order written, replaced ones too. A line that a crash cut short is passed over."""
+        file = self.path / RESULTS_NAME
+        if not file.exists():
+            return
+        with file.open("rb") as lines, jsonlines.Reader(lines, loads=orjson.loads) as reader:
+            for row in reader.iter(type=dict, skip_invalid=True):
+                try:
+                    yield TrialResult.model_validate(row)
+                except ValidationError as error:
+                    raise InputError(f"damaged record {row.get('key')!r}: {error.errors()[0]['msg']}", file) from None
+
+    def trials(self) -> list[TrialResult]:
+        """The run's trials as they stand."""
+        return in_order({trial.key: trial for trial in self.records()}.values())
+
+    def transcript_of(self, trial: TrialResult) -> Path | None:
+        """Where the trial's raw transcript is now. A moved run folder still finds those that it holds."""
+        if trial.transcript is None:
+            return None
+        held = self.path / "transcripts" / trial.key
+        return next((path for path in (held, Path(trial.transcript)) if path.is_file()), None)
+
+
+def new_run_path(config: Config, command: str) -> Path:
+    """A folder that no other command has, named for the time."""
+    runs = config.state_folder() / "runs"
+    name = f"{datetime.now():%Y%m%d-%H%M%S}-{command}"
+    path, number = runs / name, 1
+    while True:
+        try:
+            path.mkdir(parents=True)
+        except FileExistsError:
+            number += 1
+            path = runs / f"{name}-{number}"
+        else:
+            return path
+
+
+def remember_out(config: Config, path: Path) -> None:
+    """So that a run outside the state folder can be found as the latest. With no such folder, it has no rival."""
+    with suppress(OSError):
+        (config.root / STATE_FOLDER / _LAST_OUT).write_bytes(os.fsencode(path.absolute()))
+
+
+def find_run(config: Config, name: str | Path | None) -> RunFolder:
+    """A run by its path or its name; with neither, the latest."""
+    runs = config.root / STATE_FOLDER / "runs"
+    if name is not None:
+        return RunFolder.open(runs / name if not Path(name).exists() and (runs / name).exists() else Path(name))
+    found = [*runs.glob(f"*/{INFO_NAME}"), *([config.out / INFO_NAME] if config.out else [])]
+    with suppress(OSError):
+        found.append(Path(os.fsdecode(runs.with_name(_LAST_OUT).read_bytes()), INFO_NAME))
+    if found := [file for file in found if file.is_file()]:
+        return RunFolder.open(max(found, key=lambda file: file.stat().st_mtime_ns).parent)
+    raise InputError("there is no run here yet. Name a run folder, or make one with `skilljudge run` or `grade`.")

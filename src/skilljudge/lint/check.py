@@ -1,0 +1,105 @@
+"""Everything that can be found wrong with a suite without asking a model."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, display_path
+from skilljudge.core.results.cache import Cache
+from skilljudge.lint.descriptions import check_descriptions
+from skilljudge.lint.findings import Finding, Level
+from skilljudge.lint.links import check_links
+from skilljudge.lint.scenarios import check_coverage, check_scenarios
+from skilljudge.lint.skill_spec import check_skills
+from skilljudge.lint.snippets import check_snippets
+from skilljudge.pipeline.baseline_store import baseline_state
+from skilljudge.pipeline.bench import CACHE_NAME
+from skilljudge.suites.project import Project
+
+FORMAT_VERSION = 1
+
+Linter = Callable[[Project], Iterable[Finding]]
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What was looked at, and what was found."""
+
+    skills: int
+    scenarios: int
+    findings: tuple[Finding, ...]
+    strict: bool
+
+    def count(self, level: Level) -> int:
+        return sum(finding.level == level for finding in self.findings)
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.count("error") or (self.strict and self.count("warning")) else 0
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "skills": self.skills,
+            "scenarios": self.scenarios,
+            "findings": [
+                vars(finding) | {"path": display_path(finding.path) if finding.path else None}
+                for finding in self.findings
+            ],
+        }
+
+
+def check(config: Config, *, snippets: bool = True, record_known: bool = False) -> Checked:
+    """`record_known` accepts the errors that the skills' snippets have today, so that only new ones fail."""
+    if record_known and not snippets:
+        raise InputError("--record-known compiles the snippets, so it cannot go with --no-snippets")
+    project = Project(config)
+    if not (project.skills or project.suite.scenarios or project.suite.problems):
+        raise InputError("nothing to check. Name the skills with --skills, or the scenarios with --scenarios")
+    linters = list(_LINTERS)
+    if snippets:
+        linters.append(partial(_snippets, record_known=record_known))
+    findings = dict.fromkeys(finding for linter in linters for finding in linter(project))
+    in_order = sorted(findings, key=lambda finding: (str(finding.path or ""), finding.line or 0))
+    return Checked(len(project.skills), len(project.suite.scenarios), tuple(in_order), config.strict)
+
+
+def _snippets(project: Project, record_known: bool) -> list[Finding]:
+    config = project.config
+    with closing(Cache(config.state_folder() / CACHE_NAME if config.cache and project.skills else None)) as cache:
+        return check_snippets(project.skills, config, cache, record_known)
+
+
+def _baselines(project: Project) -> Iterator[Finding]:
+    """A suite that has recorded no baseline yet gets one note, and not a warning for each scenario."""
+    config = project.config
+    for agent in config.agent:
+        states = []
+        for scenario in project.suite.scenarios:
+            try:
+                states.append((scenario, *baseline_state(config, scenario, agent, project.skills)))
+            except InputError as error:
+                if error.path is None:
+                    raise
+                yield Finding.of(error, "unreadable-baseline")
+        if {state for _, state, _ in states} - {"exempt"} == {"missing"}:
+            message = f"no baseline is recorded for {agent} yet. `skilljudge baseline` records them"
+            yield Finding("note", "missing-baseline", message, config.baselines)
+            continue
+        for scenario, state, reason in states:
+            if state in ("missing", "stale"):
+                what = f"the baseline for {agent} is stale: {reason}" if state == "stale" else reason
+                yield Finding("warning", f"{state}-baseline", f"{scenario.id}: {what}", scenario.source)
+
+
+_LINTERS: tuple[Linter, ...] = (
+    lambda project: check_skills(project.skills),
+    lambda project: check_links(project.skills),
+    lambda project: check_descriptions(project.skills, project.config),
+    lambda project: check_scenarios(project.suite, project.skills, project.config),
+    lambda project: check_coverage(project.suite, project.skills, project.config),
+    _baselines,
+)

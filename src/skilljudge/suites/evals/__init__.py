@@ -1,0 +1,1 @@
+"""Our own eval files, and other tools'."""

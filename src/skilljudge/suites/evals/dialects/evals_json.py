@@ -1,0 +1,161 @@
+"""`evals.json` as skill-creator, agentskills.io, NVIDIA and BenchFlow write it, and its kin in YAML and JSON Lines."""
+
+import re
+from pathlib import PurePosixPath
+
+from skilljudge.core.errors import InputError
+from skilljudge.core.scenario import Scenario
+from skilljudge.suites.evals.dialects.common import read_files, read_rule, read_setup
+from skilljudge.suites.evals.dialects.layout import QUERY_KEYS, Layout, find_cases
+from skilljudge.suites.evals.dialects.triggering import TRIGGER_KEYS, read_triggering
+from skilljudge.suites.evals.dialects.typed import CLAIM_LISTS, add_claim, add_claims, tool_named
+from skilljudge.suites.evals.draft import Draft, build, build_cases
+from skilljudge.suites.evals.entry import Entry, is_blank, shown
+from skilljudge.suites.evals.spec import AssertionSpec, FileSpec
+from skilljudge.suites.source import Source
+
+_OUTCOME_KEYS = (
+    "expected_output",
+    "ground_truth",
+    "expected_outcome",
+    "expected_result",
+    "expected_answer",
+    "expected",
+)
+_LOOSE_QUERY_KEYS = ("input", "task", "turns", "messages")  # beside a prompt, these mean something else
+_TELLING_KEYS = (*CLAIM_LISTS, *TRIGGER_KEYS, "expected_output", "ground_truth")
+_RULE_KEYS = {  # a case's key, to the type of rule that each of its values makes and that rule's key
+    "expected_script": ("script_run", "file"),
+    "expect_tools": ("called", "tool"),
+    "expected_tools": ("called", "tool"),
+    "reject_tools": ("never_called", "tool"),
+    "forbidden_tools": ("never_called", "tool"),
+    "must_contain": ("contains", "value"),
+    "must_not_contain": ("lacks", "value"),
+    "max_tokens": ("max_tokens", "value"),
+}
+
+
+def recognises(source: Source) -> bool:
+    return holds_cases(find_cases(source.document), source)
+
+
+def holds_cases(layout: Layout, source: Source) -> bool:
+    if "evals" in layout.lists and (layout.top.has("skill_name") or layout.any_has(*_TELLING_KEYS)):
+        return True
+    if not layout.any_has(*QUERY_KEYS):
+        return False
+    says_so = source.named or "evals" in layout.lists or layout.top.has("skill_name") or "eval" in source.path.name
+    return says_so or (layout.any_has(*_TELLING_KEYS) and layout.any_has("query", "prompt", "question"))
+
+
+def read(source: Source) -> list[Scenario]:
+    return read_cases(find_cases(source.document), source)
+
+
+def read_cases(layout: Layout, source: Source) -> list[Scenario]:
+    drafts = [_draft(case, layout.top, source) for case in layout.cases]
+    return build_cases(drafts, source) if layout.many else [build(drafts[0], source, source.id)]
+
+
+def _draft(case: Entry, top: Entry, source: Source) -> Draft:
+    draft = Draft(case)
+    query, *turns = _turns(draft, case)
+    draft.values = {
+        "query": query,
+        "id": next(filter(None, map(case.text, ("id", "eval_id", "case_id", "test_id"))), None),
+        "name": next(filter(None, map(case.text, ("name", "eval_name", "slug", "title"))), None),
+    }
+    read_triggering(draft, case, top, source)
+    add_claims(draft, case)
+    add_claims(draft, top)
+    _add_outcome(draft, case)
+    _add_rules(draft, case)
+    _add_files(draft, case, top, source)
+    defaults = top.table("defaults") if isinstance(top.peek("defaults"), dict) else top
+    with draft.or_skip("follow_ups"):
+        draft.values["follow_ups"] = turns + case.texts("follow_ups", "follow_up", "follow_up_prompts")
+    for key in ("machine_checkable", "packages", "tags"):
+        with draft.or_skip(key):
+            draft.values[key] = case.texts(key) if key == "machine_checkable" else case.names(key)
+    for entry in (defaults, case):
+        _add_limits(draft, entry)
+    for entry in (case, defaults, top):
+        draft.name_the_rest(entry)
+    return draft
+
+
+def _turns(draft: Draft, case: Entry) -> list[str]:
+    """The query, and any further messages of the user."""
+    exact = [key for key in QUERY_KEYS if key not in _LOOSE_QUERY_KEYS]
+    names = exact if any(map(case.peek, exact)) else [key for key in _LOOSE_QUERY_KEYS if case.peek(key)][:1]
+    turns = []
+    for keys, item in case.items(*names) if names else ():
+        if not isinstance(item, dict | list):
+            turns.append(str(item))
+            continue
+        message = case.below(keys, item)
+        text = message.peek("content") or message.peek("prompt") or message.peek("user")
+        if isinstance(text, str) and message.peek("role") in (None, "user"):
+            for name in ("role", "content", "prompt", "user"):
+                message.take(name)
+            turns.append(text)
+            draft.name_the_rest(message)
+        else:
+            draft.cannot(shown(item), "only the user's own messages can be sent")
+    if not turns:
+        raise case.error('"prompt" is missing')
+    return turns
+
+
+def _add_outcome(draft: Draft, case: Entry) -> None:
+    """Success in prose sums up the claims. It is judged itself where there are none."""
+    has_claims = bool(draft.assertions)
+    for name in _OUTCOME_KEYS:
+        if isinstance(case.peek(name), list | dict):
+            for keys, item in case.items(name):
+                add_claim(draft, case, keys, item)
+        elif (text := case.text(name)) and not has_claims:
+            draft.assertions.append(AssertionSpec(text=text.strip()))
+
+
+def _add_rules(draft: Draft, case: Entry) -> None:
+    for name, (kind, key) in _RULE_KEYS.items():
+        with draft.or_skip(name):
+            values = [tool_named(text) if key == "tool" else text for text in case.texts(name)]
+            draft.rules += [read_rule(case, {"type": kind, key: value}) for value in values]
+
+
+def _add_files(draft: Draft, case: Entry, top: Entry, source: Source) -> None:
+    for entry in (top, case):
+        for name in ("files", "input_files"):
+            with draft.or_skip(name):
+                draft.files += [_as_the_query_has_it(spec, draft.values["query"]) for spec in read_files(entry, name)]
+        if isinstance(entry.peek("setup"), dict):  # as text it is prose in these files, which must not be executed
+            with draft.or_skip("setup"):
+                read_setup(draft, entry.table("setup"), source)
+    # In NVIDIA's dialect, a case that does not speak of files gets all of them.
+    if not case.has("files") and case.has("expected_skill") and (source.folder / "files").is_dir():
+        draft.files.append(FileSpec(path="files"))
+
+
+def _as_the_query_has_it(spec: FileSpec, query: str) -> FileSpec:
+    """These tools say where a file is kept, and leave its place in the workspace open."""
+    name = PurePosixPath(spec.path).name
+    if spec.source or spec.content is not None or not name or name not in query or spec.path in query:
+        return spec
+    words = (word.rstrip("./") for word in re.findall(r"[\w.~/-]+", query))
+    path = next((word for word in words if PurePosixPath(word).name == name), None)
+    is_inside = path and not path.startswith(("/", "~")) and ".." not in path
+    return FileSpec(path=path, source=spec.path) if path and is_inside else spec
+
+
+def _add_limits(draft: Draft, entry: Entry) -> None:
+    for key, names in (("timeout", ("timeout", "timeout_sec", "timeout_seconds")), ("max_turns", ("max_turns",))):
+        with draft.or_skip(key):
+            if is_blank(value := entry.take(*names)):
+                continue
+            amount = re.fullmatch(r"([1-9][0-9]{0,8})(?:\.00?)? ?([smh]?)", str(value))
+            if not amount:
+                raise InputError(f"{shown(value)} is no whole number above 0")
+            draft.values[key] = int(amount[1]) * {"m": 60, "h": 3600}.get(amount[2], 1)

@@ -1,0 +1,89 @@
+"""Our own format, which takes in the scenario JSON of Anthropic's authoring guide. Its message is under `query`."""
+
+from skilljudge.core.scenario import Scenario
+from skilljudge.suites.evals.dialects.common import assertion_options, read_files, read_rule, read_setup
+from skilljudge.suites.evals.dialects.layout import QUERY_KEYS, Layout, find_cases
+from skilljudge.suites.evals.dialects.triggering import TRIGGER_KEYS
+from skilljudge.suites.evals.dialects.typed import CLAIM_LISTS, add_claim, add_claims
+from skilljudge.suites.evals.draft import Draft, build, build_cases
+from skilljudge.suites.evals.entry import Entry, Keys, as_text, is_typo, plain_key
+from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec
+from skilljudge.suites.governed.keys import TOOL_KEYS, read_tool_keys
+from skilljudge.suites.source import Source
+
+_LISTS = ("machine_checkable", "follow_ups")
+_NAMES = ("skills", "packages", "tags")
+_TELLING_KEYS = ("expected_behavior", "machine_checkable")
+_OTHERS_KEYS = (*TRIGGER_KEYS, "expected_output", "ground_truth", "prompt", "question")
+_REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags", *TOOL_KEYS)]
+_SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "query", *TOOL_KEYS)]
+
+
+def recognises(source: Source) -> bool:
+    layout = find_cases(source.document)
+    is_others = layout.any_has(*_OTHERS_KEYS) or layout.top.has("skill_name", "skill") or "evals" in layout.lists
+    return not is_others and any(_is_case(case, source) for case in layout.cases)
+
+
+def read(source: Source, governed: bool = False) -> list[Scenario]:
+    """A `governed` file has the keys about bundles too. In any other, keys of those names are another tool's."""
+    layout = find_cases(source.document)
+    drafts = [_draft(case, layout, source, governed) for case in layout.cases]
+    return build_cases(drafts, source) if layout.many else [build(drafts[0], source, source.id)]
+
+
+def _is_case(case: Entry, source: Source) -> bool:
+    if not case.has("query") and case.has(*QUERY_KEYS):
+        return False
+    has_typo = any(is_typo(plain_key(key), "query") for key in case.data)
+    has_query = isinstance(case.peek("query"), str) or (case.has("query") and case.has(*_SHARED_KEYS))
+    return has_query or case.has(*_TELLING_KEYS) or (has_typo and (source.named or case.has(*_REAL_KEYS)))
+
+
+def _draft(own: Entry, layout: Layout, source: Source, governed: bool) -> Draft:
+    more_keys = TOOL_KEYS if governed else ()
+    shared = {layout.top.key(key): layout.top.take(key) for key in (*_SHARED_KEYS, *more_keys) if layout.top.has(key)}
+    if own.peek("negative"):
+        shared.pop(layout.top.key("skills"), None)
+    inherited = {key: value for key, value in shared.items() if not own.has(plain_key(key))}
+    case = Entry(own.document, inherited | dict(own.data), own.at)
+    draft = Draft(case, own_format=True)
+    draft.values = {
+        **{key: case.text(key) for key in ("id", "name")},
+        "query": case.text("query", "prompt") if governed else case.text("query"),
+        **{key: case.take(key) for key in ("timeout", "max_turns")},
+        **{key: case.texts(key) for key in _LISTS},
+        **{key: case.names(key) for key in _NAMES},
+        "negative": case.flag("negative"),
+        **(read_tool_keys(case) if governed else {}),
+    }
+    for keys, item in case.items("expected_behavior"):
+        _add_assertion(draft, case, keys, item)
+    draft.rules += [read_rule(case.below(keys, item)) for keys, item in case.items("checks")]
+    if isinstance(case.peek("setup"), dict):
+        read_setup(draft, case.table("setup"), source)
+    else:
+        draft.values["setup"] = case.texts("setup")
+    draft.files += read_files(case, "files")
+    for entry in (case, layout.top):
+        entry.refuse_typos((*_REAL_KEYS, *(("prompt", *more_keys) if governed else ())))
+        add_claims(draft, entry, tuple(name for name in CLAIM_LISTS if name not in _REAL_KEYS))
+        draft.name_the_rest(entry)
+    if governed and draft.values["query"] is None:
+        raise case.error('"prompt" is missing')
+    return draft
+
+
+def _add_assertion(draft: Draft, case: Entry, keys: Keys, item: object) -> None:
+    if (text := as_text(item)) is not None:
+        draft.assertions.append(AssertionSpec(text=text))
+        return
+    entry = case.below(keys, item)
+    values = {"text": entry.text("text"), "id": entry.text("id"), **assertion_options(entry)}
+    values["facet"] = entry.take("facet")
+    entry.refuse_typos(key for key in AssertionSpec.model_fields if key != "id")
+    if values["text"] is None and entry.rest():
+        add_claim(draft, case, keys, item)  # an object of another tool
+    else:
+        draft.assertions.append(entry.validate(AssertionSpec, values))
+        draft.name_the_rest(entry)

@@ -1,0 +1,199 @@
+"""Other tools' assertions: a sentence, an object around a sentence, or a typed check that one of our rules can make."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from skilljudge.core.errors import InputError
+from skilljudge.suites.evals.dialects.common import assertion_options, read_rule, rule_types
+from skilljudge.suites.evals.draft import Draft
+from skilljudge.suites.evals.entry import Entry, Keys, as_text, plain_key, shown
+from skilljudge.suites.evals.spec import AssertionSpec
+
+Values = dict[str, Any]
+
+CLAIM_LISTS = (
+    *("expected_behavior", "expected_behaviors", "assertions", "expectations", "assert", "checks", "graders"),
+    *("rubric", "rubrics", "criteria", "success_criteria", "pass_criteria", "must", "should", "must_do"),
+)
+PROHIBITION_LISTS = (
+    *("must_not", "should_not", "must_not_do", "forbidden_behavior", "forbidden_behaviors", "anti_patterns"),
+)
+
+_SENTENCE_KEYS = (
+    *("text", "description", "assertion", "criteria", "criterion", "expectation", "statement", "behavior"),
+    *("rubric", "outcome", "check", "prompt", "question", "name"),
+)
+_VALUE_KEYS = ("value", "values", "expected", "substring", "needle", "keywords", "contains")
+_PATTERN_KEYS = ("pattern", "regex", "content_pattern")
+_FILE_KEYS = ("path", "file", "glob", "filename", "file_path")
+_OPERANDS = (*_VALUE_KEYS, *_PATTERN_KEYS, *_FILE_KEYS, "command", "script", "tool", "min", "max")
+_JUDGED = re.compile(r"(llm|model|agent|judge|rubric|semantic|g_eval|factuality|prompt|behavior).*")
+_TEXT = re.compile(
+    r"(?P<place>output|response|text|content|file)?_?(?:must_)?(?P<negated>(?:does_)?not_)?"
+    r"(?:(?P<folded>i)?(?:contains?|includes?)(?:_(?P<which>any|all))?|(?P<regex>regex(?:_match)?|match(?:es)?(?:_regex)?)"
+    r"|(?P<anchored>equals|exact_match|starts_with))"
+)
+_KINDS = {"bash": "shell", "agent": "subagent", "task": "subagent"}  # so that the check holds for every agent
+
+
+def add_claims(draft: Draft, case: Entry, names: tuple[str, ...] = CLAIM_LISTS) -> None:
+    """Tools name the list differently, and some files have several. All of them count."""
+    for name in names:
+        for keys, item in case.items(name):
+            add_claim(draft, case, keys, item)
+    for name in PROHIBITION_LISTS:
+        for keys, item in case.items(name):
+            if (text := as_text(item)) is None:
+                draft.cannot(f"{keys[0]}: {shown(item)}", f'"{keys[0]}" is supported only as a list of text')
+            else:
+                draft.assertions.append(AssertionSpec(text=f"Does not do this: {text}", forbids=True))
+
+
+def add_claim(draft: Draft, case: Entry, keys: Keys, item: Any) -> None:
+    if (text := as_text(item)) is not None:
+        if all(text != known.text for known in draft.assertions):
+            draft.assertions.append(AssertionSpec(text=text))
+    elif isinstance(item, list):
+        for index, inner in enumerate(item):
+            add_claim(draft, case, (*keys, index), inner)
+    else:
+        _add_object(draft, case.below(keys, item))
+
+
+def tool_named(name: str | None) -> str | None:
+    return _KINDS.get(name.lower(), name) if name else None
+
+
+def _add_object(draft: Draft, entry: Entry) -> None:
+    if all(plain_key(key) in CLAIM_LISTS + PROHIBITION_LISTS for key in entry.data):
+        add_claims(draft, entry)  # `{must: [...], must_not: [...]}`
+        return
+    if len(entry.data) == 1 and _translator(only := plain_key(next(iter(entry.data)))):
+        entry = Entry(entry.document, {"type": only, "value": entry.peek(only)}, entry.at)  # `- contains: text`
+    kind = plain_key(str(entry.take("type") or entry.take("kind") or ""))
+    has_operand = any(entry.peek(key) not in (None, "", []) for key in _OPERANDS)
+    key = next((key for key in _SENTENCE_KEYS if isinstance(entry.peek(key), str) and entry.peek(key).strip()), None)
+    key = "value" if _JUDGED.fullmatch(kind) and isinstance(entry.peek("value"), str) else key
+    sentence = entry.peek(key).strip() if key else None
+    translate = _translator(kind)
+    if translate and not has_operand and key == "text" and " " not in (sentence or ""):
+        entry, has_operand, sentence = Entry(entry.document, {**entry.data, "value": sentence}, entry.at), True, None
+    label = sentence or shown(entry.data)
+    with draft.or_skip(label):
+        if translate and (has_operand or not sentence or entry.has("skills", "calls", "call", "schema")):
+            common = {"text": sentence, "id": entry.text("id"), "weight": entry.take("weight")}
+            draft.rules += [read_rule(entry, common | values) for values in translate(kind, entry)]
+        elif sentence and (not has_operand or _JUDGED.fullmatch(kind)):
+            _add_sentence(draft, entry, sentence)
+        else:
+            what = f'assertions of type "{kind}" are' if kind else f"an assertion with {_listed(entry)} is"
+            draft.cannot(label, f"{what} not supported")
+
+
+def _add_sentence(draft: Draft, entry: Entry, sentence: str) -> None:
+    values = {"text": sentence, **assertion_options(entry)}
+    if entry.peek("arm") in ("with_skill", "with-only"):
+        values["skilled_only"] = True
+    spec = entry.validate(AssertionSpec, values)
+    draft.assertions.append(spec.model_copy(update={"id": entry.text("id")}))
+
+
+def _listed(entry: Entry) -> str:
+    return ", ".join(f'"{key}"' for key in list(entry.data)[:4]) or "no keys"
+
+
+def _first(entry: Entry, names: tuple[str, ...]) -> list[str]:
+    return next((texts for name in names if (texts := entry.texts(name))), [])
+
+
+def _needed(entry: Entry, *names: str) -> list[str]:
+    if texts := _first(entry, names):
+        return texts
+    raise InputError(f'"{names[0]}" is missing')
+
+
+def _text(kind: str, entry: Entry) -> list[Values]:
+    parts = _TEXT.fullmatch(kind)
+    assert parts is not None
+    patterns, values = _first(entry, _PATTERN_KEYS), _first(entry, _VALUE_KEYS)
+    if not patterns and (parts["regex"] or not values):
+        patterns = _needed(entry, "value")
+    elif not patterns and parts["anchored"]:
+        patterns = [rf"\A\s*{re.escape(values[0])}" + ("" if parts["anchored"] == "starts_with" else r"\s*\Z")]
+    elif not patterns and parts["which"] == "any":
+        patterns = ["|".join(map(re.escape, values))]
+    if parts["negated"] and parts["which"] == "all":
+        raise InputError("no rule says that one of several texts is absent")
+    # The tools that name their checks `output_...` compare without regard to case.
+    folded = parts["folded"] or parts["place"] == "output" or entry.flag("ignore_case", "case_insensitive")
+    sensitive = entry.flag("case_sensitive")
+    files = _needed(entry, *_FILE_KEYS) if parts["place"] == "file" else _first(entry, _FILE_KEYS)
+    shared = {
+        "file": next(iter(files), None),
+        "ignore_case": bool(folded or "i" in (entry.text("flags") or "")) if sensitive is None else not sensitive,
+    }
+    negated = parts["negated"] or entry.flag("negate", "negated") or entry.peek("expect") == "absent"
+    if patterns:
+        return [{"type": "lacks" if negated else "matches", "pattern": one, **shared} for one in patterns]
+    return [{"type": "lacks" if negated else "contains", "value": one, **shared} for one in values]
+
+
+def _file(kind: str, entry: Entry) -> list[Values]:
+    absent = "not" in kind or "absent" in kind or entry.flag("exists") is False
+    paths = [path.rstrip("/") + "/**" * kind.startswith("dir") for path in _needed(entry, *_FILE_KEYS, "value")]
+    if patterns := _first(entry, _PATTERN_KEYS):
+        return [{"type": "lacks" if absent else "matches", "file": path, "pattern": patterns[0]} for path in paths]
+    return [{"type": "file_absent" if absent else "file_exists", "file": path} for path in paths]
+
+
+def _tool(kind: str, entry: Entry) -> list[Values]:
+    call = {
+        "type": "never_called" if "not" in kind else "called",
+        "pattern": entry.text("input_match", "pattern"),
+        "arguments": entry.take("arguments", "args"),
+        **{bound: entry.take(bound) for bound in ("min", "max")},
+    }
+    if kind.startswith("command"):
+        commands = _first(entry, ("command", "value")) if call["pattern"] else _needed(entry, "command", "value")
+        return [call | {"command": command} for command in commands] or [call | {"tool": "shell"}]
+    return [call | {"tool": tool_named(tool)} for tool in _needed(entry, "tool", "tools", "value", "name")]
+
+
+def _skill(kind: str, entry: Entry) -> list[Values]:
+    rule = "skill_not_loaded" if "not" in kind else "skill_loaded"
+    return [{"type": rule, "skills": _needed(entry, "skill", "skills", "value", "name")}]
+
+
+def _json(kind: str, entry: Entry) -> list[Values]:
+    schema = entry.take("schema") or entry.take("value") or {}
+    return [{"type": "json_schema", "schema": schema, "file": next(iter(_first(entry, _FILE_KEYS)), None)}]
+
+
+def _cap(kind: str, entry: Entry) -> list[Values]:
+    rule = {"cost": "max_cost", "max_tool_calls": "max_calls"}.get(kind, kind)
+    return [{"type": rule, "value": _needed(entry, "value", "threshold", "max")[0]}]
+
+
+def _answered(kind: str, entry: Entry) -> list[Values]:
+    return [{"type": "matches", "pattern": r"\S", "text": "Gives an answer"}]
+
+
+def _ours(kind: str, entry: Entry) -> list[Values]:
+    return [{plain_key(key): value for key, value in entry.data.items() if key not in ("description", "name")}]
+
+
+_TRANSLATORS: tuple[tuple[re.Pattern[str], Callable[[str, Entry], list[Values]]], ...] = (
+    (_TEXT, _text),
+    (re.compile(r"(file|dir|directory)_((does_)?(not_)?(exists?|created|matches_glob)|absent)"), _file),
+    (re.compile(r"(tool|command)_(not_)?(used|called|call|ran|run|executed)"), _tool),
+    (re.compile(r"(not_)?skill_(not_)?(used|invoked|loaded|triggered|activated)"), _skill),
+    (re.compile(r"is_json|valid_json|json_valid|json_schema"), _json),
+    (re.compile(r"cost|max_(cost|tokens|tool_calls)"), _cap),
+    (re.compile(r"exit_success"), _answered),
+)
+
+
+def _translator(kind: str) -> Callable[[str, Entry], list[Values]] | None:
+    found = next((translate for pattern, translate in _TRANSLATORS if pattern.fullmatch(kind)), None)
+    return found or (_ours if kind in rule_types() else None)

@@ -1,0 +1,178 @@
+"""One object of an eval file, which remembers the keys that were taken so that the rest can be named."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.files.data import Document
+
+Keys = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+_YES = {"true", "yes", "y", "t", "1", "1.0", "on", "x"}
+_NO = {"false", "no", "n", "f", "0", "0.0", "off"}
+
+
+@lru_cache(maxsize=1024)
+def plain_key(key: str) -> str:
+    """One spelling for `expectedBehaviour`, `Expected behavior` and `expected-behavior`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", key.strip())
+    return words.lower().replace("behaviour", "behavior")
+
+
+def is_typo(word: str, real: str) -> bool:
+    """Whether one letter added, dropped, changed or swapped with the next makes one word the other."""
+    if word == real or abs(len(word) - len(real)) > 1:
+        return False
+    same = next((n for n, pair in enumerate(zip(word, real, strict=False)) if pair[0] != pair[1]), None)
+    if same is None:
+        return True
+    ours, theirs = word[same:], real[same:]
+    return ours[1:] in (theirs[1:], theirs) or ours == theirs[1:] or ours[1::-1] + ours[2:] == theirs
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or value == [] or value == {} or (isinstance(value, str) and not value.strip())
+
+
+@dataclass
+class Entry:
+    """Keys are asked for in their plain spelling, with their aliases. A blank value counts as not given."""
+
+    document: Document
+    data: Mapping[str, Any]
+    at: Keys = ()
+    _taken: set[str] = field(default_factory=set)
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for key in self.data:
+            spellings.setdefault(plain_key(key), []).append(key)
+        return spellings
+
+    def error(self, cause: str, *keys: str | int) -> InputError:
+        """An error on the line of this object, or of the value that the keys lead to."""
+        below = (self.key(keys[0]), *keys[1:]) if keys and isinstance(keys[0], str) else keys
+        return InputError(cause, self.document.path, self.document.line((*self.at, *below)))
+
+    def key(self, *names: str) -> str:
+        """The first of the names, as the file spells it."""
+        return next((key for name in names for key in self._spellings.get(name, ())), names[0])
+
+    def has(self, *names: str) -> bool:
+        return any(name in self._spellings for name in names)
+
+    def peek(self, name: str) -> Any:
+        return self.data.get(self.key(name))
+
+    def take(self, *names: str) -> Any:
+        """The value under any of these names for one thing. Two that differ are an error."""
+        keys = [key for name in names for key in self._spellings.get(name, ())]
+        self._taken.update(keys)
+        given = [key for key in keys if not is_blank(self.data[key])]
+        if other := next((key for key in given[1:] if self.data[key] != self.data[given[0]]), None):
+            raise self.error(f'"{given[0]}" and "{other}" mean the same, but differ. Keep one', other)
+        return self.data[given[0]] if given else None
+
+    def text(self, *names: str) -> str | None:
+        value = self.take(*names)
+        if isinstance(value, list | dict):
+            raise self.error(f'"{self.key(*names)}" should be text', self.key(*names))
+        is_whole = isinstance(value, float) and value.is_integer()  # data frames export the id 12 as 12.0
+        return None if value is None else str(int(value) if is_whole else value)
+
+    def flag(self, *names: str) -> bool | None:
+        value = self.take(*names)
+        word = str(value).strip().lower()
+        if value is not None and word not in _YES | _NO:
+            raise self.error(f'"{self.key(*names)}" should be true or false, not {shown(value)}', self.key(*names))
+        return None if value is None else word in _YES
+
+    def items(self, *names: str) -> list[tuple[Keys, Any]]:
+        """The items of a list, each with the keys that lead to it. One value stands for a list of one."""
+        value = self.take(*names)
+        key = next((key for key in self.data if self.data[key] is value and plain_key(key) in names), names[0])
+        if not isinstance(value, list):
+            return [] if value is None else [((key,), value)]
+        return [((key, index), item) for index, item in enumerate(value) if not is_blank(item)]
+
+    def texts(self, *names: str) -> list[str]:
+        texts = []
+        for keys, item in self.items(*names):
+            if (text := as_text(item)) is None:
+                raise self.error(f'"{keys[0]}" should be a list of text, and holds {shown(item)}', *keys)
+            texts.append(text)
+        return texts
+
+    def names(self, *names: str) -> list[str]:
+        """A list of names, which may also be one string with commas."""
+        parts = (part.strip() for text in self.texts(*names) for part in re.split(r"[,;\n]", text))
+        return list(dict.fromkeys(filter(None, parts)))
+
+    def below(self, keys: Keys, data: Any) -> "Entry":
+        if not isinstance(data, dict):
+            raise self.error(f"should be an object with keys, not {shown(data)}", *keys)
+        return Entry(self.document, data, (*self.at, *keys))
+
+    def table(self, name: str) -> "Entry":
+        """The object under a key, which is empty if the key is not given."""
+        return self.below((self.key(name),), self.take(name) or {})
+
+    def rest(self) -> dict[str, Any]:
+        """What has not been taken."""
+        return {key: value for key, value in self.data.items() if key not in self._taken}
+
+    def refuse_typos(self, real: Iterable[str]) -> None:
+        for key in self.rest():
+            if not key.startswith("_") and (meant := next((r for r in real if is_typo(plain_key(key), r)), None)):
+                raise self.error(f'unknown key "{key}". Did you mean "{meant}"?', key)
+
+    def validate(self, model: type[Model], values: Mapping[str, Any]) -> Model:
+        """The model made of values that came from this object. None stands for a value that was not given."""
+        try:
+            return model.model_validate({key: value for key, value in values.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = first["loc"]
+            name = next((part for part in reversed(where) if isinstance(part, str)), None)
+            if first["type"] == "extra_forbidden":
+                cause = f'unknown key "{name}". {suggest(str(name), _keys_at(model, where[:-1]))}'
+            elif first["type"] == "missing":
+                cause = f'"{name}" is missing'
+            elif first["type"] == "value_error":
+                cause = first["msg"].removeprefix("Value error, ")
+            else:
+                rule = re.sub(r"^\w+ should", "should", first["msg"]).replace("valid tuple", "list")
+                cause = f'"{name}" {rule}, not {shown(first["input"])}'
+            raise self.error(cause, *where) from None
+
+
+def as_text(item: Any) -> str | None:
+    """The item as text. YAML reads the unquoted `- Says this: and that` as a mapping, which is undone here."""
+    if isinstance(item, dict) and len(item) == 1:
+        ((key, value),) = item.items()
+        is_sentence = " " in key or key[:1].isupper()
+        return f"{key}: {value or ''}".strip() if is_sentence and not isinstance(value, dict | list) else None
+    return None if isinstance(item, dict | list) else str(item).strip()
+
+
+def shown(value: Any) -> str:
+    """A value as a message shows it: in JSON, and short."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def _keys_at(model: Any, where: Keys) -> list[str]:
+    for part in where:
+        if part in model.model_fields:
+            annotation = model.model_fields[part].annotation
+            inner = (kind for kind in (annotation, *get_args(annotation)) if hasattr(kind, "model_fields"))
+            model = next(inner, model)
+    return [spec.alias or name for name, spec in model.model_fields.items()]

@@ -1,0 +1,1 @@
+"""Golden cases: a subject's output against the expected one."""

@@ -1,0 +1,1 @@
+"""Manifest bundles: skills that are tools, with mocks and expectations."""

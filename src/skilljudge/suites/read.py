@@ -1,0 +1,142 @@
+"""From a project's eval files, in any dialect, to its scenarios."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, display_path
+from skilljudge.core.files.data import DATA_SUFFIXES, data_suffix
+from skilljudge.core.files.paths import absolute
+from skilljudge.core.files.text import decode
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.model import Skill
+from skilljudge.suites.evals.dialects import FILE_DIALECTS, FOLDER_DIALECTS
+from skilljudge.suites.evals.draft import DuplicateId
+from skilljudge.suites.find import find_sources
+from skilljudge.suites.source import Source
+
+log = logging.getLogger(__name__)
+
+_FIXTURE_FOLDER = re.compile(
+    r"(test[_-]?)?(files|fixtures?)|test[_-]?data|inputs|outputs|results|transcripts|baselines?"
+)
+_TELLING_WORDS = re.compile(r"expected[_ -]?(behaviou?r|output|skill)|should[_ -]?trigger|skill_name|\bskills\b", re.I)
+_HEAD_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The scenarios that could be read, and why the others could not."""
+
+    scenarios: tuple[Scenario, ...] = ()
+    problems: tuple[InputError, ...] = ()
+    unread: Mapping[str, InputError] = field(default_factory=dict)  # the problems, by their file's id
+    passed_over: tuple[Path, ...] = ()  # data files that are neither scenarios nor, by all signs, fixtures
+
+
+def load_scenarios(config: Config, skills: Sequence[Skill]) -> Suite:
+    """Every scenario of the project. A bad file is a problem, and the rest are read."""
+    return read_sources(find_sources(config, skills))
+
+
+def read_scenario_file(path: Path, config: Config, skills: Sequence[Skill] = ()) -> list[Scenario]:
+    """The scenarios of one file or case folder. What they ask for and cannot have is named in a warning."""
+    scenarios = _read(Source(absolute(path), config, skills, named=True))
+    warn_of_unsupported(scenarios)
+    return scenarios
+
+
+def read_sources(sources: Iterable[Source]) -> Suite:
+    results = [(source, _attempt(source)) for source in sources]
+    read = [scenario for _, result in results if isinstance(result, list) for scenario in result]
+    fixtures = {
+        fixture.source
+        for scenario in read
+        for fixture in scenario.environment.files
+        if fixture.source and scenario.source and not scenario.source.is_relative_to(fixture.source)
+    }
+    scenarios: dict[str, Scenario] = {}
+    problems: list[tuple[str, InputError]] = []
+    passed_over = []
+    for source, result in results:
+        if fixtures and not fixtures.isdisjoint((source.path, *source.path.parents)):
+            continue
+        if isinstance(result, InputError):
+            problems.append((source.id, result))
+        elif taken := next((scenarios[one.id.casefold()] for one in result if one.id.casefold() in scenarios), None):
+            cause = f'duplicate id "{taken.id}", which {display_path(taken.source or Path())} has too. Rename one'
+            problems.append((source.id, DuplicateId(cause, source.path)))
+        elif result:
+            scenarios |= {scenario.id.casefold(): scenario for scenario in result}
+        elif not _lies_among_fixtures(source):
+            passed_over.append(source.path)
+    return Suite(tuple(scenarios.values()), tuple(error for _, error in problems), dict(problems), tuple(passed_over))
+
+
+def warn_of_unsupported(scenarios: Iterable[Scenario]) -> None:
+    """One warning for each reason in each file."""
+    for scenario in scenarios:
+        for unsupported in scenario.unsupported:
+            log.warning("%s", InputError(f"skipped, because {unsupported.reason}", scenario.source))
+
+
+def _attempt(source: Source) -> list[Scenario] | InputError:
+    doubtful = not source.named and source.path.is_file() and _may_be_a_fixture(source)
+    try:
+        if doubtful and not _TELLING_WORDS.search(_head(source.path)):
+            return []
+        return _read(source)
+    except InputError as error:
+        return error
+
+
+def _read(source: Source) -> list[Scenario]:
+    try:
+        if source.named and (folder := _case_folder_of(source)):
+            source = folder
+        if source.path.is_dir():
+            next(source.path.iterdir(), None)
+            dialects = FOLDER_DIALECTS
+        elif source.path.is_file() and data_suffix(source.path) in (".md", ".txt", ".toml"):
+            raise InputError(f"not an eval file. Those end in {', '.join(DATA_SUFFIXES)}", source.path)
+        elif source.document.data is None:
+            raise InputError("the file is empty", source.path)
+        else:
+            dialects = FILE_DIALECTS
+        if dialect := next((dialect for dialect in dialects if dialect.recognises(source)), None):
+            return dialect.read(source)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", source.path) from None
+    if source.named:
+        raise InputError('holds no scenarios. A scenario has a "query" or a "prompt"', source.path)
+    return []
+
+
+def _case_folder_of(source: Source) -> Source | None:
+    """A file of a case folder stands for the folder."""
+    if source.path.stem not in ("prompt", "case", "task", "instruction") or not source.path.is_file():
+        return None
+    folder = Source(source.folder, source.config, source.skills, named=True)
+    return folder if any(dialect.recognises(folder) for dialect in FOLDER_DIALECTS) else None
+
+
+def _may_be_a_fixture(source: Source) -> bool:
+    """Rows of data, and all that lies among fixtures, are read only if they use the words of an eval file."""
+    holds_rows = data_suffix(source.path) in (".csv", ".tsv", ".jsonl", ".ndjson")
+    says_so = re.search("eval|trigger|scenario|case|prompt", source.path.name, re.I) or source.path.suffix == ".gz"
+    return _lies_among_fixtures(source) or (holds_rows and not says_so)
+
+
+def _lies_among_fixtures(source: Source) -> bool:
+    return any(_FIXTURE_FOLDER.fullmatch(part) for part in source.id.split("/")[:-1])
+
+
+def _head(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(_HEAD_BYTES))
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", path) from None

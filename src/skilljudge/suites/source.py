@@ -1,0 +1,87 @@
+"""An eval file or folder, with what its place in the project says about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skilljudge.core.config import CONFIG_NAME, Config
+from skilljudge.core.files.data import Document, read_document
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.read import find_skills
+from skilljudge.core.skills.stage import EVAL_FOLDERS
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a dialect reads. It is `named` if the user asked for this very file, so that it must hold scenarios."""
+
+    path: Path
+    config: Config
+    skills: Sequence[Skill] = ()
+    named: bool = False
+
+    @cached_property
+    def document(self) -> Document:
+        return read_document(self.path)
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.path if self.path.is_dir() else self.path.parent
+
+    @cached_property
+    def id(self) -> str:
+        """Its path below the scenario folder, or below its skill's evals, without the extension."""
+        scenarios = self.config.scenarios
+        if self.path == scenarios:
+            parts: tuple[str, ...] = (self.path.name,)
+        elif scenarios and self.path.is_relative_to(scenarios):
+            parts = self.path.relative_to(scenarios).parts
+        elif skill := next((skill for skill in self.skills if self.path.is_relative_to(skill.folder)), None):
+            parts = (*self._skill_id(skill), *_below_evals(self.path, skill.folder))
+        elif scenarios is None and self.path.is_relative_to(self.config.root / "evals"):
+            parts = _below_evals(self.path, self.config.root)
+        else:
+            parts = (self.path.name,)
+        last = parts[-1] if self.path.is_dir() else Path(parts[-1].removesuffix(".gz")).stem
+        return "/".join((*parts[:-1], last if last.strip(".") else "_"))
+
+    @cached_property
+    def owner(self) -> Skill | None:
+        """The skill that it lies in."""
+        if skill := next((skill for skill in self.skills if self.path.is_relative_to(skill.folder)), None):
+            return skill
+        folders = (folder for folder in self.path.parents[:3] if (folder / "SKILL.md").is_file())
+        return next((find_skills(folder)[0] for folder in folders), None)
+
+    @cached_property
+    def project(self) -> Path:
+        """The folder that its fixtures must lie in. A suite that is run from elsewhere is a project of its own."""
+        root = self.config.root
+        for folder in self.path.parents:
+            if folder == root or (folder / ".git").exists() or (folder / CONFIG_NAME).exists():
+                return root if folder.is_relative_to(root) else folder
+        if self.owner:
+            return self.owner.folder
+        if usual := [folder for folder in self.path.parents[:4] if folder.name in (*EVAL_FOLDERS, "scenarios")]:
+            return usual[0].parents[1] if usual[0].parent.name in EVAL_FOLDERS else usual[0].parent
+        scenarios = self.config.scenarios
+        return scenarios if scenarios and scenarios in self.path.parents else self.path.parent
+
+    def skill_under_test(self, named: str) -> str | None:
+        """The skill that a file in another dialect is about: the one it names, lies in, or is alone with."""
+        if named and (not self.owner or any(named in skill.names for skill in self.skills)):
+            return named
+        skill = self.owner or (self.skills[0] if len(self.skills) == 1 else None)
+        beside = (skill for skill in self.skills if set(skill.names) & set(self.id.split("/")))
+        return skill.name if (skill := skill or next(beside, None)) else None
+
+    def _skill_id(self, skill: Skill) -> tuple[str, ...]:
+        shares_name = sum(other.folder.name == skill.folder.name for other in self.skills) > 1
+        top = self.config.skills
+        return skill.folder.relative_to(top).parts if shares_name and top else (skill.folder.name,)
+
+
+def _below_evals(path: Path, folder: Path) -> tuple[str, ...]:
+    parts = path.relative_to(folder).parts or (path.name,)
+    return parts[1:] if parts[1:] and parts[0] in EVAL_FOLDERS else parts

@@ -1,0 +1,1 @@
+"""Task folders, and the jobs that Harbor ran of them."""

@@ -1,0 +1,19 @@
+"""Scenarios for tests that need no eval file."""
+
+from pydantic import TypeAdapter
+
+from skilljudge.core.environment import EnvironmentSpec, Fixture
+from skilljudge.core.rules import Rule
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.user import ScriptedUser
+
+
+def make_scenario(files=(), setup=None, follow_ups=(), checks=(), **keys):
+    """A scenario from the keys of our own format."""
+    fixtures = tuple(Fixture(**file) if isinstance(file, dict) else file for file in files)
+    return Scenario(
+        **{"id": "s", "query": "Do it.", **keys},
+        user=ScriptedUser(tuple(follow_ups)),
+        environment=EnvironmentSpec(files=fixtures, setup=setup),
+        rules=TypeAdapter(tuple[Rule, ...]).validate_python(checks),
+    )
