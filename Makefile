@@ -6,7 +6,10 @@ OFFLINE := $(BIN)/python tests/support/offline.py
 DATA := SKILLJUDGE_DATA="$(CURDIR)/.tools/data"
 NPM_TOOLS := .tools/node_modules/.installed
 
-.PHONY: demo test lint corpus examples tools constraints docs oldest
+REF ?= main
+REFERENCE := .tools/guard/reference
+
+.PHONY: demo test guard lint corpus examples tools constraints docs oldest
 
 demo: .venv/.product  ## Grade the example transcripts with the local judge
 	$(BIN)/skilljudge grade transcripts
@@ -24,6 +27,17 @@ lint: .venv/.development
 corpus: tools  ## Check against other people's data in ../shared/corpus
 	$(BIN)/pytest -q -n 2 -m registry tests/corpus
 	$(OFFLINE) $(BIN)/pytest -q -n 2 -m "not registry" tests/corpus
+
+guard: .venv/.development  ## Compare what the commands give with what they gave at REF
+	rm -rf .tools/guard
+	mkdir -p $(REFERENCE)
+	git archive --output $(REFERENCE).tar $(REF)
+	tar -x -f $(REFERENCE).tar -C $(REFERENCE)
+	$(BIN)/uv venv --quiet --python $(BIN)/python $(REFERENCE)/.venv
+	$(BIN)/uv pip install --quiet --python $(REFERENCE)/.venv --compile-bytecode --constraint $(REFERENCE)/constraints.txt \
+		--editable "$(REFERENCE)[mcp,skillware]"
+	$(REFERENCE)/.venv/bin/python tests/release/guard.py record .tools/guard/record --examples $(REFERENCE) $(PARTS)
+	$(BIN)/python tests/release/guard.py compare .tools/guard/record $(PARTS)
 
 examples: tools  ## Record the example transcripts and baselines again
 	$(OFFLINE) $(BIN)/python -m examples.record_suite

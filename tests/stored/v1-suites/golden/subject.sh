@@ -1,0 +1,2 @@
+# A scripted subject, which gives back its input.
+cat
