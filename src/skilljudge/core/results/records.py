@@ -10,13 +10,15 @@ from skilljudge.core.config import Tier
 from skilljudge.core.errors import Fault
 from skilljudge.core.events import Ending, Usage
 from skilljudge.core.evidence import Evidence
-from skilljudge.core.metadata import Arm
 from skilljudge.core.results.outcome import CheckStatus, SkipCause
 from skilljudge.core.rules import Facet
 
 FORMAT_VERSION = 1
 NOTHING_MEASURED = "no check was measured"
 PERSON = "person"  # the judge of a check that was decided in a review
+
+SKILLED = "skilled"  # the arm under test, which decides exit codes and gates
+BASELINE = "baseline"  # the arm with no skills, where skilled-only checks do not count
 
 TrialStatus = Literal["pass", "fail", "error"]
 
@@ -56,7 +58,7 @@ class TrialResult(Record):
     format_version: int = FORMAT_VERSION
     key: str  # names the trial within its run; a later record with the same key replaces an earlier one
     scenario: str | None  # None: a transcript that pairs with no scenario
-    arm: Arm
+    arm: str
     agent: str
     model: str | None = None
     trial: int = 1
@@ -118,6 +120,13 @@ class ScenarioInfo(Record):
     exempt: bool = False  # no baseline is launched for it
 
 
+class ArmInfo(Record):
+    """One set of skills that the scenarios are tried with. Every arm but the baseline has skills."""
+
+    name: str
+    compared_with: str | None = None  # the arm that is measured against this one; None for the arm under test
+
+
 class RunInfo(Record):
     """What a run was asked to do."""
 
@@ -128,6 +137,7 @@ class RunInfo(Record):
     suite_skills: tuple[str, ...] = ()
     baseline_trials: int | None = None  # how many were asked for; None where the transcripts were given
     scenarios: tuple[ScenarioInfo, ...] = ()
+    arms: tuple[ArmInfo, ...] = ()  # empty where no plan named them: they are then those of the trials
     incomplete: str | None = None  # why planned trials are missing; None once the command has done them all
 
 
