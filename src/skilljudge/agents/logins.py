@@ -6,7 +6,6 @@ import logging
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import parse_json
 from skilljudge.core.files.paths import real
 from skilljudge.core.files.text import MEGABYTE, read_text
+from skilljudge.core.files.write import write_whole
 from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
@@ -160,13 +160,7 @@ def _parsed(content: bytes | None) -> object:
 
 def replace_file(file: Path, content: bytes) -> None:
     """Write a file that only the user can read, whole or not at all."""
-    handle, partial = tempfile.mkstemp(dir=file.parent, prefix=".")
-    try:
-        with os.fdopen(handle, "wb") as opened:
-            opened.write(content)
-        Path(partial).replace(file)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    write_whole(file, content, mode=0o600)
 
 
 def user_folder(variable: str, usual: str) -> Path:

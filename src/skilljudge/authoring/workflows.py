@@ -12,7 +12,7 @@ from skilljudge.agents.program import CliAgent
 from skilljudge.agents.table import AGENTS
 from skilljudge.core.config import CONFIG_NAME, Config
 from skilljudge.core.errors import InputError, display_path
-from skilljudge.core.results.run_folder import write_whole
+from skilljudge.core.files.write import write_whole
 
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import BlindSpot, Ending, Event
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
+from skilljudge.core.files.write import write_whole
 from skilljudge.core.verification import Verification
 
 Arm = Literal["skilled", "baseline"]
@@ -67,7 +68,4 @@ def read_metadata(transcript: Path) -> Metadata | None:
 
 def write_metadata(transcript: Path, metadata: Metadata) -> None:
     """Save the metadata whole or not at all."""
-    path = metadata_path(transcript)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(metadata.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
-    partial.replace(path)
+    write_whole(metadata_path(transcript), metadata.model_dump_json(indent=1, exclude_none=True) + "\n")

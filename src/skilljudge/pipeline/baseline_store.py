@@ -12,11 +12,12 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.events import Usage
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
+from skilljudge.core.files.write import write_whole
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.baseline_record import RECORD_NAME, BaselineRecord, read_record
 from skilljudge.core.results.cache import digest
 from skilljudge.core.results.records import TrialResult
-from skilljudge.core.results.run_folder import content_digest, write_whole
+from skilljudge.core.results.run_folder import content_digest
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.trial import AgentSpec

@@ -12,10 +12,10 @@ from typing import Any
 
 from skilljudge.core.config import Config, data_folder
 from skilljudge.core.errors import InputError
+from skilljudge.core.files.write import write_whole
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.results.run_folder import write_whole
 from skilljudge.core.scenario import Check, GradingContext, Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.pipeline.executor import Job, LocalExecutor, Performed

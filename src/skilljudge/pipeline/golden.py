@@ -14,10 +14,11 @@ from skilljudge.analysis.summary import as_json
 from skilljudge.core.concurrency import for_each, together, until_signalled
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
+from skilljudge.core.files.write import write_whole
 from skilljudge.core.results.cache import digest
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.results.records import CheckResult, ScenarioInfo, TrialResult, trial_status
-from skilljudge.core.results.run_folder import content_digest, write_whole
+from skilljudge.core.results.run_folder import content_digest
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.recorder import Recorder
 from skilljudge.sandbox.confine import sandbox_readiness

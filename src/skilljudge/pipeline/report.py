@@ -10,8 +10,9 @@ from skilljudge.analysis.gates import fail_under
 from skilljudge.analysis.summary import as_json, summarize
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.files.write import write_whole
 from skilljudge.core.results.records import FORMAT_VERSION
-from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, find_run, write_whole
+from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, find_run
 from skilljudge.pipeline.calibrate import current_calibrations
 from skilljudge.reports import junit, markdown, skill_creator, spreadsheet
 from skilljudge.reports.html import page

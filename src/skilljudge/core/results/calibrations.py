@@ -5,9 +5,9 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from skilljudge.core.config import STATE_FOLDER, Config
+from skilljudge.core.files.write import write_whole
 from skilljudge.core.results.cache import digest
 from skilljudge.core.results.records import FORMAT_VERSION, Calibration
-from skilljudge.core.results.run_folder import write_whole
 
 _FOLDER = "calibrations"
 

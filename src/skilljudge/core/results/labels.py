@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import read_document
+from skilljudge.core.files.write import append_line
 from skilljudge.core.results.records import FORMAT_VERSION
 from skilljudge.core.scenario import Assertion
 
@@ -70,12 +71,7 @@ def read_labels(path: Path) -> list[Label]:
 
 def append_label(path: Path, row: dict[str, Any]) -> None:
     """Add a row to a JSON Lines file. It is on disk when this returns."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
-        if file.tell():
-            file.seek(-1, os.SEEK_END)
-            file.write(b"" if file.read(1) == b"\n" else b"\n")
-        file.write(orjson.dumps({"format_version": FORMAT_VERSION, **row}) + b"\n")
+    append_line(path, orjson.dumps({"format_version": FORMAT_VERSION, **row}))
 
 
 def _word(value: Any) -> str:

@@ -15,23 +15,13 @@ from pydantic import ValidationError
 from skilljudge.core.config import STATE_FOLDER, Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import read_text
+from skilljudge.core.files.write import append_line, write_whole
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.records import FORMAT_VERSION, RunInfo, TrialResult
 
 INFO_NAME = "run.json"
 RESULTS_NAME = "results.jsonl"
 _LAST_OUT = "last-out"  # in the state folder: the path of the last run that was given an `--out`
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Write a file so that a crash leaves the old content or the new, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def content_digest(transcript: Path) -> str:
@@ -81,12 +71,7 @@ class RunFolder:
 
     def append(self, trial: TrialResult) -> None:
         """Record a trial. It replaces any earlier record with its key."""
-        with (self.path / RESULTS_NAME).open("a+b") as file:
-            if file.tell():
-                file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":
-                    file.write(b"\n")
-            file.write(trial.model_dump_json().encode() + b"\n")
+        append_line(self.path / RESULTS_NAME, trial.model_dump_json().encode())
 
     def records(self) -> Iterator[TrialResult]:
         """Every record in the order written, replaced ones too. A line that a crash cut short is passed over."""
