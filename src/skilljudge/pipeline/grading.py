@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from skilljudge.checks.tool_calls import with_tool_uses
 from skilljudge.core.errors import FatalError, InputError
 from skilljudge.core.events import Ending
 from skilljudge.core.facts import Facts
@@ -23,7 +24,6 @@ from skilljudge.pipeline.executor import Executor, grade_safely
 from skilljudge.pipeline.identity import as_written
 from skilljudge.pipeline.notes import notes_on
 from skilljudge.suites.checklist import Checklist
-from skilljudge.suites.governed.checks.calls import with_bundles
 from skilljudge.suites.project import Project
 from skilljudge.suites.task.model import REFERENCE_AGENTS, VERIFIER, task_of
 from skilljudge.suites.task.versions import verifier_version
@@ -86,7 +86,7 @@ class Grading:
             if (others := in_place_of(error_for_all, context, slot.arm, names, checklist.checks)) is None:
                 return self.unmeasured(slot, error_for_all, facts=facts)
             outcomes = others
-        facts = with_bundles(facts, slot.scenario.tools.bundles)
+        facts = with_tool_uses(facts, slot.scenario.tools)
         context = replace(context, facts=facts)
 
         outcomes |= {

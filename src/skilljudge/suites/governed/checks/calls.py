@@ -1,12 +1,12 @@
 """The calls of bundles in a transcript, under any harness's names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from skilljudge.core.events import Event, ToolResult
 from skilljudge.core.evidence import Evidence
-from skilljudge.core.facts import Facts, SkillUse
+from skilljudge.core.facts import Facts
 from skilljudge.core.scenario import GradingContext
 from skilljudge.core.skills.bundle import Bundle, bundle_called
 from skilljudge.core.tools import Calls
@@ -49,23 +49,3 @@ def tried(context: GradingContext, wanted: Calls) -> list[BundleCall]:
 
 def made(context: GradingContext, wanted: Calls) -> list[BundleCall]:
     return [call for call in tried(context, wanted) if not call.denied]
-
-
-def with_bundles(facts: Facts, bundles: Sequence[Bundle]) -> Facts:
-    """The facts with each call of a bundle as a use of that skill. Both arms can make those, so they taint neither.
-
-    Each bundle's guidance is added as a skill's text, so that output which repeats it is kept from the judge.
-    """
-    if not bundles:
-        return facts
-    calls, metadata = bundle_calls(facts, bundles), facts.transcript.metadata
-    # Where we served the tools, they were allowed. An error such as "requires approval" is then the tool's own.
-    for call in calls if metadata and "tools" in metadata.settings else ():
-        if call.result:
-            call.result.denied = False
-    uses = [
-        SkillUse(call.bundle.name, "denied" if call.denied else "loaded", "tool call", call.evidence) for call in calls
-    ]
-    told = Event(len(facts.events), "skill", "\n".join(bundle.guidance for bundle in bundles))
-    transcript = replace(facts.transcript, events=[*facts.events, told])
-    return replace(facts, transcript=transcript, skill_uses=[*facts.skill_uses, *uses])
