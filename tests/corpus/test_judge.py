@@ -4,7 +4,7 @@ from functools import cache
 from skilljudge.core.scenario import Assertion
 from skilljudge.judge.base import Question
 from skilljudge.judge.prompts import Prompts
-from skilljudge.judge.quotes import locate
+from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
 from skilljudge.transcripts.extract.extraction import read_facts

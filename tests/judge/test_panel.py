@@ -8,8 +8,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Usage
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.judge.panel import judge_readiness
-from skilljudge.judge.votes import tally
+from skilljudge.judge.panel import judge_readiness, tally
 from tests.judge.grading import PROOF, SPECS, grade, grade_all, in_turn, questions, said, statuses
 from tests.support.judges import error, fail_all, pass_all, verdict
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skilljudge.judge.base import Passage, View
-from skilljudge.judge.quotes import locate
+from skilljudge.judge.proof import locate
 from tests.judge.grading import QUERY, said
 
 

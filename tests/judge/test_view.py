@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from skilljudge.core.events import Event, Transcript
-from skilljudge.judge.quotes import locate
+from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.transcripts.extract.extraction import extract, read_facts
 from tests.judge.grading import QUERY, view_of

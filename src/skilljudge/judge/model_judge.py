@@ -1,26 +1,97 @@
 """A judge that is a language model: it reads the view in as many parts as it needs, and must prove its verdicts."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from skilljudge.core.concurrency import together
 from skilljudge.core.config import Config
+from skilljudge.core.events import Usage
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.judge.asking import Answer, Ask, Asker
 from skilljudge.judge.base import Judgement, Question, View
-from skilljudge.judge.prompts import Prompts
+from skilljudge.judge.prompts import Prompts, Scope, shown_id
 from skilljudge.judge.proof import verify
-from skilljudge.judge.replies import Unreadable
+from skilljudge.judge.replies import SCHEMA, Unreadable, Verdict, read_reply
 from skilljudge.judge.splitting import Part, combine, excerpts, size, split
-from skilljudge.llm.base import Model, total_usage
+from skilljudge.llm.base import Model, Request, total_usage
 from skilljudge.llm.failures import Failure, TooLong
 
+Answer = Verdict | Unreadable
 Outcomes = dict[str, Outcome]
 
+_REPLY_TOKENS = 4096  # the most that some models allow
+_REPLY_TOKENS_EACH = 400
 _DEFAULT_CONTEXT_TOKENS = 128_000
 _BYTES_PER_TOKEN = 3  # cautious for prose, about right for code and Chinese
 _SMALLEST_PART = 1000
+
+
+@dataclass(frozen=True)
+class Ask:
+    """What is put before the judge, and a list that collects what it costs."""
+
+    query: str
+    part: Part
+    questions: Sequence[Question]
+    scope: Scope
+    vote: int
+    bill: list[Usage]
+    complaints: Mapping[str, str] = field(default_factory=dict)
+
+
+class Asker:
+    """Makes the requests. Each verdict is saved as it arrives, and none is bought twice."""
+
+    def __init__(
+        self, model: Model, prompts: Prompts, cache: Cache, fingerprint: str, most_tokens: int, reuse: bool
+    ) -> None:
+        self._model, self._prompts, self._cache = model, prompts, cache
+        self._fingerprint, self._most_tokens, self._reuse = fingerprint, most_tokens, reuse
+        self._in_flight: dict[str, asyncio.Future[Answer | None]] = {}
+
+    async def ask(self, ask: Ask) -> dict[str, Answer]:
+        """An answer for each question's id. Raises `Failure` when the request gets no reply."""
+        transcript = self._prompts.transcript(ask.query, ask.part, ask.scope)
+        context = digest("ask", self._fingerprint, transcript, ask.scope, ask.vote)
+        keys = {each.id: digest(context, replace(each, id=""), ask.complaints.get(each.id)) for each in ask.questions}
+        answers: dict[str, Answer] = {}
+        for key in keys.values():
+            if kept := self._cache.get(key):
+                answers[key] = Verdict(**kept)
+        while missing := {keys[each.id]: each for each in ask.questions if keys[each.id] not in answers}:
+            others = {key: self._in_flight[key] for key in missing if key in self._in_flight}
+            if ours := {key: each for key, each in missing.items() if key not in others}:
+                answers |= await self._buy(ask, transcript, ours)
+            for key, future in others.items():
+                if answer := await asyncio.shield(future):  # None: its buyer failed, so it falls to us
+                    answers[key] = answer
+        return {id: answers[key] for id, key in keys.items()}
+
+    async def _buy(self, ask: Ask, transcript: str, wanted: Mapping[str, Question]) -> dict[str, Answer]:
+        questions = list(wanted.values())
+        request = Request(
+            system=self._prompts.system(),
+            prefix=transcript,
+            prompt=self._prompts.assertions(questions, ask.complaints, ask.scope),
+            schema=SCHEMA,
+            max_tokens=min(max(_REPLY_TOKENS, _REPLY_TOKENS_EACH * len(questions)), self._most_tokens),
+            cache_prefix=self._reuse,
+            sample=ask.vote,
+        )
+        answers: dict[str, Answer] = {}
+        self._in_flight |= {key: asyncio.get_running_loop().create_future() for key in wanted}
+        try:
+            reply = await self._model.ask(request, ask.bill)
+            read = read_reply(reply, map(shown_id, questions))
+            answers = {key: read[shown_id(question)] for key, question in wanted.items()}
+            for key, answer in answers.items():
+                if isinstance(answer, Verdict):
+                    self._cache.put(key, answer)
+            return answers
+        finally:
+            for key in wanted:
+                self._in_flight.pop(key).set_result(answers.get(key))
 
 
 class ModelJudge:
@@ -41,12 +112,12 @@ class ModelJudge:
         ask = Ask(view.query, view.passages, questions, "whole", vote, bill=[])
         room = self._room(ask)
         try:
-            readings = await self._read_parts(ask, view, split(view.passages, room))
+            by_part = await self._read_parts(ask, view, split(view.passages, room))
         except TooLong as failure:
             return Judgement(_broken(questions, _no_room(failure)), total_usage(ask.bill))
-        outcomes = readings[0]
-        if len(readings) > 1:
-            combined = await together(self._combine(ask, view, each, readings, room) for each in questions)
+        outcomes = by_part[0]
+        if len(by_part) > 1:
+            combined = await together(self._combine(ask, view, each, by_part, room) for each in questions)
             outcomes = {question.id: outcome for question, outcome in zip(questions, combined, strict=True)}
         return Judgement(outcomes, total_usage(ask.bill))
 
@@ -63,7 +134,7 @@ class ModelJudge:
     async def _read_parts(self, ask: Ask, view: View, parts: Sequence[Part]) -> list[Outcomes]:
         scope = "part" if len(parts) > 1 else ask.scope
         nested = await together(self._read(replace(ask, part=part, scope=scope), view) for part in parts)
-        return [outcomes for readings in nested for outcomes in readings]
+        return [outcomes for by_part in nested for outcomes in by_part]
 
     async def _read(self, ask: Ask, view: View) -> list[Outcomes]:
         """The outcomes for one part, or for each of its pieces if the provider finds it too long."""
@@ -97,9 +168,9 @@ class ModelJudge:
         return outcomes
 
     async def _combine(
-        self, ask: Ask, view: View, question: Question, readings: Sequence[Outcomes], room: int
+        self, ask: Ask, view: View, question: Question, by_part: Sequence[Outcomes], room: int
     ) -> Outcome:
-        outcomes = [reading[question.id] for reading in readings]
+        outcomes = [reading[question.id] for reading in by_part]
         outcome = combine(question, outcomes)
         if outcome is None:
             gathered = excerpts(view, (span for each in outcomes for span in each.evidence), room)
@@ -108,7 +179,7 @@ class ModelJudge:
                 outcome = (await self._settle(last_look, view))[question.id]
             except TooLong as failure:
                 outcome = Outcome.broke("judge", f"the quotes gathered from all parts do not fit: {failure}")
-        return outcome.with_details(parts=len(readings))
+        return outcome.with_details(parts=len(by_part))
 
 
 def _outcome(answer: Answer, question: Question, view: View) -> Outcome:

@@ -1,7 +1,8 @@
-"""The judges of a run, behind the verdict cache."""
+"""The judges of a run, behind the verdict cache, and their votes as one verdict."""
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,7 +17,6 @@ from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Judge, Judgement, Question, View
 from skilljudge.judge.kinds import kind_of
-from skilljudge.judge.votes import is_settled, tally
 from skilljudge.llm.base import total_usage
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,10 @@ class Panel:
         votes: dict[str, list[Outcome]] = {question.id: [] for question in questions}
         bill: list[Usage] = []
         left, count = self._ballots, self._first_round
-        while left and (unsettled := [each for each in questions if not is_settled(votes[each.id], len(left))]):
+        while left:
+            unsettled = [each for each in questions if not is_settled(votes[each.id], len(left))]
+            if not unsettled:
+                break
             for judgement in await together(self._vote(ballot, view, seen, unsettled) for ballot in left[:count]):
                 bill.append(judgement.usage)
                 for id, outcome in judgement.outcomes.items():
@@ -70,13 +73,16 @@ class Panel:
         keys = {question.id: digest(context, replace(question, id="")) for question in questions}
         outcomes = {id: _restored(kept) for id, key in keys.items() if (kept := self._cache.get(key))}
         again = {id: kept for id, kept in outcomes.items() if self._retry and kept.status == "unverified"}
-        if not (missing := [question for question in questions if question.id not in outcomes or question.id in again]):
+        missing = [question for question in questions if question.id not in outcomes or question.id in again]
+        if not missing:
             return Judgement(outcomes)
         retries = max((kept.details.get("retries", 0) + 1 for kept in again.values()), default=0)
         judgement = await judge.grade(view, missing, vote + retries * _RETRY_STRIDE)
         for question in missing:
             outcome = replace(judgement.outcomes[question.id], judge=judge.name)
-            outcome = outcomes[question.id] = outcome.with_details(retries=retries) if retries else outcome
+            if retries:
+                outcome = outcome.with_details(retries=retries)
+            outcomes[question.id] = outcome
             if outcome.status != "error" and outcome.skip != "missing_tool":
                 self._cache.put(keys[question.id], outcome)
         return Judgement(outcomes, judgement.usage)
@@ -115,3 +121,38 @@ def _view_digest(view: View) -> str:
 
 def _restored(kept: dict[str, Any]) -> Outcome:
     return Outcome(**{**kept, "evidence": tuple(Evidence(**span) for span in kept["evidence"])})
+
+
+def is_settled(votes: Sequence[Outcome], remaining: int) -> bool:
+    """Whether the votes still to come could not change the verdict."""
+    first, second, *_ = [*sorted(_count(votes).values(), reverse=True), 0, 0]
+    return first - second > remaining
+
+
+def tally(votes: Sequence[Outcome]) -> Outcome:
+    """The majority's verdict, with every vote in its details. A tie is `unverified`."""
+    if len(votes) == 1:
+        return votes[0]
+    counts = _count(votes)
+    split = ", ".join(f"{n} {status}" for status, n in Counter(map(_name, votes)).most_common())
+    if not counts:
+        outcome = min(votes, key=lambda vote: ("error", "unverified", "skipped").index(vote.status))
+    elif not is_settled(votes, 0):
+        judges = ", ".join(dict.fromkeys(vote.judge or "" for vote in votes))
+        outcome = replace(Outcome.unverified(f"the votes are tied: {split}"), judge=judges)
+    else:
+        name = counts.most_common(1)[0][0]
+        outcome = min((vote for vote in votes if _name(vote) == name), key=lambda vote: vote.screening)
+        firm = [vote for vote in votes if not vote.screening]
+        stands_without_screening = is_settled(firm, 0) and _count(firm).most_common(1)[0][0] == name
+        reason = outcome.reason if counts[name] == len(votes) else f"{outcome.reason} (votes: {split})".strip()
+        outcome = replace(outcome, reason=reason, screening=not stands_without_screening)
+    return outcome.with_details(votes=[vote.status for vote in votes], voters=[vote.judge for vote in votes])
+
+
+def _name(vote: Outcome) -> str:
+    return "not_applicable" if vote.skip == "not_applicable" else vote.status
+
+
+def _count(votes: Sequence[Outcome]) -> Counter[str]:
+    return Counter(name for name in map(_name, votes) if name in ("pass", "fail", "not_applicable"))

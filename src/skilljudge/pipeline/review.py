@@ -13,7 +13,7 @@ from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.results.records import NOTHING_MEASURED, PERSON, CheckResult, TrialResult, trial_status
 from skilljudge.core.results.run_folder import RunFolder, content_digest
 from skilljudge.judge.base import View
-from skilljudge.judge.quotes import locate
+from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.transcripts.extract.extraction import read_facts
 

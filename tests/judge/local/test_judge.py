@@ -12,7 +12,7 @@ from skilljudge.core.scenario import Assertion
 from skilljudge.judge.base import Passage, View
 from skilljudge.judge.local.judge import LocalJudge
 from skilljudge.judge.local.store import ModelStore
-from skilljudge.judge.quotes import locate
+from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
 from skilljudge.transcripts.extract.extraction import read_facts
