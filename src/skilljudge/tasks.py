@@ -9,7 +9,7 @@ from skilljudge.analysis.scores import Reward as Score
 from skilljudge.analysis.scores import mean_reward
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import absolute
-from skilljudge.core.verification import Evaluation
+from skilljudge.core.metadata import Evaluation
 from skilljudge.sandbox.process import Finished
 from skilljudge.sandbox.protocol import Sandbox
 from skilljudge.sandbox.task_sandbox import task_sandbox

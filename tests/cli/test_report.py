@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.results.records import Calibration
 from skilljudge.pipeline.report import FORMATS, write_report
 from tests.support.graded import arms, check, report_of, save_run, trial

@@ -6,7 +6,7 @@ from junitparser import JUnitXml
 from playwright.sync_api import expect
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.pipeline.report import FORMATS, write_report
 from skilljudge.reports.report import publishable
 from skilljudge.transcripts.extract.extraction import read_facts

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
-from skilljudge.core.events import Event, Transcript
+from skilljudge.core.events import Event
+from skilljudge.core.facts import Transcript
 from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.transcripts.extract.extraction import extract, read_facts

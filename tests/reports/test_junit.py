@@ -2,7 +2,7 @@ from pathlib import Path
 
 from junitparser import Error, Failure, JUnitXml, Skipped
 
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.reports.junit import render
 from tests.support.graded import arms, check, report_of, trial
 

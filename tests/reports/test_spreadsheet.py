@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.core.events import Usage
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence, Usage
 from skilljudge.reports.spreadsheet import render
 from tests.support.graded import arms, check, report_of, trial
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from skilljudge.core.config import load_config
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.results.records import CheckResult, RunInfo, ScenarioInfo, TrialResult, trial_status
 from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.pipeline.report import load_report

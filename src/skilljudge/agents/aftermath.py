@@ -11,7 +11,8 @@ from pathlib import Path
 from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.failures import failure
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import ToolCall, Transcript
+from skilljudge.core.events import ToolCall
+from skilljudge.core.facts import Transcript
 from skilljudge.core.files.paths import real
 from skilljudge.core.metadata import Metadata, write_metadata
 from skilljudge.core.skills.stage import skills_version

@@ -4,7 +4,8 @@ import orjson
 
 from skilljudge.agents.base import Agent, Stop, Underway
 from skilljudge.agents.boundary import command_line
-from skilljudge.core.events import Event, ToolCall, ToolResult, Transcript
+from skilljudge.core.events import Event, ToolCall, ToolResult
+from skilljudge.core.facts import Transcript
 from skilljudge.core.readiness import Readiness
 from skilljudge.sandbox.host_system import host_environment
 from skilljudge.sandbox.process import run_process

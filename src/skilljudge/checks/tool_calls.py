@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from skilljudge.core.events import Event, ToolCall
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Event, Evidence, ToolCall
 from skilljudge.core.facts import Facts, SkillUse
 from skilljudge.core.skills.bundle import Bundle, bundle_called
 from skilljudge.core.tools import Toolset

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from skilljudge.checks.skilled import Companion
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts, same_skill
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import GradingContext

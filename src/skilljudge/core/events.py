@@ -1,10 +1,7 @@
-"""A transcript's events, the same for every format."""
+"""A transcript's events, the same for every format, and the evidence that points into them."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from skilljudge.core.metadata import Metadata
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 Ending = Literal["completed", "limit", "error", "interrupted", "unknown"]
 ToolKind = Literal["shell", "read", "write", "edit", "skill", "subagent", "other"]
@@ -20,7 +17,16 @@ EventKind = Literal[
     "notice",  # the harness speaking: errors, retries, injected context
     "unknown",  # an event type that the reader does not know
 ]
-BlindSpot = Literal["tool_events", "file_contents", "forced_loads", "subagent_calls"]
+BlindSpot = Literal[
+    "tool_events",
+    "file_contents",
+    "forced_loads",
+    "subagent_calls",
+    "lost_events",  # the stream says or shows that events were dropped
+]
+Source = Literal["said", "done", "output"]
+
+_SOURCES: dict[EventKind, Source] = {"message": "said", "tool_call": "done", "file": "done"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,8 @@ class ToolResult:
     ok: bool
     exit_code: int | None = None
     denied: bool = False  # the harness refused the call
+    # Of a shell that outlives its commands: whether it stayed where this one left it, or the harness took it back.
+    shell_folder: Literal["kept", "reset"] | None = None
 
 
 @dataclass(slots=True)
@@ -87,6 +95,23 @@ class Event:
 
 
 @dataclass(frozen=True, slots=True)
+class Evidence:
+    """A span of one event. `quote` is always the event's own text from `start` to `end`."""
+
+    event: int
+    start: int
+    end: int
+    quote: str
+    source: Source = "said"  # the agent said it, the agent did it, or a tool or the harness put it out
+
+    @classmethod
+    def of(cls, event: Event, start: int = 0, end: int | None = None) -> Self:
+        """A span of the event; by default its first 300 characters."""
+        end = min(len(event.text), start + 300 if end is None else end)
+        return cls(event.number, start, end, event.text[start:end], _SOURCES.get(event.kind, "output"))
+
+
+@dataclass(frozen=True, slots=True)
 class Usage:
     """What a run consumed. What a format does not state is None, never 0."""
 
@@ -94,28 +119,3 @@ class Usage:
     cached_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
-
-
-@dataclass(slots=True)
-class Transcript:
-    """A trial's events, and what its file says of the whole."""
-
-    format: str
-    events: list[Event]
-    ending: Ending
-    ending_reason: str | None = None
-    final_answer: str | None = None
-    query: str | None = None
-    agent: str | None = None  # the CLI that wrote it
-    model: str | None = None
-    cwd: str | None = None
-    usage: Usage = field(default_factory=Usage)
-    seconds: float | None = None
-    seconds_to_first_call: float | None = None
-    retries: int | None = None
-    skills_offered: list[str] | None = None
-    blind_spots: set[BlindSpot] = field(default_factory=set)  # what may have happened unseen in this transcript
-    metadata: "Metadata | None" = None
-    session: str | None = None  # the CLI's own id for the conversation
-    turn_starts: list[int] = field(default_factory=list)  # where a user's later turns, not in the file, would stand
-    stands_alone: bool = True  # no file but its own and its metadata could add to it

@@ -1,11 +1,39 @@
-"""What an agent did, as checks want it."""
+"""A transcript, and what the agent did in it, as checks want that."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from skilljudge.core.events import Event, Transcript
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.code_blocks import CodeBlock, code_blocks
+from skilljudge.core.events import BlindSpot, Ending, Event, Evidence, Usage
+
+if TYPE_CHECKING:
+    from skilljudge.core.metadata import Metadata  # pydantic is slow to import
+
+
+@dataclass(slots=True)
+class Transcript:
+    """A trial's events, and what its file says of the whole."""
+
+    format: str
+    events: list[Event]
+    ending: Ending
+    ending_reason: str | None = None
+    final_answer: str | None = None
+    query: str | None = None
+    agent: str | None = None  # the CLI that wrote it
+    model: str | None = None
+    cwd: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    seconds: float | None = None
+    seconds_to_first_call: float | None = None
+    retries: int | None = None
+    skills_offered: list[str] | None = None
+    blind_spots: set[BlindSpot] = field(default_factory=set)  # what may have happened unseen in this transcript
+    metadata: "Metadata | None" = None
+    session: str | None = None  # the CLI's own id for the conversation
+    turn_starts: list[int] = field(default_factory=list)  # where a user's later turns, not in the file, would stand
+    stands_alone: bool = True  # no file but its own and its metadata could add to it
 
 
 def same_skill(seen: str, wanted: str) -> bool:
@@ -52,18 +80,6 @@ class Command:
     event: int
 
 
-@dataclass(frozen=True, slots=True)
-class CodeBlock:
-    """A fenced block in one of the agent's messages."""
-
-    language: str | None
-    path: str | None  # from its first-line comment, else from the heading above it
-    code: str
-    event: int
-    line: int  # the line of the event's text, from 0, on which the code starts
-    lead_in: str = ""  # the heading and the paragraph just above it
-
-
 @dataclass
 class Facts:
     """A transcript, with its closing `file` events, and what was extracted from it."""
@@ -77,8 +93,6 @@ class Facts:
     @cached_property
     def code_blocks(self) -> list[CodeBlock]:
         """The fenced blocks of the main agent's messages. Few checks want them, so they are parsed on first use."""
-        from skilljudge.transcripts.extract.blocks import code_blocks
-
         said = (event for event in self.events if event.kind == "message" and not event.subagent)
         return [block for event in said for block in code_blocks(event.text, event.number)]
 

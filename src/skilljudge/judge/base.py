@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from skilljudge.core.events import Usage
-from skilljudge.core.evidence import Evidence, Source
+from skilljudge.core.events import Evidence, Source, Usage
 from skilljudge.core.results.outcome import Outcome
 
 Role = Literal["message", "call", "file", "output", "user"]

@@ -10,8 +10,7 @@ from typing import Any
 from skilljudge.core.concurrency import together
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import Usage
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence, Usage
 from skilljudge.core.readiness import Readiness
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.outcome import Outcome

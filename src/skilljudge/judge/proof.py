@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Passage, Question, View
 from skilljudge.judge.matching import Needle

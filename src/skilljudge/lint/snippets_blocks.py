@@ -8,11 +8,11 @@ from pathlib import Path
 
 from skilljudge.checks.code.project import excerpts
 from skilljudge.checks.code.project.source import fence_language, file_language
+from skilljudge.core.code_blocks import code_blocks
 from skilljudge.core.config import Config
 from skilljudge.core.files.text import read_text
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.skills.stage import staged_files
-from skilljudge.transcripts.extract.blocks import code_blocks
 
 _SKIP_COMMENT = re.compile(r"<!--\s*skilljudge:\s*skip\b.*-->\s*$")
 _SKIP_WORD = re.compile(r"[\s,](skip|ignore|no-?check|compile_fail)\b")

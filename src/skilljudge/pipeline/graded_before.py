@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from skilljudge.core.events import Transcript, Usage
+from skilljudge.core.events import Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import TrialResult
 from skilljudge.core.scenario import Scenario

@@ -24,6 +24,7 @@ _UNSEEN: dict[BlindSpot, str] = {
     "file_contents": "the contents of patched files",
     "forced_loads": "a skill that the prompt forced",
     "subagent_calls": "what subagents did",
+    "lost_events": "events that were dropped",
 }
 
 

@@ -8,11 +8,11 @@ from datetime import datetime
 from pathlib import Path
 
 from skilljudge.core.errors import Fault, InputError
-from skilljudge.core.events import Ending, Transcript, Usage
+from skilljudge.core.events import Ending, Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.core.files.data import read_data
 from skilljudge.core.files.text import read_text
-from skilljudge.core.metadata import Metadata
-from skilljudge.core.verification import Verification, evaluation_of
+from skilljudge.core.metadata import Metadata, Verification, evaluation_of
 from skilljudge.transcripts.formats.fields import Row, integer, number, obj, objs, string, strings
 
 _AGENT_TIMEOUT = "AgentTimeoutError"

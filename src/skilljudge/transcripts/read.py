@@ -2,21 +2,28 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import Ending, Event, Transcript
+from skilljudge.core.events import Ending, Event, ToolCall
+from skilljudge.core.facts import Transcript
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
-from skilljudge.transcripts.amend import apply_metadata, settle_forced_loads
+from skilljudge.transcripts.formats import atif, chat, claude, codex, codex_log, copilot, cursor, gemini, opencode
 from skilljudge.transcripts.formats.fields import Row, objs
-from skilljudge.transcripts.formats.table import Format, detect, has_parent
+from skilljudge.transcripts.formats.vendors import forced_skills
 from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
+
+if TYPE_CHECKING:
+    from skilljudge.core.metadata import Metadata
 
 BASELINE_PAGE = "<!-- skilljudge baseline"
 
+_FIRST_LOOK = 20  # rows
 _ANSWER_SUFFIXES = (".md", ".markdown", ".txt")
 _STREAM_SUFFIXES = (".jsonl", ".ndjson")
 _SUFFIXES = (*_ANSWER_SUFFIXES, *_STREAM_SUFFIXES, ".json", ".log", ".out", "")
@@ -27,6 +34,48 @@ _OTHER_FILES = re.compile(
 )
 _OTHER_FOLDERS = re.compile(r"\..*|node_modules|__pycache__|__MACOSX|tool-results")
 _EVENT_LIKE = re.compile(r'"(?:type|role|schema_version|sessionI[dD]|session_id|messages|steps)"\s*:')
+
+
+@dataclass(frozen=True)
+class Format:
+    """A format's reader. Its rows are a file's top-level objects, or those of its top-level list."""
+
+    claims: Callable[[Row], bool]  # true of a row that no later format in the table writes
+    read: Callable[[list[Row]], Transcript]
+    other_files: Callable[[Path, list[Row]], list[Path]] | None = None  # their rows join these, with `subagent_log` set
+    has_parent: Callable[[Path], bool] | None = None  # the file is one of another's `other_files`
+
+
+FORMATS = (
+    Format(atif.is_trajectory, atif.read_trajectory, atif.other_files, atif.has_parent),
+    Format(claude.is_session, claude.read_session, claude.subagent_logs, claude.has_parent),
+    Format(cursor.is_stream, cursor.read_stream),
+    Format(claude.is_stream, claude.read_stream),
+    Format(codex.is_stream, codex.read_stream),
+    Format(codex.is_old_stream, codex.read_old_stream),
+    Format(codex_log.is_log, codex_log.read_log, codex_log.subagent_logs, codex_log.has_parent),
+    Format(copilot.is_event, copilot.read_events),
+    Format(gemini.is_chat, gemini.read_chat, gemini.subagent_logs, gemini.has_parent),
+    Format(gemini.is_stream, gemini.read_stream),
+    Format(gemini.is_summary, gemini.read_summary),
+    Format(opencode.is_stream, opencode.read_stream),
+    Format(opencode.is_export, opencode.read_export),
+    Format(cursor.is_log, cursor.read_log),
+    Format(chat.is_chat, chat.read_chat),
+)
+
+
+def detect(rows: list[Row]) -> Format | None:
+    """The first format that claims a row. A file's opening and its last row nearly always tell."""
+    for sample in (rows[:_FIRST_LOOK] + rows[-1:], rows[_FIRST_LOOK:]):
+        if found := next((format for format in FORMATS if any(map(format.claims, sample))), None):
+            return found
+    return None
+
+
+def has_parent(path: Path) -> bool:
+    """Whether the file is read as a part of another one, as a subagent's log is."""
+    return any(format.has_parent and format.has_parent(path) for format in FORMATS)
 
 
 class NotATranscript(InputError):
@@ -40,7 +89,7 @@ def read_transcript(path: Path) -> Transcript:
         from skilljudge.transcripts.harbor import read_trial
 
         transcript, metadata = read_trial(path, read_transcript)
-        apply_metadata(transcript, metadata)
+        _apply_metadata(transcript, metadata)
         transcript.stands_alone = False
         return transcript
     if path.name and path.with_name(_stem(path) + ".meta.json").is_file():
@@ -58,9 +107,62 @@ def read_transcript(path: Path) -> Transcript:
     if transcript.ending == "interrupted" and not transcript.ending_reason:
         transcript.ending_reason = "the transcript stops before its end marker"
     if metadata:
-        apply_metadata(transcript, metadata)
-    settle_forced_loads(transcript)
+        _apply_metadata(transcript, metadata)
+    _settle_forced_loads(transcript)
     return transcript
+
+
+def _apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
+    transcript.metadata = metadata
+    if metadata.ending:
+        same = metadata.ending == transcript.ending
+        transcript.ending_reason = metadata.ending_reason or (transcript.ending_reason if same else None)
+        transcript.ending = metadata.ending
+    transcript.query = metadata.query or transcript.query
+    transcript.cwd = transcript.cwd or metadata.workspace
+    transcript.seconds = metadata.seconds or transcript.seconds
+    transcript.blind_spots -= set(metadata.recovered_spots)
+    if metadata.files is not None:
+        transcript.blind_spots.discard("file_contents")
+    turns = [Event(at, "user", text) for at, text in zip(transcript.turn_starts, metadata.follow_ups, strict=False)]
+    if turns or metadata.recovered:
+        _merge(transcript, [*turns, *metadata.recovered])
+    if metadata.verification:
+        transcript.events.append(Event(len(transcript.events), "verifier", metadata.verification.text))
+
+
+def _merge(transcript: Transcript, added: list[Event]) -> None:
+    """Put each event before the one whose number it bears. A call with the id of one in the stream replaces it."""
+    in_stream = {event.call.id: event for event in transcript.events if event.call and event.kind == "tool_call"}
+    fuller: dict[int, ToolCall] = {}
+    calls: dict[tuple[str | None, str], ToolCall] = {}
+    placed = []
+    for event in added:
+        call = event.call
+        if call and not event.subagent and (own := in_stream.get(call.id)) and own.call:
+            fuller[id(own.call)] = replace(call, result=own.call.result and call.result)
+            own.text = event.text
+        else:
+            # Stored, a call and its result each hold a copy of the call.
+            shared = call and calls.setdefault((event.subagent, call.id), replace(call))
+            placed.append(replace(event, call=shared))
+    events = sorted([*placed, *transcript.events], key=lambda event: event.number)
+    for number, event in enumerate(events):
+        event.number = number
+        event.call = fuller.get(id(event.call), event.call)
+        if event.kind == "tool_result" and event.call and event.call.result:
+            event.call.result = replace(event.call.result, event=number)
+    transcript.events = events
+
+
+def _settle_forced_loads(transcript: Transcript) -> None:
+    """Where the user's words are known and force no skill, no forced load can be hidden."""
+    if "forced_loads" not in transcript.blind_spots or transcript.query is None:
+        return
+    said = [transcript.query, *(event.text for event in transcript.events if event.kind == "user")]
+    named = {name for text in said for name in forced_skills(transcript.agent, text)}
+    if named <= {event.skill for event in transcript.events if event.kind == "skill"}:
+        transcript.blind_spots.discard("forced_loads")
 
 
 def is_harbor_trial(path: Path) -> bool:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import BlindSpot, Event, ToolCall, Transcript
+from skilljudge.core.events import BlindSpot, Event, ToolCall
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats import opencode
-from skilljudge.transcripts.formats.table import has_parent
-from skilljudge.transcripts.read import read_transcript
+from skilljudge.transcripts.read import has_parent, read_transcript
 
 _log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """Rules that cap what a trial may use."""
 
 from skilljudge.checks.rules.unseen import unseen
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.rules import CapRule

@@ -8,8 +8,7 @@ from itertools import pairwise
 import orjson
 
 from skilljudge.checks.rules.patterns import Span, find
-from skilljudge.core.events import Event, ToolCall
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Event, Evidence, ToolCall
 from skilljudge.core.facts import Facts
 from skilljudge.core.rules import CallPattern
 from skilljudge.core.tools import holds

@@ -8,7 +8,7 @@ import orjson
 from skilljudge.checks.rules.patterns import find
 from skilljudge.checks.rules.text import written
 from skilljudge.checks.rules.unseen import unseen_content, unseen_files
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.rules import SchemaRule

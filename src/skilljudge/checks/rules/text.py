@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from skilljudge.checks.rules.patterns import find, path_matches
 from skilljudge.checks.rules.unseen import unseen, unseen_content, unseen_files
-from skilljudge.core.events import Event
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Event, Evidence
 from skilljudge.core.facts import Facts, WrittenFile
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.rules import FileRule, TextRule

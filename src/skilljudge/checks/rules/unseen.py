@@ -9,6 +9,7 @@ _WORDS: dict[BlindSpot, str] = {
     "subagent_calls": "its subagents' calls",
     "file_contents": "what its files hold",
     "forced_loads": "skills that were loaded by name",
+    "lost_events": "the events that were dropped from it",
 }
 
 

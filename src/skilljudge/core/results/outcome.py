@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from skilljudge.core.errors import Fault
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 
 CheckStatus = Literal["pass", "fail", "unverified", "error", "skipped"]
 SkipCause = Literal[

@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from skilljudge.core.config import Tier
 from skilljudge.core.errors import Fault
-from skilljudge.core.events import Ending, Usage
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Ending, Evidence, Usage
 from skilljudge.core.results.outcome import CheckStatus, SkipCause
 from skilljudge.core.rules import Facet
 

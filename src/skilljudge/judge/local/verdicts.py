@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.judge.base import Question, View
 from skilljudge.judge.local.actions import introduction, without_argument_name

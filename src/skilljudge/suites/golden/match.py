@@ -9,8 +9,7 @@ from os.path import commonprefix
 from typing import Any
 from unicodedata import normalize
 
-from skilljudge.core.events import Event
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Event, Evidence
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.sandbox.redact import redact
 from skilljudge.suites.golden.case import Match, Tolerance, as_written

@@ -13,9 +13,8 @@ from skilljudge.agents.table import find_agent
 from skilljudge.agents.task_boundary import TaskBoundary
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
-from skilljudge.core.metadata import metadata_path, write_metadata
+from skilljudge.core.metadata import Evaluation, Verification, metadata_path, write_metadata
 from skilljudge.core.trial import Trial
-from skilljudge.core.verification import Evaluation, Verification
 from skilljudge.sandbox.changes import Snapshot
 from skilljudge.sandbox.process import in_thread
 from skilljudge.sandbox.task_sandbox import TaskSandbox, task_sandbox

@@ -9,9 +9,9 @@ from pathlib import Path
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
 from skilljudge.core.files.text import decode
+from skilljudge.core.metadata import Evaluation, evaluation_of
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.skills.stage import staged_files
-from skilljudge.core.verification import Evaluation, evaluation_of
 from skilljudge.sandbox.protocol import Sandbox
 from skilljudge.suites.task.contents import Item, items_of, read_environment
 from skilljudge.suites.task.dockerfile import USUAL_PATH

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from skilljudge.core.events import Event
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Event, Evidence
 from skilljudge.core.facts import Facts
+from skilljudge.core.metadata import Verification
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, Grader, GradingContext, Scenario
-from skilljudge.core.verification import Verification
 from skilljudge.suites.task.model import VERIFIER, task_of
 from skilljudge.suites.task.versions import verifier_version
 

@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from skilljudge.core.events import Event, ToolCall, ToolResult, Transcript
-from skilljudge.core.evidence import Evidence
-from skilljudge.core.facts import Command, Facts, FileRead, SkillUse, WrittenFile
+from skilljudge.core.events import Event, Evidence, ToolCall, ToolResult
+from skilljudge.core.facts import Command, Facts, FileRead, SkillUse, Transcript, WrittenFile
 from skilljudge.transcripts.extract.reads import READERS, folder_name, frontmatter_names, is_skill_file, printed_files
 from skilljudge.transcripts.extract.replay import TELLING_WORDS, Files, State
 from skilljudge.transcripts.extract.script import Script
@@ -21,7 +20,6 @@ _TELLING_WORDS = {word.encode() for word in (*READERS, *TELLING_WORDS)}
 _SEPARATORS = bytes.maketrans(b";&|()'\"`/", b" " * 9)
 _HARMLESS = re.compile(rb"\| *(?:head|tail)(?: -n)?(?: -?\d+)?|>(?:&[12]| ?/dev/null|=)")
 _LEADING_CD = re.compile(r"\s*cd +([\w./-]+) *(?:&&|;|\n|$)")
-_KEEP_THEIR_FOLDER = {"claude"}  # agents whose shell stays where the last command left it
 
 
 def read_facts(path: Path) -> Facts:
@@ -66,7 +64,9 @@ def _span(event: Event, text: str, after: int = 0) -> Evidence:
 
 
 def _outcome(result: ToolResult, ok: bool) -> Outcome:
-    return "loaded" if ok else "denied" if result.denied else "failed"
+    if ok:
+        return "loaded"
+    return "denied" if result.denied else "failed"
 
 
 class _Pass:
@@ -85,7 +85,9 @@ class _Pass:
             elif result and (moved := _LEADING_CD.match(call.command)):
                 self.follow_shell(event, result, moved[1])
         elif call.kind == "skill" and call.skill:
-            outcome = _outcome(result, result.ok) if result else "loaded" if id(call) in self._announced else "failed"
+            outcome: Outcome = "loaded" if id(call) in self._announced else "failed"
+            if result:
+                outcome = _outcome(result, result.ok)
             self.facts.skill_uses.append(SkillUse(call.skill, outcome, "skill tool", Evidence.of(event)))
         elif call.kind == "read" and call.path and result:
             path = join_path(self.cwd, call.path)
@@ -124,9 +126,9 @@ class _Pass:
             self.follow_shell(event, result, join_path(last.cwd, last.operands[0]) if moved else last.cwd)
 
     def follow_shell(self, event: Event, result: ToolResult, folder: str) -> None:
-        if self.facts.transcript.agent not in _KEEP_THEIR_FOLDER or not result.ok or event.subagent:
+        if result.shell_folder is None or not result.ok or event.subagent:
             return
-        if "Shell cwd was reset" in self.facts.events[result.event].text[-300:] or "$" in folder:
+        if result.shell_folder == "reset" or "$" in folder:
             self.shell_cwd = self.cwd
         elif folder:
             self.shell_cwd = join_path(self.shell_cwd, folder)

@@ -9,13 +9,10 @@ from skilljudge.core.events import Event, ToolCall
 from skilljudge.core.facts import Facts
 from skilljudge.transcripts.extract.reads import frontmatter_names, is_skill_file
 from skilljudge.transcripts.extract.shell import SimpleCommand, join_path, simple_commands
+from skilljudge.transcripts.formats.vendors import AGENT_FOLDER, SKILL_WRAPPER
 
 _SKILLS_FOLDER = re.compile(r"skill\.md|\bskills?[/\\]|[/\\]skills?\b")
-_AGENTS_FOLDER = re.compile(r"\.(?:claude|agents|codex|gemini|opencode|copilot|cursor)\b")
-_SKILL_WRAPPER = re.compile(
-    r"base directory for this skill|<(?:activated_|manually_attached_)?skills?(?:_content)?[ >-]"
-)
-_SKILL_PATH = re.compile(rf"skill\.md|\bskills?[/\\]+[\w.-]+[/\\]|{_SKILL_WRAPPER.pattern}")
+_SKILL_PATH = re.compile(rf"skill\.md|\bskills?[/\\]+[\w.-]+[/\\]|{SKILL_WRAPPER.pattern}")
 # These print files that they do not name, and do not say which they were.
 _BLIND_SEARCH = re.compile(
     r"\b(?:grep|rg|ag)\b[^|;&\n]{0,500}\s(?:-[a-zA-Z]*[hI][a-zA-Z]*|--no-filename)\b"
@@ -48,7 +45,7 @@ def _lines(text: str) -> set[str]:
 
 
 def _holds_skill(text: str) -> bool:
-    return bool(frontmatter_names(text) or _SKILL_WRAPPER.search(text.lower()))
+    return bool(frontmatter_names(text) or SKILL_WRAPPER.search(text.lower()))
 
 
 def _searches_blindly(script: str) -> bool:
@@ -89,7 +86,7 @@ class _Search:
         return lowered.replace(self._root, ".") if self._root else lowered
 
     def _is_place(self, plain: str) -> bool:
-        if ("skill" in plain and _SKILLS_FOLDER.search(plain)) or _AGENTS_FOLDER.search(plain):
+        if ("skill" in plain and _SKILLS_FOLDER.search(plain)) or AGENT_FOLDER.search(plain):
             return True
         return any(_names_folder(plain, name) for name in self._names)
 

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import get_args
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import BlindSpot, Ending, Transcript, Usage
+from skilljudge.core.events import BlindSpot, Ending, Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.chat import bare_result, user_turn
 from skilljudge.transcripts.formats.claude_messages import Conversation
 from skilljudge.transcripts.formats.codex import file_change
 from skilljudge.transcripts.formats.fields import Row, add_usage, integer, number, obj, objs, string, strings, text_of
-from skilljudge.transcripts.formats.tools import tool_call
+from skilljudge.transcripts.formats.vendors import tool_call
 
 OURS = "skilljudge"  # the key in `extra` for what version 1 has no field for
 

@@ -1,6 +1,7 @@
 """Writes a transcript as ATIF."""
 
-from skilljudge.core.events import Event, Transcript
+from skilljudge.core.events import Event
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.atif import METRICS, OURS
 from skilljudge.transcripts.formats.fields import Row
 

@@ -6,8 +6,10 @@ from typing import Any
 import orjson
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import Ending, Event, EventKind, ToolCall, ToolResult, Transcript
+from skilljudge.core.events import Ending, Event, EventKind, ToolCall, ToolResult
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.fields import Row, moment
+from skilljudge.transcripts.formats.vendors import shell_folder
 from skilljudge.transcripts.rows import MAX_NESTING, TOO_DEEP
 
 
@@ -88,6 +90,8 @@ class Builder:
         result = ToolResult(event.number, ok and not denied and not exit_code, exit_code, denied)
         if call:
             call.result = result
+            if call.kind == "shell":
+                result.shell_folder = shell_folder(self.transcript.agent, output)
         else:
             self._early[id] = (event, result)
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from skilljudge.core.events import Transcript, Usage
+from skilljudge.core.events import Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation, is_api_error, message_usage
 from skilljudge.transcripts.formats.fields import (

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from skilljudge.core.events import ToolCall, Transcript, Usage
+from skilljudge.core.events import ToolCall, Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.codex import file_change, mcp_call, tool_message, usage_of
 from skilljudge.transcripts.formats.fields import (
@@ -19,7 +20,7 @@ from skilljudge.transcripts.formats.fields import (
     string,
     text_of,
 )
-from skilljudge.transcripts.formats.tools import tool_call
+from skilljudge.transcripts.formats.vendors import tool_call
 from skilljudge.transcripts.rows import first_row
 
 FORCED_SKILL = re.compile(r"<skill>\s*<name>([^<]+)</name>")

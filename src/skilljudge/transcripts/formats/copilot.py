@@ -2,7 +2,8 @@
 
 import re
 
-from skilljudge.core.events import Transcript, Usage
+from skilljudge.core.events import Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import (
     Row,
@@ -16,7 +17,7 @@ from skilljudge.transcripts.formats.fields import (
     string,
     text_of,
 )
-from skilljudge.transcripts.formats.tools import tool_call
+from skilljudge.transcripts.formats.vendors import tool_call
 
 _FAMILIES = (
     "session.",

@@ -2,7 +2,8 @@
 
 import re
 
-from skilljudge.core.events import Transcript, Usage
+from skilljudge.core.events import Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation
 from skilljudge.transcripts.formats.fields import (
@@ -16,7 +17,7 @@ from skilljudge.transcripts.formats.fields import (
     text_of,
     total,
 )
-from skilljudge.transcripts.formats.tools import tool_call
+from skilljudge.transcripts.formats.vendors import tool_call
 
 _ATTACHED = re.compile(r"<manually_attached_skills>(.*?)(?:</manually_attached_skills>|\Z)", re.DOTALL)
 _ATTACHED_NAME = re.compile(r"^Skill Name: *(\S+)", re.MULTILINE | re.IGNORECASE)

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from skilljudge.core.events import ToolCall, Transcript, Usage
+from skilljudge.core.events import ToolCall, Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import (
     Row,
@@ -18,7 +19,7 @@ from skilljudge.transcripts.formats.fields import (
     text_of,
     total,
 )
-from skilljudge.transcripts.formats.tools import tool_call
+from skilljudge.transcripts.formats.vendors import tool_call
 
 _REFUSALS = ("tool_not_registered", "policy_violation", "permission_denied", "path_not_in_workspace")
 _REFUSED = re.compile(

@@ -8,7 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import Transcript, Usage
+from skilljudge.core.events import Usage
+from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.fields import (
     Row,
@@ -23,7 +24,7 @@ from skilljudge.transcripts.formats.fields import (
     text_of,
     total,
 )
-from skilljudge.transcripts.formats.tools import tool_call
+from skilljudge.transcripts.formats.vendors import tool_call
 
 _REFUSED = re.compile(r"rejected permission|rule which prevents you|[Pp]ermission denied|unavailable tool")
 _FORCED = re.compile(r"^Base directory for this skill: *(.+?)/?$", re.MULTILINE)

@@ -10,6 +10,7 @@ from pathlib import Path
 from skilljudge.checks.code.project.excerpts import is_introduced_as_wrong, without_wrong_parts
 from skilljudge.checks.code.project.source import fence_language, file_language
 from skilljudge.checks.code.report import Unmeasured
+from skilljudge.core.code_blocks import code_blocks
 from skilljudge.core.config import CONFIG_NAME, Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import MEGABYTE, read_text
@@ -17,7 +18,6 @@ from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import GradingContext
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.skills.stage import staged_files
-from skilljudge.transcripts.extract.blocks import code_blocks
 
 Wanted = dict[str, str]  # a package's name to its versions, or to "" for the newest
 

@@ -17,7 +17,8 @@ from skilljudge.checks.code.project.source import (
     fence_language,
     file_language,
 )
-from skilljudge.core.facts import CodeBlock, Facts
+from skilljudge.core.code_blocks import CodeBlock
+from skilljudge.core.facts import Facts
 
 NOT_THE_PROJECT = frozenset({"node_modules", ".git", ".venv", "__pycache__", ".next", "target"})
 

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Self
 
-from skilljudge.core.events import Event
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Event, Evidence
 
 _EXTENSIONS = {
     "typescript": ("ts", "tsx", "mts", "cts"),

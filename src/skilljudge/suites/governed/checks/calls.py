@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from skilljudge.core.events import Event, ToolResult
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Event, Evidence, ToolResult
 from skilljudge.core.facts import Facts
 from skilljudge.core.scenario import GradingContext
 from skilljudge.core.skills.bundle import Bundle, bundle_called

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from skilljudge.checks.rules.unseen import unseen
-from skilljudge.core.evidence import Evidence
+from skilljudge.core.events import Evidence
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import GradingContext
 from skilljudge.core.tools import NO_CANNED_RESULT, holds

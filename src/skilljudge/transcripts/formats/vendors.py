@@ -1,8 +1,8 @@
-"""What vendors' tools mean in our terms. One table serves all readers, as ATIF and chats carry any vendor's tools."""
+"""What vendors' tools and words mean in our terms. One table serves all readers: ATIF and chats carry any vendor's."""
 
 import re
 import shlex
-from typing import Any
+from typing import Any, Literal
 
 from skilljudge.core.events import Change, Edit, ToolCall, ToolKind
 from skilljudge.transcripts.formats.fields import Row, embedded, objs, string, strings
@@ -29,15 +29,39 @@ _OLD = ("old_string", "oldString", "old_str", "oldText")
 _NEW = ("new_string", "newString", "new_str", "newText")
 _REPLACE_ALL = ("replace_all", "replaceAll", "allow_multiple")
 
+# In lower case: what harnesses put around a skill's text, and the folders in which they keep skills.
+SKILL_WRAPPER = re.compile(
+    r"base directory for this skill|<(?:activated_|manually_attached_)?skills?(?:_content)?[ >-]"
+)
+AGENT_FOLDER = re.compile(r"\.(?:claude|agents|codex|gemini|opencode|copilot|cursor)\b")
+
+# How a prompt forces a skill on each CLI. OpenCode takes a flag instead.
+_SLASH = re.compile(r"\A\s*/([\w:.-]+)(?:\s|\Z)")
+_FORCING = {"claude": _SLASH, "cursor": _SLASH, "codex": re.compile(r"(?<![\w$])\$([a-z][\w:-]*)")}
+
 _WRAPPER = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
 _WORD_PART = re.compile(r"""'([^']*)'|"((?:[^"\\]+|\\.)*+)"|\\(.)|([^\s'"\\]+)|(.)""", re.DOTALL)
 _ESCAPED = re.compile(r'\\([\\"$`])')
 
 
+def forced_skills(agent: str | None, prompt: str) -> list[str]:
+    """The skills that a prompt would make this CLI load without a call."""
+    forcing = _FORCING.get(agent or "")
+    return forcing.findall(prompt) if forcing else []
+
+
+def shell_folder(agent: str | None, output: str) -> Literal["kept", "reset"] | None:
+    """Only Claude Code's shell stays where the last command left it."""
+    if agent != "claude":
+        return None
+    return "reset" if "Shell cwd was reset" in output[-300:] else "kept"
+
+
 def tool_call(id: Any, name: Any, given: Any) -> ToolCall:
     """A call with its kind, and with the arguments of that kind picked out."""
-    given = embedded(given)
-    arguments = given if type(given) is dict else {} if given in (None, "") else {"input": given}
+    arguments = embedded(given)
+    if type(arguments) is not dict:
+        arguments = {} if arguments in (None, "") else {"input": arguments}
     name = string(name)
     key = name.lower().removeprefix("functions.")
     job = string(arguments.get("command"))

@@ -1,6 +1,6 @@
 import pytest
 
-from skilljudge.transcripts.extract.blocks import code_blocks
+from skilljudge.core.code_blocks import code_blocks
 
 
 @pytest.mark.parametrize(

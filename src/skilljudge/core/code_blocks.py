@@ -1,10 +1,9 @@
 """Fenced code blocks in Markdown, with the file that each stands for."""
 
 import re
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
-
-from skilljudge.core.facts import CodeBlock
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -22,6 +21,18 @@ _FILE_TYPES = re.compile(
 )
 _PRODUCT = re.compile(r"(?:Node|Next|Nuxt|Vue|React|Express|Three|D3|Chart|Ethers|Web3)\.js")
 _LONGEST_LABEL = 300
+
+
+@dataclass(frozen=True, slots=True)
+class CodeBlock:
+    """A fenced block, most often in one of the agent's messages."""
+
+    language: str | None
+    path: str | None  # from its first-line comment, else from the heading above it
+    code: str
+    event: int
+    line: int  # the line of the event's text, from 0, on which the code starts
+    lead_in: str = ""  # the heading and the paragraph just above it
 
 
 @cache
