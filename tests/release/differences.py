@@ -46,7 +46,8 @@ class Differences:
         if old == new:
             return
         if "\n" not in old + new:
-            start = max(0, len(os.path.commonprefix([old, new])) - WIDTH // 2)
+            same = os.path.commonprefix([old, new])  # noqa: RUF071 - these are not paths
+            start = max(0, len(same) - WIDTH // 2)
             self.lines.append(f"changed {path}: {old[start : start + WIDTH]!r} -> {new[start : start + WIDTH]!r}")
             return
         self.lines.append(f"changed {path}:")
