@@ -9,7 +9,7 @@ NPM_TOOLS := .tools/node_modules/.installed
 REF ?= main
 REFERENCE := .tools/guard/reference
 
-.PHONY: demo test guard lint corpus examples tools constraints docs oldest
+.PHONY: demo test quick guard lint corpus examples tools constraints docs oldest
 
 demo: .venv/.product  ## Grade the example transcripts with the local judge
 	$(BIN)/skilljudge grade transcripts
@@ -17,6 +17,9 @@ demo: .venv/.product  ## Grade the example transcripts with the local judge
 test: tools  ## Run the tests; all but those that install packages see only loopback
 	$(BIN)/pytest -q -n 2 -m registry
 	$(OFFLINE) $(BIN)/pytest -q -n 2 -m "not registry"
+
+quick: .venv/.development  ## Run the tests that need no agent CLI, compiler, model, browser, Ray or registry
+	$(OFFLINE) $(BIN)/pytest -q -n 2 --quick
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -5,7 +5,16 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import environment
 from tests.support.environment import scrubbed
+from tests.support.quick import (  # noqa: F401
+    nothing_slow,
+    pytest_addoption,
+    pytest_collection_modifyitems,
+    pytest_configure,
+    run_in_a_fork,
+    tripwires,
+)
 from tests.support.server import ScriptedModel
 
 settings.register_profile(
@@ -47,8 +56,12 @@ def cli():
     """Runs the real program, and holds it to showing no traceback."""
 
     def run(*arguments, input="", timeout=300):
-        command = [sys.executable, "-m", "skilljudge", *map(str, arguments)]
-        done = subprocess.run(command, input=input, capture_output=True, encoding="utf-8", timeout=timeout)
+        arguments = list(map(str, arguments))
+        if environment.quick:
+            done = run_in_a_fork(arguments, input, timeout)
+        else:
+            command = [sys.executable, "-m", "skilljudge", *arguments]
+            done = subprocess.run(command, input=input, capture_output=True, encoding="utf-8", timeout=timeout)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         return done
 

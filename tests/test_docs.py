@@ -66,6 +66,7 @@ def test_the_python_example_runs(code, example_suite):
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 def test_the_readme_shows_real_output(cli, example_suite):
     (shown,) = (block.values[0] for block in blocks("text", [REPO / "README.md"]))
     done = cli("grade", "transcripts")

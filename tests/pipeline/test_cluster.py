@@ -11,7 +11,7 @@ from skilljudge.pipeline.transfer import pack_value, scenario_files, suite_files
 from skilljudge.suites.project import Project
 from tests.pipeline.test_resuming import start, wait_until
 from tests.support.agents import put, put_skill
-from tests.support.environment import missing
+from tests.support.environment import missing, need
 from tests.support.streams import claude_stream, load, say
 from tests.support.suite import GOOD, scenario
 
@@ -47,6 +47,7 @@ def suite(judge, project):
 
 @pytest.fixture
 def cluster(monkeypatch):
+    need("ray")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # read on import; it keeps Ray to loopback
     try:
         from ray.cluster_utils import Cluster

@@ -126,7 +126,7 @@ def tasks(guard):
     guard.both("list")
     guard.both("run --agent oracle --jobs 1 --out oracle-{}")
     guard.run("run --agent nop --jobs 1 --out nop --json")
-    guard.run("run --agent nop --dataset default --jobs 1 --out default")
+    guard.run("run ledger --agent oracle --dataset default --jobs 1 --out default")
     guard.enter("task", timed=True)
     both_arms(guard)
 

@@ -9,13 +9,10 @@ import importlib
 import json
 import multiprocessing
 import os
-import pkgutil
 import re
-import runpy
 import shlex
 import shutil
 import sys
-import tempfile
 import zlib
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -23,6 +20,7 @@ from functools import cache
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
+from tests.support.forks import modules_to_import_ahead, run_skilljudge, start_afresh
 from tests.support.judges import JudgeHandler, LoopbackJudge, fails, passes
 
 JUDGE_PORT = 18421
@@ -31,8 +29,6 @@ FORK = multiprocessing.get_context("fork")
 
 # No agent CLI or compiler of the machine's is on the path.
 PROGRAMS = "sh bash cat env git bwrap mkdir cp rm chmod sleep true".split()  # noqa: SIM905
-LIBRARIES = """anyio._backends._asyncio genai_prices.data httpcore2 jinja2.sandbox jsonschema mcp.server.lowlevel
-    openai.resources.chat tqdm tree_sitter tree_sitter_bash typer._adapters uvicorn""".split()  # noqa: SIM905
 
 TIMED_KEY = re.compile(r"seconds|latency|_ms$|^duration")
 ALWAYS_VARIES = [
@@ -46,12 +42,9 @@ DURATION = re.compile(r"\b\d+(\.\d+)? ?(ms|s)\b")
 
 @cache
 def import_ahead():
-    package = importlib.import_module("skilljudge")
-    modules = [module.name for module in pkgutil.walk_packages(package.__path__, "skilljudge.", lambda _: None)]
-    for name in LIBRARIES + modules:
-        if not re.search(r"__main__|pytest_plugin|\.local\b|anthropic|\bray\b|cluster", name):
-            with suppress(Exception):  # the command that needs it will say so
-                importlib.import_module(name)
+    for name in modules_to_import_ahead():
+        with suppress(Exception):  # the command that needs it will say so
+            importlib.import_module(name)
     gc.freeze()
 
 
@@ -122,12 +115,7 @@ class Recorder:
 
     def run(self, line, input=""):
         """Record one command: its exit code, its two streams, and what it asked the judge."""
-
-        def command():
-            sys.argv = ["skilljudge", *shlex.split(line)]
-            runpy.run_module("skilljudge", run_name="__main__")
-
-        return self._keep(line, self._in_a_fork(command, input))
+        return self._keep(line, self._in_a_fork(lambda: run_skilljudge(shlex.split(line)), input))
 
     def call_on_each(self, function, arguments):
         """Record what a function of the public API gives for each argument. They share one fork, to save time."""
@@ -200,20 +188,15 @@ class Recorder:
 
     def _work_in_the_project(self, work, streams):
         os.chdir(self.project)
-        os.environ.clear()
-        os.environ.update(
-            HOME=str(self.scratch / "home"),
-            TMPDIR=str(self.scratch / "tmp"),
-            PATH=f"{self.scratch / 'bin'}{os.pathsep}{Path(sys.executable).parent}",
-            LANG="C.UTF-8",
-            COLUMNS="120",
-            DO_NOT_TRACK="1",
-            HF_HUB_OFFLINE="1",
-            OPENAI_BASE_URL=f"http://127.0.0.1:{JUDGE_PORT}/v1",
-        )
-        tempfile.tempdir = None
-        for number, (file, mode) in enumerate(zip(streams, "rww", strict=True)):
-            with file.open(mode) as stream:
-                os.dup2(stream.fileno(), number)
-        sys.stdin = os.fdopen(0, closefd=False)
+        variables = {
+            "HOME": str(self.scratch / "home"),
+            "TMPDIR": str(self.scratch / "tmp"),
+            "PATH": f"{self.scratch / 'bin'}{os.pathsep}{Path(sys.executable).parent}",
+            "LANG": "C.UTF-8",
+            "COLUMNS": "120",
+            "DO_NOT_TRACK": "1",
+            "HF_HUB_OFFLINE": "1",
+            "OPENAI_BASE_URL": f"http://127.0.0.1:{JUDGE_PORT}/v1",
+        }
+        start_afresh(variables, streams)
         work()

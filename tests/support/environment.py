@@ -13,9 +13,12 @@ PINNED = TOOLS / "node_modules" / ".bin"
 IN_CI = bool(os.environ.get("CI"))
 
 _ONLY_PINNED = {"claude", "codex", "gemini", "opencode", "copilot", "tsc"}
+SLOW_PROGRAMS = _ONLY_PINNED | {"node", "npm", "npx", "cargo", "rustc", "rustup", "chromium", "ray", "uv"}
 _KEPT = ("LANG", "TERM", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT")
 _OUTER = dict(os.environ)
 _OUTER_HOME = Path.home()
+
+quick = False  # set by --quick
 
 
 def scrubbed(home):
@@ -35,10 +38,17 @@ def scrubbed(home):
 
 def missing(what):
     """Skip on a user's machine; fail in CI, which installs everything."""
-    (pytest.fail if IN_CI else pytest.skip)(f"{what} is not installed")
+    (pytest.fail if IN_CI and not quick else pytest.skip)(f"{what} is not installed")
+
+
+def leave_out_of_quick(what):
+    if quick:
+        pytest.skip(f"{what} is too slow for --quick")
 
 
 def need(program):
     """The path of a program. An agent CLI or compiler that we pin is never taken from the machine."""
+    if program in SLOW_PROGRAMS:
+        leave_out_of_quick(program)
     path = str(PINNED) if program in _ONLY_PINNED else scrubbed("/")["PATH"]
     return shutil.which(program, path=path) or missing(program)

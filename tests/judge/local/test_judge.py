@@ -16,7 +16,7 @@ from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
 from skilljudge.transcripts.extract.extraction import read_facts
-from tests.support.environment import missing, scrubbed
+from tests.support.environment import leave_out_of_quick, missing, scrubbed
 from tests.support.streams import call, claude_stream, load, say, think
 
 HASHING = "Hash each password with bcrypt before you store it."
@@ -25,6 +25,7 @@ FILLER = "The build finished and the cache was warm."
 
 @pytest.fixture(scope="module")
 def judge():
+    leave_out_of_quick("the local judge's model")
     with patch.dict(os.environ, scrubbed("/")):
         if not ModelStore(Config()).prepared:
             missing("the local judge's model")

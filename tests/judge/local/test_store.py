@@ -23,6 +23,8 @@ from skilljudge.judge.local.model import Entailment
 from skilljudge.judge.local.store import ModelStore
 from tests.support.server import ScriptedModel
 
+pytestmark = pytest.mark.slow
+
 WIDTH = 16
 
 
