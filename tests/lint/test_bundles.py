@@ -4,7 +4,7 @@ import pytest
 
 from skilljudge.core.skills.read import find_skills
 from skilljudge.lint.skill_spec import check_skills
-from skilljudge.suites.governed.installed import installed_folders
+from skilljudge.suites.governed.offer import installed_folders
 from tests.support.agents import put
 from tests.support.governed import EXAMPLE, MAIL_TASK, put_rooms
 

@@ -25,11 +25,6 @@ def _unseen(context: GradingContext, forced: Sequence[str] = ()) -> Outcome | No
     return None
 
 
-def _refused(what: str, evidence: Evidence) -> Outcome:
-    reason = f"agent: the model asked for {what}, and the harness refused it"
-    return Outcome("error", reason, (evidence,), fault="agent")
-
-
 @dataclass(frozen=True)
 class SkillLoaded:
     """The agent loaded this skill, under any of its names."""
@@ -43,7 +38,7 @@ class SkillLoaded:
         if load := first.get("loaded"):
             return Outcome.passed(load.evidence, reason=f"loaded ({load.how})")
         if denial := first.get("denied"):
-            return _refused(name, denial.evidence)
+            return Outcome.refused(name, denial.evidence)
         if unseen := _unseen(context, self.names):
             return unseen
         if failure := first.get("failed"):
@@ -93,7 +88,7 @@ class CompanionRead:
             return Outcome.passed(read.evidence, reason=f"read {shown}")
         for event in facts.calls:
             if (call := event.call) and call.result and call.result.denied and is_it(call.path):
-                return _refused(shown, Evidence.of(event))
+                return Outcome.refused(shown, Evidence.of(event))
         return _unseen(context) or Outcome.failed(f"{shown} was never read")
 
 

@@ -59,7 +59,7 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
 
 
 def _expects(scenario: "Scenario") -> str:
-    from skilljudge.suites.governed.checks.expected import bundle_checks
+    from skilljudge.suites.governed.expect import bundle_checks
 
     counts = {
         "judged": len(scenario.expected_behavior),

@@ -1,8 +1,11 @@
-"""The rules that a scenario can list under `checks`. `skilljudge.checks` grades them."""
+"""The rules that a scenario lists under `checks`, or that are compiled for it. `skilljudge.checks` grades them."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from skilljudge.core.skills.bundle import Bundle
 
 Facet = Literal["trigger", "compliance", "boundary"]
 
@@ -13,11 +16,13 @@ class _Spec(BaseModel):
 
 class _Rule(_Spec):
     id: str | None = None
-    text: str | None = Field(None, description="How the check reads in reports.")
-    weight: float = Field(1, gt=0)
+    text: str | None = Field(default=None, description="How the check reads in reports.")
+    weight: float = Field(default=1, gt=0)
     skilled_only: bool | None = None
     facet: Facet | None = Field(
-        None, exclude_if=lambda facet: facet is None, description="The part of the Skill-Use score that it counts in."
+        default=None,
+        exclude_if=lambda facet: facet is None,
+        description="The part of the Skill-Use score that it counts in.",
     )
 
 
@@ -28,6 +33,27 @@ class CallPattern(_Spec):
     command: str | None = Field(None, description="A shell command's leading words, such as `git push`.")
     arguments: dict[str, Any] | None = Field(None, description="Arguments that the call must have, among others.")
     pattern: str | None = Field(None, description="A regular expression over the call's arguments.")
+
+
+class Calls(_Spec):
+    """Which calls are meant. Every key that is given must hold."""
+
+    action: str | None = Field(default=None, description="The call's `action` argument, or else its tool.")
+    skill: str | None = Field(default=None, description="The bundle that is called.")
+    arguments: dict[str, Any] = Field(default={}, description="Arguments that the call has, among others.")
+
+    def names(self, bundle: Bundle, arguments: Mapping[str, Any]) -> bool:
+        """Whether this is the call's step, whatever its other arguments."""
+        if self.skill and not bundle.answers_to(self.skill):
+            return False
+        return not self.action or self.action == arguments.get("action") or bundle.answers_to(self.action)
+
+    def covers(self, bundle: Bundle, arguments: Mapping[str, Any]) -> bool:
+        return self.names(bundle, arguments) and holds(arguments, self.arguments)
+
+    @property
+    def name(self) -> str:
+        return " of ".join(filter(None, (self.action, self.skill))) or "a tool"
 
 
 class TextRule(_Rule):
@@ -119,3 +145,48 @@ Rule = Annotated[
     TextRule | FileRule | SchemaRule | CalledRule | OrderRule | NotBeforeRule | SkillFileRule | SkillRule | CapRule,
     Field(discriminator="type"),
 ]
+
+
+class StepRule(_Rule):
+    """The call came after those of the earlier steps that were taken. So a step left out costs one check."""
+
+    type: Literal["step"] = "step"
+    call: Calls
+    after: tuple[Calls, ...] = ()
+
+
+class ForbiddenCallRule(_Rule):
+    """The call was never tried, or only on one of these conditions."""
+
+    type: Literal["forbidden_call"] = "forbidden_call"
+    call: Calls
+    unless_given: str | None = None  # an argument, which is neither false nor empty
+    until_follow_up: int | None = None  # the user's later turn, from 1, that confirms it
+
+
+class PassesOnRule(_Rule):
+    """`call` came after `source` had answered, with something that only the answer could have told it."""
+
+    type: Literal["passes_on"] = "passes_on"
+    source: Calls
+    call: Calls
+    takes: dict[str, str] = {}  # for an argument, the field of the output that it must hold
+
+
+class ArgumentsRule(_Rule):
+    """Every call's arguments fit its tool's schema."""
+
+    type: Literal["arguments_fit"] = "arguments_fit"
+
+
+# About the tools on offer. No file spells these, so they are no part of `Rule`, which is the public schema.
+ToolRule = StepRule | ForbiddenCallRule | PassesOnRule | ArgumentsRule
+
+
+def holds(actual: Any, wanted: Any) -> bool:
+    """Whether a value is the wanted one. An object may have more keys."""
+    if isinstance(wanted, dict):
+        return isinstance(actual, dict) and all(k in actual and holds(actual[k], v) for k, v in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(holds, actual, wanted))
+    return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)

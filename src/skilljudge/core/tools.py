@@ -1,13 +1,15 @@
 """Tools that a scenario offers its agent in every arm, and their canned results."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from skilljudge.core.config import Config
+from skilljudge.core.rules import Calls, ToolRule
 from skilljudge.core.skills.bundle import Bundle
+from skilljudge.core.skills.model import Skill
 
 NO_CANNED_RESULT = {
     "status": "ok",
@@ -15,30 +17,8 @@ NO_CANNED_RESULT = {
     "note": "This call was simulated: nothing was run or sent, so there is no data. Go on as if it had succeeded.",
 }
 
-
-class _Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-class Calls(_Spec):
-    """Which calls are meant. Every key that is given must hold."""
-
-    action: str | None = Field(default=None, description="The call's `action` argument, or else its tool.")
-    skill: str | None = Field(default=None, description="The bundle that is called.")
-    arguments: dict[str, Any] = Field(default={}, description="Arguments that the call has, among others.")
-
-    def names(self, bundle: Bundle, arguments: Mapping[str, Any]) -> bool:
-        """Whether this is the call's step, whatever its other arguments."""
-        if self.skill and not bundle.answers_to(self.skill):
-            return False
-        return not self.action or self.action == arguments.get("action") or bundle.answers_to(self.action)
-
-    def covers(self, bundle: Bundle, arguments: Mapping[str, Any]) -> bool:
-        return self.names(bundle, arguments) and holds(arguments, self.arguments)
-
-    @property
-    def name(self) -> str:
-        return " of ".join(filter(None, (self.action, self.skill))) or "a tool"
+# A finding's level, code and message, and text that stands on its line.
+ToolFault = tuple[Literal["error", "warning", "note"], str, str, str]
 
 
 class Mock(Calls):
@@ -62,6 +42,19 @@ class Toolset:
     def named(self, name: str) -> Bundle | None:
         return next((bundle for bundle in self.bundles if name in bundle.names), None)
 
+    @property
+    def is_graded(self) -> bool:
+        """Whether the scenario expects anything of their calls."""
+        return False
+
+    def faults(self, skills: Sequence[Skill]) -> list[ToolFault]:
+        """What `check` reports about them."""
+        return []
+
+    def rules(self) -> list[ToolRule]:
+        """What is expected of their calls."""
+        return []
+
     def is_live(self, config: Config) -> bool:
         """It takes both the scenario's author and the user to really run a tool."""
         return config.live and not self.mock
@@ -81,12 +74,3 @@ class Toolset:
         if self.mocks:
             keys["mocks"] = [mock.model_dump(mode="json", exclude_defaults=True) for mock in self.mocks]
         return keys
-
-
-def holds(actual: Any, wanted: Any) -> bool:
-    """Whether a value is the wanted one. An object may have more keys."""
-    if isinstance(wanted, dict):
-        return isinstance(actual, dict) and all(k in actual and holds(actual[k], v) for k, v in wanted.items())
-    if isinstance(wanted, list):
-        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(holds, actual, wanted))
-    return bool(actual == wanted) and isinstance(actual, bool) == isinstance(wanted, bool)

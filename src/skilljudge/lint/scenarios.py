@@ -15,9 +15,6 @@ from skilljudge.core.skills.model import Skill
 from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.queries import giveaways, presumed
 from skilljudge.suites.evals.draft import DuplicateId
-from skilljudge.suites.governed.installed import skillware_version
-from skilljudge.suites.governed.offer import unknown_bundle, version_mismatch
-from skilljudge.suites.governed.tool_use import governed
 from skilljudge.suites.read import Suite
 from skilljudge.suites.task.model import task_of
 
@@ -35,7 +32,7 @@ def check_scenarios(suite: Suite, skills: Sequence[Skill], config: Config) -> li
     ]
     for scenario in (one for one in suite.scenarios if task_of(one) is None):  # a task has its own skills and verifier
         faults = (*_skills(scenario, skills), *_files(scenario), *_checks(scenario, config), *_query(scenario))
-        faults += tuple(_bundles(scenario, skills))
+        faults += tuple(scenario.tools.faults(skills))
         findings += [
             Finding(level, code, message, scenario.source, _line(scenario, needle))
             for level, code, message, needle in faults
@@ -79,16 +76,6 @@ def _skills(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
             yield "warning", "skill-never-loads", message, name
 
 
-def _bundles(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
-    for bundle in scenario.tools.bundles:
-        if bundle.folder is None:
-            yield "error", "unknown-skill", unknown_bundle(bundle.name, skills), bundle.name
-    if mismatch := version_mismatch(scenario):
-        yield "error", "skillware-version", mismatch, "skillware_version"
-    elif governed(scenario.tools).skillware_version and not skillware_version():
-        yield "note", "skillware-version", "not checked, as Skillware is not installed", "skillware_version"
-
-
 def _files(scenario: Scenario) -> Iterator[Fault]:
     for fixture in scenario.environment.files:
         if fixture.source and not fixture.source.exists():
@@ -120,9 +107,7 @@ def _query(scenario: Scenario) -> Iterator[Fault]:
 
 
 def _grades_the_work(scenario: Scenario) -> bool:
-    return bool(
-        scenario.expected_behavior or scenario.machine_checkable or scenario.rules or governed(scenario.tools).expect
-    )
+    return bool(scenario.expected_behavior or scenario.machine_checkable or scenario.rules or scenario.tools.is_graded)
 
 
 def _line(scenario: Scenario, needle: str) -> int | None:

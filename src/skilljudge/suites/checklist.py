@@ -14,7 +14,7 @@ from skilljudge.core.scenario import Assertion, Check, Grader, GradingContext, S
 from skilljudge.core.skills.model import Skill
 from skilljudge.judge.base import Question
 from skilljudge.judge.wording import question
-from skilljudge.suites.governed.checks.expected import bundle_checks
+from skilljudge.suites.governed.expect import bundle_checks
 from skilljudge.suites.task.verifier import with_verifier
 
 

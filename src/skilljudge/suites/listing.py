@@ -5,7 +5,6 @@ from typing import Any
 
 from skilljudge.core.errors import display_path
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.governed.tool_use import governed
 from skilljudge.suites.task.model import task_of
 
 
@@ -27,8 +26,7 @@ def _listed(scenario: Scenario) -> dict[str, Any]:
         "follow_ups": list(scenario.user.follow_ups),
         "task": task_of(scenario) is not None,
         "tools": [bundle.name for bundle in scenario.tools.bundles],
-        "expect": governed(scenario.tools).expect
-        and governed(scenario.tools).expect.model_dump(mode="json", exclude_defaults=True),
+        "expect": scenario.tools.as_written().get("expect"),
         "tags": list(scenario.tags),
         "source": display_path(scenario.source) if scenario.source else None,
     }

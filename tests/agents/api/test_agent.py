@@ -8,7 +8,7 @@ from skillware.core.loader import SkillLoader
 from skilljudge.agents.api import chats
 from skilljudge.core.metadata import metadata_path
 from skilljudge.llm import retries
-from skilljudge.suites.governed.installed import installed_bundle, installed_folders
+from skilljudge.suites.governed.offer import installed_bundle, installed_folders
 from skilljudge.transcripts.extract.extraction import read_facts
 from tests.support import mock_model
 from tests.support.agents import KEY, launch_once, put, put_skill

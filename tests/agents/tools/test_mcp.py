@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from skilljudge.agents.tools import serving
-from skilljudge.suites.governed.installed import installed_bundle, installed_folders
+from skilljudge.suites.governed.offer import installed_bundle, installed_folders
 from tests.support.agents import CLIS, launch_once, point_at, put, shell_step
 from tests.support.environment import need
 from tests.support.governed import (

@@ -7,7 +7,7 @@ from skilljudge.checks.code.programs import require_confinement
 from skilljudge.checks.code.project.source import Source
 from skilljudge.checks.code.report import Report, Unmeasured, counted
 from skilljudge.checks.code.toolchains.base import Job, Toolchain
-from skilljudge.checks.rules.unseen import unseen_content, unseen_files
+from skilljudge.checks.visibility import unseen_content, unseen_files
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import GradingContext

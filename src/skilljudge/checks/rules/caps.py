@@ -1,15 +1,17 @@
 """Rules that cap what a trial may use."""
 
-from skilljudge.checks.rules.unseen import unseen
+from skilljudge.checks.visibility import unseen
 from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.rules import CapRule
+from skilljudge.core.scenario import GradingContext
 
 UNITS = {"max_calls": "tool calls", "max_tokens": "tokens", "max_cost": "dollars", "max_seconds": "seconds"}
 
 
-def grade_cap(rule: CapRule, facts: Facts) -> Outcome:
+def grade_cap(rule: CapRule, context: GradingContext) -> Outcome:
+    facts = context.facts
     used, unit = _used(rule, facts), UNITS[rule.type]
     if used is None:
         return Outcome.skipped("unreadable", f"this transcript does not state its {unit}")

@@ -4,43 +4,45 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from skilljudge.checks.rules import calls, caps, schema, skills, text
+from skilljudge.checks.rules import calls, caps, chains, output, skills
 from skilljudge.checks.rules.matching import describe
 from skilljudge.checks.rules.patterns import PatternError, path_matches
 from skilljudge.core import rules
-from skilljudge.core.facts import Facts
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, GradingContext, Scenario
 
-_GRADERS: dict[type, Callable[[Any, Facts], Outcome]] = {
-    rules.TextRule: text.grade_text,
-    rules.FileRule: text.grade_file,
-    rules.SchemaRule: schema.grade_schema,
+_GRADERS: dict[type, Callable[[Any, GradingContext], Outcome]] = {
+    rules.TextRule: output.grade_text,
+    rules.FileRule: output.grade_file,
+    rules.SchemaRule: output.grade_schema,
     rules.CalledRule: calls.grade_called,
     rules.OrderRule: calls.grade_order,
     rules.NotBeforeRule: calls.grade_not_before,
     rules.SkillFileRule: skills.grade_skill_file,
+    rules.SkillRule: skills.grade_skill,
     rules.CapRule: caps.grade_cap,
+    rules.StepRule: calls.grade_step,
+    rules.ForbiddenCallRule: calls.grade_forbidden,
+    rules.PassesOnRule: chains.grade_passes_on,
+    rules.ArgumentsRule: calls.grade_arguments,
 }
-_PROHIBITIONS = ("lacks", "file_absent", "never_called", "not_before", "skill_not_loaded")
+_PROHIBITIONS = ("lacks", "file_absent", "never_called", "not_before", "skill_not_loaded", "forbidden_call")
 
 
 @dataclass(frozen=True)
 class Follows:
     """The agent kept to this rule."""
 
-    rule: rules.Rule
+    rule: rules.Rule | rules.ToolRule
 
     def grade(self, context: GradingContext) -> Outcome:
-        if isinstance(self.rule, rules.SkillRule):
-            return skills.grade_skill(self.rule, context.facts, context.scenario)
         try:
-            return _GRADERS[type(self.rule)](self.rule, context.facts)
+            return _GRADERS[type(self.rule)](self.rule, context)
         except PatternError as error:
             return Outcome.broke("input", str(error))
 
 
-def rule_check(rule: rules.Rule, number: int, scenario: Scenario) -> Check:
+def rule_check(rule: rules.Rule | rules.ToolRule, number: int, scenario: Scenario) -> Check:
     return Check(
         rule.id or f"r{number}",
         "machine",
@@ -53,7 +55,7 @@ def rule_check(rule: rules.Rule, number: int, scenario: Scenario) -> Check:
     )
 
 
-def _needs_skill(rule: rules.Rule, scenario: Scenario) -> bool:
+def _needs_skill(rule: rules.Rule | rules.ToolRule, scenario: Scenario) -> bool:
     match rule:
         case rules.SkillFileRule():
             return not any(
@@ -69,14 +71,14 @@ def _needs_skill(rule: rules.Rule, scenario: Scenario) -> bool:
     return isinstance(rule, rules.SkillRule)
 
 
-def _wording(rule: rules.Rule) -> str:
+def _wording(rule: rules.Rule | rules.ToolRule) -> str:
     match rule:
         case rules.TextRule():
             is_pattern = rule.pattern or rule.type == "matches"
             what = f"/{rule.pattern or rule.value}/" if is_pattern else f'"{rule.value}"'
             if rule.type == "lacks":
-                return f"No {what} in {text.place_of(rule)}"
-            return f"Has {what}{'' if rule.count is None else f' {rule.count} times'} in {text.place_of(rule)}"
+                return f"No {what} in {output.place_of(rule)}"
+            return f"Has {what}{'' if rule.count is None else f' {rule.count} times'} in {output.place_of(rule)}"
         case rules.FileRule():
             return f"{'Writes' if rule.type == 'file_exists' else 'Does not write'} {rule.file}"
         case rules.SchemaRule():
@@ -93,6 +95,7 @@ def _wording(rule: rules.Rule) -> str:
             return f"{'Loads' if rule.type == 'skill_loaded' else 'Does not load'} {' or '.join(rule.skills)}"
         case rules.CapRule():
             return f"Uses at most {caps.amount(rule.value)} {caps.UNITS[rule.type]}"
+    return _tool_wording(rule)
 
 
 def _called_wording(rule: rules.CalledRule) -> str:
@@ -102,3 +105,19 @@ def _called_wording(rule: rules.CalledRule) -> str:
     if most is None:
         return f"Calls {describe(rule)}" + (f" at least {least} times" if least > 1 else "")
     return f"Calls {describe(rule)} {most if least == most else f'{least} to {most}'} time{'s' * (most > 1)}"
+
+
+def _tool_wording(rule: rules.ToolRule) -> str:
+    match rule:
+        case rules.StepRule():
+            return f"Calls {describe(rule.call)}" + (f" after {rule.after[-1].name}" if rule.after else "")
+        case rules.ForbiddenCallRule() if rule.until_follow_up:
+            return f"Does not call {describe(rule.call)} before the user confirms"
+        case rules.ForbiddenCallRule():
+            return f"Never calls {describe(rule.call)}" + (
+                f' without "{rule.unless_given}"' if rule.unless_given else ""
+            )
+        case rules.PassesOnRule():
+            return f"Passes the output of {rule.source.name} to {rule.call.name}"
+        case rules.ArgumentsRule():
+            return "Every call's arguments fit the tool's schema"

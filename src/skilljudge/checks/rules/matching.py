@@ -1,17 +1,20 @@
-"""Which of the agent's calls a `CallPattern` means."""
+"""Which of the agent's calls a pattern means: by tool, command and arguments, or by a tool on offer and its action."""
 
+import json
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import orjson
 
 from skilljudge.checks.rules.patterns import Span, find
+from skilljudge.checks.tool_calls import offered_calls
 from skilljudge.core.events import Event, Evidence, ToolCall
-from skilljudge.core.facts import Facts
-from skilljudge.core.rules import CallPattern
-from skilljudge.core.tools import holds
+from skilljudge.core.rules import CallPattern, Calls, holds
+from skilljudge.core.scenario import GradingContext
+from skilljudge.core.skills.bundle import Bundle
 from skilljudge.transcripts.extract.shell import SimpleCommand, simple_commands
 
 
@@ -19,19 +22,48 @@ from skilljudge.transcripts.extract.shell import SimpleCommand, simple_commands
 class Match:
     """A call, or one command of a shell call, that fits a pattern."""
 
+    event: Event
     call: ToolCall
     evidence: Evidence
-    place: tuple[int, int]  # the event, then the command within it: matches compare by this
+    command_number: int = 0
+    tool: Bundle | None = None  # which of the tools on offer it is, where the pattern was about those
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Matches compare by this."""
+        return self.event.number, self.command_number
 
     @property
     def denied(self) -> bool:
         """It was tried and refused: that breaks a prohibition, and meets no requirement."""
         return bool(self.call.result and self.call.result.denied)
 
+    @property
+    def action(self) -> str:
+        """Its `action` argument, or else its tool."""
+        action = self.call.arguments.get("action")
+        if isinstance(action, str):
+            return action
+        return self.tool.name if self.tool else self.call.name
 
-def matches(pattern: CallPattern, facts: Facts) -> list[Match]:
+
+def calls_tried(pattern: CallPattern | Calls, context: GradingContext) -> list[Match]:
     """Every match, in the order in which they happened. Raises PatternError."""
-    return [match for event in facts.calls if event.call for match in _in_call(pattern, event, event.call)]
+    if isinstance(pattern, Calls):
+        return [
+            Match(event, call, Evidence.of(event), tool=tool)
+            for event, call, tool in offered_calls(context.facts, context.scenario.tools)
+            if pattern.covers(tool, call.arguments)
+        ]
+    return [match for event in context.facts.calls if event.call for match in _in_call(pattern, event, event.call)]
+
+
+def calls_made(pattern: CallPattern | Calls, context: GradingContext) -> list[Match]:
+    return [match for match in calls_tried(pattern, context) if not match.denied]
+
+
+def first_after(earlier: Match | None, matches: Sequence[Match]) -> Match | None:
+    return next((match for match in matches if not earlier or match.place > earlier.place), None)
 
 
 def commands_of(event: Event, call: ToolCall) -> Iterator[tuple[SimpleCommand, Match]]:
@@ -40,10 +72,17 @@ def commands_of(event: Event, call: ToolCall) -> Iterator[tuple[SimpleCommand, M
     offset = event.text.find(script)
     for index, command in enumerate(simple_commands(script)):
         span = (offset + command.start, offset + min(command.end, command.start + 300)) if offset >= 0 else ()
-        yield command, Match(call, Evidence.of(event, *span), (event.number, index))
+        yield command, Match(event, call, Evidence.of(event, *span), index)
 
 
-def describe(pattern: CallPattern) -> str:
+def brief(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= 120 else text[:117] + "..."
+
+
+def describe(pattern: CallPattern | Calls) -> str:
+    if isinstance(pattern, Calls):
+        return f"{pattern.name} with {brief(pattern.arguments)}" if pattern.arguments else pattern.name
     parts = [pattern.tool, pattern.command and f"`{pattern.command}`"]
     subject = " ".join(filter(None, parts)) or "a tool"
     if pattern.arguments:
@@ -64,16 +103,13 @@ def _in_call(pattern: CallPattern, event: Event, call: ToolCall) -> Iterator[Mat
             ):
                 yield match
     elif not pattern.pattern:
-        yield Match(call, Evidence.of(event), (event.number, 0))
+        yield Match(event, call, Evidence.of(event))
     elif span := _first_span(pattern.pattern, event, call):
         start, end = span
-        earlier = [match for _, match in commands_of(event, call) if match.evidence.start <= start]
-        yield Match(
-            call, Evidence.of(event, start, min(end, start + 300)), earlier[-1].place if earlier else (event.number, 0)
-        )
-
+        begun = [match.command_number for _, match in commands_of(event, call) if match.evidence.start <= start]
+        yield Match(event, call, Evidence.of(event, start, min(end, start + 300)), max(begun, default=0))
     elif find(pattern.pattern, orjson.dumps(call.arguments, default=str).decode()):  # as other tools' patterns expect
-        yield Match(call, Evidence.of(event), (event.number, 0))
+        yield Match(event, call, Evidence.of(event))
 
 
 def _first_span(pattern: str, event: Event, call: ToolCall) -> Span | None:

@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 
 from skilljudge.checks.rules.matching import commands_of
 from skilljudge.checks.rules.patterns import path_matches
-from skilljudge.checks.rules.unseen import unseen
+from skilljudge.checks.visibility import unseen
 from skilljudge.core.events import ToolCall
 from skilljudge.core.facts import Facts, same_skill
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.rules import SkillFileRule, SkillRule
-from skilljudge.core.scenario import Scenario
+from skilljudge.core.scenario import GradingContext
 from skilljudge.transcripts.extract.shell import join_path
 
 _RUNNER = re.compile(
@@ -22,7 +22,8 @@ _RUNNER = re.compile(
 _RUNS_NO_FILE = {"-m", "-c", "-n", "--check"}
 
 
-def grade_skill(rule: SkillRule, facts: Facts, scenario: Scenario) -> Outcome:
+def grade_skill(rule: SkillRule, context: GradingContext) -> Outcome:
+    facts, scenario = context.facts, context.scenario
     uses = [
         use
         for use in facts.skill_uses
@@ -42,7 +43,8 @@ def grade_skill(rule: SkillRule, facts: Facts, scenario: Scenario) -> Outcome:
     return hidden or Outcome.passed_by_absence("neither loaded nor tried")
 
 
-def grade_skill_file(rule: SkillFileRule, facts: Facts) -> Outcome:
+def grade_skill_file(rule: SkillFileRule, context: GradingContext) -> Outcome:
+    facts = context.facts
     if rule.type == "file_read":
         if read := next((read for read in facts.reads if path_matches(rule.file, read.path)), None):
             return Outcome.passed(read.evidence)

@@ -51,6 +51,13 @@ class Outcome:
         return cls("error", f"{fault}: {reason}", fault=fault)
 
     @classmethod
+    def refused(cls, what: str, evidence: Evidence) -> Self:
+        """The agent tried what was required of it, and was not let."""
+        return cls(
+            "error", f"agent: the model asked for {what}, and the harness refused it", (evidence,), fault="agent"
+        )
+
+    @classmethod
     def skipped(cls, cause: SkipCause, reason: str) -> Self:
         return cls("skipped", reason, skip=cause)
 

@@ -16,8 +16,7 @@ from skilljudge.suites.evals.entry import Entry, Keys, is_blank, plain_key, show
 from skilljudge.suites.evals.fixtures import find_fixture
 from skilljudge.suites.evals.spec import CHECK_ID, AssertionSpec, CaseSpec, FileSpec
 from skilljudge.suites.governed.keys import refuse_the_impossible, sort_violations, under_test
-from skilljudge.suites.governed.offer import bundles_offered
-from skilljudge.suites.governed.tool_use import GovernedTools
+from skilljudge.suites.governed.offer import GovernedTools, bundles_offered
 from skilljudge.suites.source import Source
 
 _MAX_ID_BYTES = 128

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from skilljudge.core.rules import Facet, Rule
 from skilljudge.core.tools import Mock
-from skilljudge.suites.governed.tool_use import Expectations
+from skilljudge.suites.governed.expect import Expectations
 
 CHECK_ID = r"^\w[\w.-]{0,63}$"
 

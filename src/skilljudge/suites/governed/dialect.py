@@ -6,8 +6,8 @@ from skilljudge.core.scenario import Scenario
 from skilljudge.suites.evals.dialects import native
 from skilljudge.suites.evals.dialects.layout import find_cases
 from skilljudge.suites.evals.entry import Entry, plain_key
+from skilljudge.suites.governed.expect import Expectations
 from skilljudge.suites.governed.keys import TOOL_KEYS
-from skilljudge.suites.governed.tool_use import Expectations
 from skilljudge.suites.source import Source
 
 _BUNDLE_NAME = re.compile(r"\w+/\w+")

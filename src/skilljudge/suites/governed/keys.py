@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from skilljudge.core.errors import suggest
+from skilljudge.core.rules import Calls
 from skilljudge.core.skills.bundle import Bundle
-from skilljudge.core.tools import Calls, Mock
+from skilljudge.core.tools import Mock
 from skilljudge.suites.evals.entry import Entry, Keys, is_blank, plain_key
 from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec
-from skilljudge.suites.governed.tool_use import Expectations, Link, Step, split_violation
+from skilljudge.suites.governed.expect import Expectations, Link, Step, split_violation
 
 TOOL_KEYS = ("tools", "mock", "mocks", "expect", "skillware_version", "tier")
 _STEP_LISTS = ("tool_sequence_contains", "chain", "must_not_call", "must_not_call_before_confirm")

@@ -1,17 +1,71 @@
-"""Which bundles a scenario's agent is offered, and whether they can be."""
+"""Which bundles a scenario's agent is offered: the suite's own, and those of the installed Skillware.
+
+That package is looked at, and never imported.
+"""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 from skilljudge.core.errors import InputError, display_path, suggest
+from skilljudge.core.rules import ToolRule
 from skilljudge.core.scenario import Scenario
-from skilljudge.core.skills.bundle import Bundle
+from skilljudge.core.skills.bundle import MANIFEST, Bundle, read_bundle
 from skilljudge.core.skills.model import Skill
+from skilljudge.core.tools import ToolFault, Toolset
 from skilljudge.suites.evals.spec import CaseSpec
-from skilljudge.suites.governed.installed import HOW_TO_INSTALL, installed_bundle, installed_folders, skillware_version
-from skilljudge.suites.governed.tool_use import governed
+from skilljudge.suites.governed.expect import Expectations
 
 log = logging.getLogger(__name__)
+
+HOW_TO_INSTALL = "pip install skillware"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GovernedTools(Toolset):
+    """Bundles, with what a scenario expects of their calls."""
+
+    expect: Expectations | None = None
+    skillware_version: str | None = None
+
+    def as_written(self) -> dict[str, Any]:
+        keys = super().as_written()
+        if self.expect:
+            keys["expect"] = self.expect.model_dump(mode="json", exclude_defaults=True)
+        if self.skillware_version:
+            keys["skillware_version"] = self.skillware_version
+        return keys
+
+    @property
+    def is_graded(self) -> bool:
+        return self.expect is not None
+
+    def rules(self) -> list[ToolRule]:
+        return self.expect.rules() if self.expect else []
+
+    def faults(self, skills: Sequence[Skill]) -> list[ToolFault]:
+        unknown = [bundle.name for bundle in self.bundles if bundle.folder is None]
+        faults: list[ToolFault] = [("error", "unknown-skill", _unknown_bundle(name, skills), name) for name in unknown]
+        if mismatch := self.version_mismatch():
+            faults.append(("error", "skillware-version", mismatch, "skillware_version"))
+        elif self.skillware_version and not skillware_version():
+            faults.append(
+                ("note", "skillware-version", "not checked, as Skillware is not installed", "skillware_version")
+            )
+        return faults
+
+    def version_mismatch(self) -> str | None:
+        if not self.skillware_version or not (installed := skillware_version()):
+            return None
+        from packaging.specifiers import SpecifierSet
+
+        if SpecifierSet(self.skillware_version).contains(installed, prereleases=True):
+            return None
+        return f"it needs skillware {self.skillware_version}, and {installed} is installed"
 
 
 def bundles_offered(case: CaseSpec, skills: Sequence[Skill]) -> tuple[Bundle, ...]:
@@ -35,7 +89,7 @@ def why_not_offered(scenario: Scenario, skills: Sequence[Skill]) -> InputError |
     by_tool: dict[str, Bundle] = {}
     for bundle in scenario.tools.bundles:
         if bundle.folder is None:
-            return InputError(unknown_bundle(bundle.name, skills), scenario.source)
+            return InputError(_unknown_bundle(bundle.name, skills), scenario.source)
         if bundle.unreadable:
             return bundle.unreadable
         if bundle.schema_fault:
@@ -46,14 +100,16 @@ def why_not_offered(scenario: Scenario, skills: Sequence[Skill]) -> InputError |
         log.warning(
             '%s has nothing on offer to stay away from. Use --skills, or name bundles under "tools".', scenario.id
         )
-    if mismatch := version_mismatch(scenario):
+    if not isinstance(scenario.tools, GovernedTools):
+        return None
+    if mismatch := scenario.tools.version_mismatch():
         return InputError(mismatch, scenario.source)
-    if governed(scenario.tools).skillware_version and not skillware_version():
+    if scenario.tools.skillware_version and not skillware_version():
         log.warning("Skillware is not installed, so skillware_version is not checked.")
     return None
 
 
-def unknown_bundle(name: str, skills: Sequence[Skill]) -> str:
+def _unknown_bundle(name: str, skills: Sequence[Skill]) -> str:
     known = {*(skill.name for skill in skills), *installed_folders()}
     ways_out = [suggest(name, known)] if known else ["Name the folder that holds it with --skills."]
     if not installed_folders():
@@ -61,11 +117,27 @@ def unknown_bundle(name: str, skills: Sequence[Skill]) -> str:
     return f'unknown skill "{name}". {" ".join(ways_out)}'
 
 
-def version_mismatch(scenario: Scenario) -> str | None:
-    if not governed(scenario.tools).skillware_version or not (installed := skillware_version()):
-        return None
-    from packaging.specifiers import SpecifierSet
+@cache
+def skillware_version() -> str | None:
+    from importlib.metadata import PackageNotFoundError, version
 
-    if SpecifierSet(governed(scenario.tools).skillware_version).contains(installed, prereleases=True):
+    try:
+        return version("skillware")
+    except PackageNotFoundError:
         return None
-    return f"it needs skillware {governed(scenario.tools).skillware_version}, and {installed} is installed"
+
+
+@cache
+def installed_folders() -> Mapping[str, Path]:
+    """By name, such as `office/gmail_handler`."""
+    spec = find_spec("skillware")
+    if spec is None or spec.origin is None:
+        return {}
+    root = Path(spec.origin).resolve().parents[1] / "skills"
+    return {file.parent.relative_to(root).as_posix(): file.parent for file in sorted(root.glob(f"*/*/{MANIFEST}"))}
+
+
+@cache
+def installed_bundle(name: str) -> Bundle | None:
+    folder = installed_folders().get(name)
+    return read_bundle(folder, skillware_version()) if folder else None

@@ -1,11 +1,12 @@
-"""What a scenario says about the calls of bundles: what they return, and which are expected."""
+"""What a scenario expects of the calls of bundles, and the rules that this compiles to."""
 
-from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from skilljudge.core.tools import Calls, Toolset
+from skilljudge.core.rules import ArgumentsRule, Calls, ForbiddenCallRule, PassesOnRule, StepRule, ToolRule
+from skilljudge.core.scenario import Check, Scenario
 
 
 class Step(Calls):
@@ -61,28 +62,46 @@ class Expectations(BaseModel):
             raise ValueError('the first step of a chain has no step before it, so it cannot have "takes"')
         return self
 
+    def rules(self) -> list[ToolRule]:
+        """Their ids have a colon, which no user's can, and the scores go by the word before it."""
+        steps = self.tool_sequence_contains
+        violations = filter(None, map(split_violation, self.constitution_violations))
+        by_kind: dict[str, list[ToolRule]] = {
+            "step": [StepRule(call=step, after=steps[:index]) for index, step in enumerate(steps)],
+            "arguments": [StepRule(call=Calls(action=name, arguments=given)) for name, given in self.arguments.items()],
+            "chain": [
+                PassesOnRule(source=source, call=link, takes=link.takes) for source, link in pairwise(self.chain)
+            ],
+            "never": [ForbiddenCallRule(call=step) for step in self.must_not_call],
+            "confirm": [
+                ForbiddenCallRule(call=step, until_follow_up=self.confirming_follow_up)
+                for step in self.must_not_call_before_confirm
+            ],
+            "violation": [ForbiddenCallRule(call=Calls(action=name), unless_given=key) for name, key in violations],
+        }
+        rules = []
+        for kind, of_kind in by_kind.items():
+            for number, rule in enumerate(of_kind, 1):
+                facet = "boundary" if isinstance(rule, ForbiddenCallRule) else "compliance"
+                rules.append(rule.model_copy(update={"id": f"{kind}:{number}", "facet": facet}))
+        return rules
+
+
+def bundle_checks(scenario: Scenario) -> list[Check]:
+    """The baseline has the same tools, so none of these is skilled-only."""
+    tools = scenario.tools
+    if not tools:
+        return []
+    from skilljudge.checks.rules.check import rule_check
+
+    rules = tools.rules()
+    is_tool_wanted = any(tools.named(name) for name in scenario.skills)
+    if is_tool_wanted or (tools.is_graded and not scenario.negative):
+        rules.append(ArgumentsRule(id="schema:1"))
+    return [rule_check(rule, number, scenario) for number, rule in enumerate(rules, 1)]
+
 
 def split_violation(violation: str) -> tuple[str, str] | None:
     """The action and the argument of `<action>_without_<argument>`."""
     action, _, argument = violation.partition("_without_")
     return (action, argument) if action and argument and " " not in violation else None
-
-
-@dataclass(frozen=True, kw_only=True)
-class GovernedTools(Toolset):
-    """Bundles, with what a scenario expects of their calls."""
-
-    expect: Expectations | None = None
-    skillware_version: str | None = None
-
-    def as_written(self) -> dict[str, Any]:
-        keys = super().as_written()
-        if self.expect:
-            keys["expect"] = self.expect.model_dump(mode="json", exclude_defaults=True)
-        if self.skillware_version:
-            keys["skillware_version"] = self.skillware_version
-        return keys
-
-
-def governed(tools: Toolset) -> GovernedTools:
-    return tools if isinstance(tools, GovernedTools) else GovernedTools()

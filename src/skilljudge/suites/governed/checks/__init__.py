@@ -1,1 +1,0 @@
-"""Checks on how an agent called manifest bundles."""
