@@ -18,12 +18,14 @@ from pathlib import Path
 
 import pytest
 
+from skilljudge.agents.base import Trial
 from skilljudge.agents.launch import launch
+from skilljudge.agents.table import find_agent
 from skilljudge.core.config import load_config
 from skilljudge.core.environment import EnvironmentSpec, Fixture
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.read import load_skills
-from skilljudge.core.trial import AgentSpec, Trial
+from skilljudge.core.trial import Arm
 from skilljudge.sandbox.confine import sandbox_readiness
 from tests.support.agents import launch_once, load_step, point_at, put, put_skill, shell_step
 from tests.support.environment import scrubbed
@@ -61,8 +63,8 @@ async def time_launches(sandbox, trials):
     files = [Fixture(target=f"data/{number}.csv", content="1,2\n" * 1000) for number in range(FIXTURES)]
     trial = Trial(
         Scenario(id="a", query="Round.", environment=EnvironmentSpec(files=tuple(files))),
-        AgentSpec("claude"),
-        "skilled",
+        find_agent("claude", config),
+        Arm("skilled", load_skills(config), guided=True),
         1,
         load_skills(config),
     )

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import psutil
 
+from skilljudge.agents.base import Trial
 from skilljudge.agents.launch import launch
+from skilljudge.agents.table import find_agent
 from skilljudge.core.config import load_config
 from skilljudge.core.skills.read import load_skills
-from skilljudge.core.trial import AgentSpec, Trial
+from skilljudge.core.trial import Arm
 from tests.support.environment import TOOLS, need
 from tests.support.scenarios import make_scenario
 
@@ -105,7 +107,8 @@ def launch_once(agent, arm="skilled", settings=None, scenario=None, **keys):
     """Launch one trial in the current project. Returns what the launcher says, and the transcript's path."""
     config = load_config(**settings or {})
     scenario = scenario or make_scenario(**{"id": "money/round", "query": "Round the amounts.", **keys})
-    trial = Trial(scenario, AgentSpec.parse(agent), arm, 1, load_skills(config))
+    skills, guided = load_skills(config), arm != "baseline"
+    trial = Trial(scenario, find_agent(agent, config), Arm(arm, skills if guided else (), guided=guided), 1, skills)
     transcript = Path.cwd() / "out" / f"{arm}.jsonl"
 
     async def run():

@@ -1,20 +1,27 @@
-"""What an agent is to the launcher."""
+"""What the launcher works with: a trial, its agent, its environment, and the recording of what happens."""
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO
+from typing import Protocol, runtime_checkable
 
 from skilljudge.core.config import AgentConfig, Config
+from skilljudge.core.errors import InputError
 from skilljudge.core.events import Ending
+from skilljudge.core.facts import Transcript
+from skilljudge.core.metadata import Metadata
 from skilljudge.core.readiness import Readiness
-from skilljudge.core.trial import AgentSpec, Trial
-from skilljudge.sandbox.process import in_thread
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.trial import AgentSpec, Arm
+from skilljudge.sandbox.process import Finished, in_thread
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
+from skilljudge.transcripts.read import read_transcript
 
 DEFAULT_TIMEOUT = 30 * 60
 
@@ -31,57 +38,121 @@ class Stop:
 
 
 class Recording:
-    """The transcript's file. It takes whole lines, so that no credential slips through in two parts."""
+    """A trial's transcript and metadata, as they are made. No credential that `secrets` knows reaches either file.
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+    An agent may add to the metadata's `settings` and `notes`. If it sets `seconds`, even to None, that stands.
+    """
+
+    def __init__(self, path: Path, metadata: Metadata) -> None:
+        self.path, self.metadata = path, metadata
         self.secrets = Secrets()
         self.size = 0
+        self.started = time.monotonic()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self.path.open("wb") as self._file:
+            yield
 
     def write(self, lines: bytes) -> None:
+        """It takes whole lines, so that no credential slips through in two parts."""
         self.size += self._file.write(self.secrets.scrub_bytes(lines))
         self._file.flush()
 
+    def read(self) -> Transcript:
+        """What has been written so far."""
+        return read_transcript(self.path)
 
-@dataclass
-class Underway:
-    """A trial under way."""
-
-    trial: Trial
-    config: Config
-    folders: Folders
-    transcript: Path
-    recording: Recording
-    confined: bool
-    settings: dict[str, str] = field(default_factory=dict)  # for the metadata: choices that bear on the result
-    agent_version: str | None = None
-    started: float = field(default_factory=time.monotonic)
-    # A task's sandbox, in place of the usual confinement.
-    enclose: Callable[[Sequence[str], Mapping[str, str], Iterable[Path]], list[str]] | None = None
+    def start_clock(self) -> None:
+        self.started = time.monotonic()
 
     @property
-    def turns(self) -> tuple[str, ...]:
-        return (self.trial.scenario.query, *self.trial.scenario.user.follow_ups)
-
-    @property
-    def timeout(self) -> float:
-        return self.trial.scenario.timeout or self.config.timeout or DEFAULT_TIMEOUT
-
-    @property
-    def max_turns(self) -> int | None:
-        return self.trial.scenario.max_turns or self.config.max_turns
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
 
     async def import_off_the_clock(self, module: str) -> None:
         """An SDK takes seconds to import. That must neither stall other trials nor count as this agent's time."""
         await in_thread(lambda: import_module(module))
-        self.started = time.monotonic()
+        self.start_clock()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One attempt at one scenario by one agent in one arm. It can be pickled, to be launched on another machine."""
+
+    scenario: Scenario
+    agent: "Agent"
+    arm: Arm
+    number: int
+    skills: tuple[Skill, ...]  # the whole suite's, which are hidden from the agent. It is given the arm's.
+
+    @property
+    def timeout(self) -> float:
+        return self.scenario.timeout or self.agent.config.timeout or DEFAULT_TIMEOUT
+
+    @property
+    def max_turns(self) -> int | None:
+        return self.scenario.max_turns or self.agent.config.max_turns
+
+    async def turns(self, out: Recording) -> AsyncIterator[tuple[int, str]]:
+        """The query, and then each thing that the user says, numbered from 0."""
+        number = 0
+        text: str | None = self.scenario.query
+        while text is not None:
+            yield number, text
+            number += 1
+            text = await self.scenario.user.next_turn(number, out.read)
+
+
+class Environment:
+    """Where a trial runs. This one is nowhere in particular: it has no workspace, and confines nothing."""
+
+    confined = False
+
+    def __init__(self, trial: Trial, config: Config, out: Recording, folders: Folders | None = None) -> None:
+        self.trial, self.config, self.out, self._folders = trial, config, out, folders
+
+    @property
+    def folders(self) -> Folders:
+        if self._folders is None:
+            raise InputError(f"{self.trial.agent.spec} needs a workspace, and {self.trial.scenario.id} has none")
+        return self._folders
+
+    @property
+    def workspace(self) -> Path | None:
+        return self._folders.workspace if self._folders else None
+
+    async def set_up(self) -> None:
+        """Put the scenario's files and the arm's skills in place."""
+
+    def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
+        """`argv` as it runs here. `needs` are places that it must be able to read."""
+        return list(argv)
+
+    async def run_solution(self) -> tuple[str, Finished] | None:
+        """Run the reference solution, if there is one. Returns its script's name, and how it ended."""
+        return None
+
+    def record_changes(self, transcript: Transcript | None) -> None:
+        """Say in the metadata what the agent changed. May block."""
+
+    async def finish(self, stop: Stop) -> None:
+        """Whatever follows the agent's work while its end state is still there."""
+
+
+@runtime_checkable
+class OpensEnvironment(Protocol):
+    """An `EnvironmentSpec` whose trials do not run in the usual workspace."""
+
+    def open(self, trial: Trial, config: Config, out: Recording) -> AbstractAsyncContextManager[Environment]: ...
 
 
 class Agent(ABC):
-    """Whatever can work on a query in a workspace and write a transcript."""
+    """Whatever can work on a query and write a transcript."""
 
     usual_skills_folder = ".agents/skills"
     may_answer_plainly = False  # with text in place of a transcript
+    end_state_only = False  # it has no behaviour to grade: only the state that it leaves counts
 
     def __init__(self, spec: AgentSpec, config: Config) -> None:
         self.spec, self.config = spec, config
@@ -97,8 +168,8 @@ class Agent(ABC):
         """Whether it can be launched. This sends nothing to a model."""
 
     @abstractmethod
-    async def work(self, underway: Underway) -> Stop:
-        """Take the trial's turns, and write the transcript to its recording."""
+    async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
+        """Take the trial's turns, and write the transcript to `out`."""
 
     def version(self) -> str | None:
         return None

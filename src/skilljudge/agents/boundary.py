@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from skilljudge.agents.allowlist import search_path
-from skilljudge.agents.base import Underway
+from skilljudge.agents.base import Environment
 from skilljudge.core.config import CONFIG_NAME, STATE_FOLDER, data_folder
 from skilljudge.core.files.paths import real
 from skilljudge.sandbox.confine import Confinement, confined
@@ -23,21 +23,17 @@ _MOVED_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME")
 
 
 def command_line(
-    underway: Underway, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()
+    environment: Environment, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()
 ) -> list[str]:
-    """`argv` as the trial runs it: confined, if the trial is. `needs` are places that it must be able to read."""
-    if underway.enclose:
-        return underway.enclose(argv, env, needs)
-    if not underway.confined:
-        return list(argv)
-    folders, home = underway.folders, real(Path.home())
-    secret = {real(path) for path in answers(underway)} - {home, *home.parents}
+    """`argv`, confined. `needs` are places that it must be able to read."""
+    folders, home = environment.folders, real(Path.home())
+    secret = {real(path) for path in answers(environment)} - {home, *home.parents}
     named = [*needs, *named_places(argv[1:], env), home]
     readable = [
         *(place for path in (Path(argv[0]), *search_path()) if path.is_absolute() for place in installation(path)),
-        *(path for path in named if not _is_within(path, secret, real(underway.config.root))),
+        *(path for path in named if not _is_within(path, secret, real(environment.config.root))),
     ]
-    private = {real(path) for path in private_places(underway) if os.access(path, os.F_OK)} - {
+    private = {real(path) for path in private_places(environment) if os.access(path, os.F_OK)} - {
         home,
         *home.parents,
         *map(real, set(readable)),
@@ -58,9 +54,9 @@ def _is_within(path: Path, secret: set[Path], root: Path) -> bool:
     return bool(covering - {root} if os.path.isfile(path) and path.name != "SKILL.md" else covering)  # noqa: PTH113
 
 
-def answers(underway: Underway) -> Iterator[Path]:
+def answers(environment: Environment) -> Iterator[Path]:
     """Every place that says what is expected of the agent, or holds a skill or another trial's work."""
-    config, trial = underway.config, underway.trial
+    config, trial = environment.config, environment.trial
     suite = [
         *filter(None, (config.scenarios, config.skills, config.baselines, trial.scenario.source)),
         *(skill.folder for skill in trial.skills),
@@ -70,14 +66,14 @@ def answers(underway: Underway) -> Iterator[Path]:
         bundle.folder for bundle in trial.scenario.tools.bundles if bundle.folder
     )  # it may be installed elsewhere
     yield from filter(None, (config.out, config.root / STATE_FOLDER, config.root / CONFIG_NAME))
-    yield underway.transcript.absolute().parent
+    yield environment.out.path.absolute().parent
     for top in _repositories([config.root, *suite]):
         yield from _history(top)
 
 
-def private_places(underway: Underway) -> Iterator[Path]:
+def private_places(environment: Environment) -> Iterator[Path]:
     """Places that are hidden unless the agent's program is known to need them."""
-    root = underway.config.root
+    root = environment.config.root
     yield from (root, *_repositories([root]), data_folder())
     yield from (root / name for name in ("evals", "transcripts", ".claude", ".agents", ".env"))
     yield from (Path.home() / name for name in _PRIVATE)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.allowlist import NETWORK, allowed
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Stop, Trial
 from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, only, read_settings, replace_file, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
@@ -91,13 +91,13 @@ class Claude(CliAgent):
             home.link_gcloud()
         home.env = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"} | home.env
 
-    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
+    def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         return [
             *("-p", "--output-format", "stream-json", "--verbose"),
             *("--permission-mode", "acceptEdits", "--allowedTools", _TOOLS),
             *("--setting-sources", "project", "--settings", str(home.path / _SETTINGS), "--strict-mcp-config"),
             *self.model_arguments(),
-            *(("--max-turns", str(underway.max_turns)) if underway.max_turns else ()),
+            *(("--max-turns", str(trial.max_turns)) if trial.max_turns else ()),
             *(("--continue",) if turn else ()),
             *self.extra_arguments(),
         ]

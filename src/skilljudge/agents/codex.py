@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Environment, Stop, Trial
 from skilljudge.agents.failures import failure, status_in
 from skilljudge.agents.logins import Home, only, read_variables, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
@@ -70,18 +70,17 @@ class Codex(CliAgent):
         home.secrets.learn({"key": home.env.get(_provider(_user_settings()).get("env_key", ""))})  # whatever its name
         _write_config(home, {})
 
-    def prepare(self, underway: Underway, home: Home) -> None:
+    def prepare(self, environment: Environment, home: Home) -> None:
         # Its own sandbox cannot start within ours, nor where bubblewrap does not work: every command would fail.
-        enclosed = underway.confined or underway.enclose
-        own_sandbox = not enclosed and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
+        own_sandbox = not environment.confined and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
         mode = "workspace-write" if own_sandbox else "danger-full-access"
-        underway.settings["codex_sandbox"] = mode
-        underway.settings["skill_descriptions"] = "on" if self.options.skill_descriptions else "default"
+        environment.out.metadata.settings["codex_sandbox"] = mode
+        environment.out.metadata.settings["skill_descriptions"] = "on" if self.options.skill_descriptions else "default"
         rights = {"network_access": True, "writable_roots": [str(home.path)]}
         settings = {"approval_policy": "never", "sandbox_mode": mode, "sandbox_workspace_write": rights}
         _write_config(home, settings, {_HIDES_DESCRIPTIONS: False} if self.options.skill_descriptions else {})
 
-    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
+    def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         return [
             *("exec", "--json", "--skip-git-repo-check", *self.model_arguments(), *self.extra_arguments()),
             *(("resume", "--last") if turn else ()),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from skilljudge.agents.base import Underway
+from skilljudge.agents.base import Trial
 from skilljudge.agents.logins import Home
 from skilljudge.agents.program import ProgramAgent
 from skilljudge.core.config import CONFIG_NAME
@@ -31,9 +31,9 @@ class Command(ProgramAgent):
     def program(self) -> str | None:
         return super().program() if self.options.program else None  # `command` is also a program of the system's
 
-    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
+    def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         home.env["AGENT_TURN"] = str(turn + 1)
-        home.env["AGENT_SKILLS"] = str(underway.folders.workspace / self.skills_folder)
+        home.env["AGENT_SKILLS"] = str(home.folders.workspace / self.skills_folder)
         if self.spec.model:
             home.env["AGENT_MODEL"] = self.spec.model
         return self.extra_arguments()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Environment, Stop, Trial
 from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, read_settings, user_folder
 from skilljudge.agents.program import CliAgent, first_set
@@ -44,11 +44,11 @@ class Copilot(CliAgent):
             home.link(_gh_folder(), ".config/gh")
         home.env.setdefault("COPILOT_AUTO_UPDATE", "false")
 
-    def prepare(self, underway: Underway, home: Home) -> None:
-        if not underway.confined and _SESSION_BUS in os.environ:
+    def prepare(self, environment: Environment, home: Home) -> None:
+        if not environment.confined and _SESSION_BUS in os.environ:
             home.env[_SESSION_BUS] = os.environ[_SESSION_BUS]  # Linux keeps its keyring there
 
-    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
+    def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         return [
             *("--output-format", "json", "--allow-all", "--no-ask-user", "--disable-builtin-mcps"),
             *self.model_arguments(),

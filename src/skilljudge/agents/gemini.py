@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Environment, Stop, Trial
 from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, only, read_settings, read_variables, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
@@ -51,18 +51,18 @@ class Gemini(CliAgent):
             home.link_gcloud()
         home.env.setdefault("NO_BROWSER", "true")
 
-    def prepare(self, underway: Underway, home: Home) -> None:
+    def prepare(self, environment: Environment, home: Home) -> None:
         user = _user_settings()
         model = {"name": user["model"]} if isinstance(user.get("model"), str) else only(table_at(user, "model"), "name")
         settings = {
             **only(user, "privacy", "modelConfigs"),
             "security": {"auth": _auth(home.env)},
-            "model": model | ({"maxSessionTurns": underway.max_turns} if underway.max_turns else {}),
+            "model": model | ({"maxSessionTurns": environment.trial.max_turns} if environment.trial.max_turns else {}),
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         }
         home.write_json(".gemini/settings.json", settings)
 
-    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
+    def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         return [
             *("--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust", *self.model_arguments()),
             *(("--resume", "latest") if turn else ()),

@@ -1,32 +1,32 @@
-"""Launching one trial."""
+"""Launching one trial: set its environment up, run its agent, and save what happened."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from skilljudge.agents.aftermath import write_up
-from skilljudge.agents.base import Agent, Recording, Stop, Underway
-from skilljudge.agents.preparation import set_up
+from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial
+from skilljudge.agents.failures import failure
 from skilljudge.agents.table import find_agent
+from skilljudge.agents.workspace import open_workspace
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
-from skilljudge.core.metadata import Metadata, metadata_path
+from skilljudge.core.facts import Transcript
+from skilljudge.core.files.paths import real
+from skilljudge.core.metadata import Metadata, metadata_path, write_metadata
 from skilljudge.core.readiness import Readiness
-from skilljudge.core.trial import AgentSpec, Trial
-from skilljudge.sandbox.changes import Snapshot
-from skilljudge.sandbox.confine import uses_bubblewrap
+from skilljudge.core.skills.stage import skills_version
+from skilljudge.core.trial import AgentSpec
 from skilljudge.sandbox.process import in_thread
-from skilljudge.sandbox.workspace import new_folders
+from skilljudge.transcripts.recover import recover
 
 
 @dataclass(frozen=True)
-class Launched:
+class LaunchResult:
     """A trial whose agent has stopped."""
 
-    workspace: Path
+    workspace: Path | None
     metadata: Metadata
     rate_limited: bool  # it is worth another try after a wait
     fatal: str | None  # why no later trial of this agent can work
@@ -43,35 +43,108 @@ def agent_readiness(spec: AgentSpec | str, config: Config) -> Readiness:
 
 
 @asynccontextmanager
-async def launch(trial: Trial, config: Config, transcript: Path) -> AsyncIterator[Launched]:
+async def launch(trial: Trial, config: Config, transcript: Path) -> AsyncIterator[LaunchResult]:
     """Run the trial into `transcript`, with its metadata beside it. The workspace lasts until the block ends."""
-    agent = find_agent(trial.agent, config)
-    confined = uses_bubblewrap(config.sandbox)
     transcript.parent.mkdir(parents=True, exist_ok=True)
     metadata_path(transcript).unlink(missing_ok=True)
-    async with new_folders([Path.home(), config.root]) as folders:
-        with transcript.open("wb") as file:
-            underway = Underway(trial, config, folders, transcript, Recording(file), confined)
-            launched, _ = await attempt(agent, underway, lambda: set_up(underway, agent.skills_folder))
-        yield launched
+    out = Recording(transcript, _first_metadata(trial))
+    async with _open_environment(trial, config, out) as environment:
+        try:
+            with out.writing():
+                stop, was_set_up = await _run(trial, environment, out)
+        except asyncio.CancelledError:
+            _stop_clock(out)
+            _save(out, Stop("interrupted", "the run was stopped"))
+            raise
+        _stop_clock(out)
+        try:
+            if was_set_up:
+                stop = await in_thread(lambda: _examine(trial, environment, out, stop))
+                await environment.finish(stop)
+        finally:
+            metadata = _save(out, stop)
+        fatal = (metadata.ending_reason or "it cannot start") if stop.fatal else None
+        yield LaunchResult(environment.workspace, metadata, stop.rate_limited, fatal, setup_failed=not was_set_up)
 
 
-async def attempt(
-    agent: Agent, underway: Underway, prepare: Callable[[], Awaitable[Snapshot]]
-) -> tuple[Launched, Stop]:
-    """Set the trial up, let the agent work, and save what it left."""
-    snapshot = None
+def _first_metadata(trial: Trial) -> Metadata:
+    return Metadata(
+        scenario=trial.scenario.id,
+        arm=trial.arm.name,
+        agent=str(trial.agent.spec),
+        trial=trial.number,
+        query=trial.scenario.query,
+        follow_ups=list(trial.scenario.user.follow_ups),
+        scripted=trial.agent.options.scripted,
+        suite_skills=[name for skill in trial.skills for name in skill.names],
+    )
+
+
+def _open_environment(trial: Trial, config: Config, out: Recording) -> AbstractAsyncContextManager[Environment]:
+    spec = trial.scenario.environment
+    if isinstance(spec, OpensEnvironment):
+        return spec.open(trial, config, out)
+    return open_workspace(trial, config, out)
+
+
+async def _run(trial: Trial, environment: Environment, out: Recording) -> tuple[Stop, bool]:
+    """How the trial ended, and whether it got as far as the agent."""
     try:
-        underway.agent_version = await in_thread(agent.version)
-        snapshot = await prepare()
-        underway.started = time.monotonic()
-        stop = await agent.work(underway)
+        out.metadata.agent_version = await in_thread(trial.agent.version)
+        await environment.set_up()
     except InputError as error:
-        # Before the snapshot the scenario is at fault; after it, the user's settings for this agent.
-        stop = Stop("error", str(error), fatal=snapshot is not None)
-    except asyncio.CancelledError:
-        write_up(agent, underway, Stop("interrupted", "the run was stopped"), None)
-        raise
-    metadata, stop = await in_thread(lambda: write_up(agent, underway, stop, snapshot))
-    fatal = (metadata.ending_reason or "it cannot start") if stop.fatal else None
-    return Launched(underway.folders.workspace, metadata, stop.rate_limited, fatal, setup_failed=snapshot is None), stop
+        return Stop("error", str(error)), False
+    out.start_clock()
+    try:
+        return await trial.agent.run(trial, environment, out), True
+    except InputError as error:  # the user's settings for this agent are at fault
+        return Stop("error", str(error), fatal=True), True
+
+
+def _stop_clock(out: Recording) -> None:
+    if "seconds" not in out.metadata.model_fields_set:
+        out.metadata.seconds = round(out.elapsed, 3)
+
+
+def _examine(trial: Trial, environment: Environment, out: Recording, stop: Stop) -> Stop:
+    """Add to the metadata what the workspace and the agent's logs show. Returns the ending, now that it is known."""
+    try:
+        stream = out.read()
+    except InputError:
+        stream = None  # grading reads it again, and reports what is wrong with it
+    if trial.arm.skills:
+        out.metadata.skills_version = skills_version(trial.arm.skills)
+    environment.record_changes(stream)
+    if stream and environment.workspace and (logs := _logs(trial.agent, environment.folders.home)):
+        out.metadata.recovered, out.metadata.recovered_spots = recover(trial.agent.spec.name, stream, logs)
+    return stop if stop.ending else _stop_in(stream, trial.agent)
+
+
+def _logs(agent: Agent, home: Path) -> list[Path]:
+    """The agent could write here. If it left a link or a pipe among the logs, none of them is trusted."""
+    logs = sorted(agent.logs(home))
+    return logs if all(real(path) == path and path.is_file() for path in logs) else []
+
+
+def _stop_in(stream: Transcript | None, agent: Agent) -> Stop:
+    """The ending of an agent that exited with code 0 and announced none."""
+    if stream is None:
+        return (
+            Stop("completed") if agent.may_answer_plainly else Stop("error", "printed no transcript that can be read")
+        )
+    if stream.format == "empty":
+        return Stop("error", "exited without printing a transcript", left_state=True)
+    if stream.ending == "error":
+        return replace(failure(stream.ending_reason or ""), reason=stream.ending_reason)
+    return Stop("completed" if stream.ending == "unknown" else stream.ending, stream.ending_reason)
+
+
+def _save(out: Recording, stop: Stop) -> Metadata:
+    metadata = out.metadata
+    metadata.ending, metadata.ending_reason = stop.ending, stop.reason
+    whole = metadata.model_dump_json()
+    scrubbed = out.secrets.scrub(whole)
+    if scrubbed != whole:
+        metadata = Metadata.model_validate_json(scrubbed)
+    write_metadata(out.path, metadata)
+    return metadata

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Stop, Trial
 from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, only, read_settings, table_at, user_folder
 from skilljudge.agents.program import CliAgent
@@ -74,7 +74,7 @@ class OpenCode(CliAgent):
         if self._provider(settings).startswith("google-vertex"):
             home.link_gcloud()
 
-    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
+    def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         return [
             *("run", "--format", "json", "--auto", *self.model_arguments()),
             *(("--continue",) if turn else ("--title", "Task")),  # with no title, it pays a model to write one

@@ -15,8 +15,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from skilljudge.agents.allowlist import allowed, furnish_home
-from skilljudge.agents.base import Agent, Stop, Underway
-from skilljudge.agents.boundary import command_line
+from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
 from skilljudge.agents.failures import REFUSED, status_in
 from skilljudge.agents.logins import Home
 from skilljudge.agents.tools.serving import serving_tools
@@ -37,13 +36,13 @@ class ProgramAgent(Agent):
     limits_turns = False
 
     @abstractmethod
-    def arguments(self, underway: Underway, home: Home, turn: int) -> list[str]:
+    def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         """What follows the program's name. Turns count from 0."""
 
     async def move_in(self, home: Home) -> None:
         """Bring the user's login and provider settings into a new home, and nothing else of theirs."""
 
-    def prepare(self, underway: Underway, home: Home) -> None:
+    def prepare(self, environment: Environment, home: Home) -> None:
         """Add what is only for a trial to the home."""
 
     def follow(self, event: Json, progress: Progress) -> None:
@@ -82,18 +81,18 @@ class ProgramAgent(Agent):
                 keeper.cancel()
             home.settle()
 
-    async def work(self, underway: Underway) -> Stop:
+    async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
         if (program := self.program()) is None:
             return Stop("error", self.readiness().detail, fatal=True)
-        if underway.max_turns and not self.limits_turns:
+        if trial.max_turns and not self.limits_turns:
             log.warning("%s has no limit on turns, so max_turns does not hold for it.", self.spec.name)
-        async with self.at_home(underway.folders, underway.recording.secrets) as home, serving_tools(underway) as tools:
-            self.prepare(underway, home)
+        async with self.at_home(environment.folders, out.secrets) as home, serving_tools(trial, out) as tools:
+            self.prepare(environment, home)
             for_tools = tools.hand_over(home)
-            for turn, text in enumerate(underway.turns):
-                argv = [program, *self.arguments(underway, home, turn), *for_tools]
-                argv = await in_thread(partial(command_line, underway, argv, home.env, [*home.linked, *self.needs()]))
-                stop = await Turn(underway, home, self.follow).take(argv, text)
+            async for turn, text in trial.turns(out):
+                argv = [program, *self.arguments(trial, home, turn), *for_tools]
+                argv = await in_thread(partial(environment.command_line, argv, home.env, [*home.linked, *self.needs()]))
+                stop = await Turn(trial, out, home, self.follow).take(argv, text)
                 if stop.ending not in ("completed", None):
                     break
         stop = tools.review(stop)
@@ -133,8 +132,8 @@ class CliAgent(ProgramAgent):
             return Readiness(name, False, f"{version}, not logged in", self.how_to_log_in)
         return Readiness(name, True, f"{version}, {login}")
 
-    async def work(self, underway: Underway) -> Stop:
-        stop = await super().work(underway)
+    async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
+        stop = await super().run(trial, environment, out)
         if stop.fatal and status_in(stop.reason or "") in REFUSED:
             return replace(stop, reason=f"{stop.reason}. Check its login: {self.login() or self.how_to_log_in}")
         return stop

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.agents.base import Underway
+from skilljudge.agents.base import Environment
 from skilljudge.agents.boundary import answers, installation, named_places
 from skilljudge.core.files.paths import real
 from skilljudge.sandbox.task_sandbox import Loan, TaskSandbox
@@ -28,12 +28,12 @@ _THE_USERS = re.compile(r"HOME|.*_(BASE_URL|PROXY|ENDPOINT)", re.IGNORECASE)
 class TaskBoundary:
     """`env` is the task's. The program keeps a home of its own, so its login is never among the sandbox's files."""
 
-    underway: Underway
+    environment: Environment
     sandbox: TaskSandbox
     env: Mapping[str, str]
 
     def __call__(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path]) -> list[str]:
-        folders, cwd = self.underway.folders, str(self.sandbox.cwd)
+        folders, cwd = self.environment.folders, str(self.sandbox.cwd)
         node, program = _node_for(Path(argv[0])), Path(argv[0])
         program = real(program) if node or program.parent in _SHARED else program
         files = [path for path in named_places(argv[1:], env) if path.is_file()]
@@ -55,9 +55,9 @@ class TaskBoundary:
         return self.sandbox.command_line([*map(str, (*starter, program)), *argv[1:]], cwd, True, absent | own, loans)
 
     def _lendable(self, places: Iterable[Path]) -> list[Path]:
-        config, root = self.underway.config, self.underway.folders.root
+        config, root = self.environment.config, self.environment.folders.root
         project, home = real(config.root), real(Path.home())
-        secret = {real(path) for path in answers(self.underway)}
+        secret = {real(path) for path in answers(self.environment)}
         closed = secret - {project, *project.parents, home}  # a script that the config names may lie in these
 
         def is_lendable(path: Path) -> bool:
@@ -71,7 +71,7 @@ class TaskBoundary:
 
     def _is_absent(self, path: Path, loans: Iterable[Loan]) -> bool:
         """A variable that names a folder of the host, such as a version manager's, would only mislead."""
-        places = [self.underway.folders.workspace, *(loan.place for loan in loans)]  # the first is there as a link
+        places = [self.environment.folders.workspace, *(loan.place for loan in loans)]  # the first is there as a link
         is_there = any(path.is_relative_to(place) for place in places)
         return path.is_absolute() and os.path.isdir(path) and not (is_there or self.sandbox.shows(path))  # noqa: PTH112
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Recording, Stop, Trial
 from skilljudge.agents.failures import REFUSED, failure
 from skilljudge.agents.logins import Home
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, MEGABYTE
@@ -44,16 +44,16 @@ class Progress:
 
 
 class Turn:
-    def __init__(self, underway: Underway, home: Home, follow: Callable[[Json, Progress], None]) -> None:
-        self._underway, self._home, self._follow = underway, home, follow
+    def __init__(self, trial: Trial, out: Recording, home: Home, follow: Callable[[Json, Progress], None]) -> None:
+        self._trial, self._out, self._home, self._follow = trial, out, home, follow
         self._progress = Progress()
         self._stderr = Excerpt(64 * 1024)
         self._unfinished = bytearray()
-        self._size_before = underway.recording.size
+        self._size_before = out.size
         self._heard = self._result_at = time.monotonic()
 
     async def take(self, argv: Sequence[str], text: str) -> Stop:
-        folders, cut = self._underway.folders, None
+        folders, cut = self._home.folders, None
         try:
             async with started(
                 argv,
@@ -72,7 +72,7 @@ class Turn:
         return cut or self._progress.hopeless or self._result() or self._unannounced(running.exit_code)
 
     def _on_stdout(self, chunk: bytes) -> None:
-        if self._underway.recording.size + len(self._unfinished) > MAX_TRANSCRIPT_BYTES // 2:
+        if self._out.size + len(self._unfinished) > MAX_TRANSCRIPT_BYTES // 2:
             self._progress.hopeless = Stop(
                 "interrupted", f"printed more than {MAX_TRANSCRIPT_BYTES // 2 // MEGABYTE} MB"
             )
@@ -92,7 +92,7 @@ class Turn:
         lines = bytes(self._unfinished) + ending
         self._unfinished.clear()
         self._home.settle()  # these lines may show a token that was renewed a moment ago
-        self._underway.recording.write(lines)
+        self._out.write(lines)
         for line in lines.split(b"\n"):
             self._read(line)
 
@@ -111,15 +111,16 @@ class Turn:
         return None if self._progress.waiting else self._progress.result
 
     def _reason_to_cut(self) -> Stop | None:
-        underway, progress, now = self._underway, self._progress, time.monotonic()
+        progress, now = self._progress, time.monotonic()
+        timeout, idle_timeout = self._trial.timeout, self._trial.agent.config.idle_timeout
         if progress.hopeless:
             return progress.hopeless
         if self._result() and now - self._result_at > GRACE_SECONDS:
             return self._result()
-        if now - underway.started > underway.timeout:
-            reason = f"timed out after {underway.timeout:g} s"
-        elif now - self._heard > underway.config.idle_timeout:
-            reason = f"no output for {underway.config.idle_timeout:g} s"
+        if now - self._out.started > timeout:
+            reason = f"timed out after {timeout:g} s"
+        elif now - self._heard > idle_timeout:
+            reason = f"no output for {idle_timeout:g} s"
         else:
             return None
         if progress.retrying:
@@ -129,9 +130,9 @@ class Turn:
     def _unannounced(self, exit_code: int) -> Stop:
         """The program is gone, and no event said why."""
         self._home.settle()
-        said = last_words(self._underway.recording.secrets.scrub(str(self._stderr)))
+        said = last_words(self._out.secrets.scrub(str(self._stderr)))
         if exit_code == 0:
-            if self._underway.recording.size > self._size_before:
+            if self._out.size > self._size_before:
                 return Stop()
             return Stop("error", "exited without printing anything" + (f": {said}" if said else ""), left_state=True)
         # Bubblewrap and shells report a signal as 128 and its number.

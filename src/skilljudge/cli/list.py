@@ -8,7 +8,7 @@ import typer
 
 from skilljudge.cli import options
 from skilljudge.cli.output import print_json
-from skilljudge.suites.task.model import task_of
+from skilljudge.suites.task.spec import task_of
 
 if TYPE_CHECKING:
     from skilljudge.core.scenario import Scenario

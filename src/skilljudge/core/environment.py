@@ -10,6 +10,8 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.readiness import Readiness
 from skilljudge.core.skills.model import Skill
 
+REFERENCE_AGENTS = ("oracle", "nop")
+
 
 @dataclass(frozen=True)
 class Fixture:
@@ -35,7 +37,10 @@ def _digest(path: Path) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class EnvironmentSpec:
-    """A new workspace with the scenario's files. A kind of suite that runs elsewhere brings a subclass."""
+    """A new workspace with the scenario's files.
+
+    A kind of suite that runs elsewhere brings a subclass with a method `open`: see `agents.base.OpensEnvironment`.
+    """
 
     files: tuple[Fixture, ...] = ()
     setup: str | None = None  # a shell command, run in the workspace before the agent starts
@@ -54,7 +59,9 @@ class EnvironmentSpec:
         return [fixture.source for fixture in self.files if fixture.source]
 
     def obstacle(self, config: Config, agents: Sequence[str]) -> InputError | None:
-        """Why these agents cannot be launched in it."""
+        """Why these agents cannot be launched in it. An error that names no file is the scenario's."""
+        if agents and set(agents) <= set(REFERENCE_AGENTS):
+            return InputError(f"{min(agents)} runs only task folders, and this is none")
         return None
 
     def readiness(self, config: Config) -> list[Readiness]:

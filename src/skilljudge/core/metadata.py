@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skilljudge.core.errors import Fault, InputError
 from skilljudge.core.events import BlindSpot, Ending, Event
@@ -68,7 +68,7 @@ class Metadata(BaseModel):
 
     format_version: int = FORMAT_VERSION
     scenario: str | None = None
-    arm: Arm | None = None
+    arm: str | None = None
     agent: str | None = None
     agent_version: str | None = None
     trial: int = 1
@@ -79,6 +79,7 @@ class Metadata(BaseModel):
     skills_version: str | None = None  # a digest of the staged skills
     launch_digest: str | None = None  # of what the launch depended on; set only once it has run its course
     settings: dict[str, str] = {}  # choices that bear on the result, such as the sandbox
+    notes: list[str] = Field(default=[], exclude_if=lambda notes: not notes)  # for the reader of the result
     ending: Ending | None = None  # wins over the stream's: only the launcher knows of a time-out
     ending_reason: str | None = None
     seconds: float | None = None

@@ -1,10 +1,8 @@
-"""A trial before it is launched: a plain value, which can be sent to another machine."""
+"""What tells the trials of a scenario apart: the agent that is named, and the arm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
-from skilljudge.core.metadata import Arm
-from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
 
 
@@ -25,11 +23,12 @@ class AgentSpec:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One attempt at one scenario by one agent in one arm."""
+class Arm:
+    """A named set of skills. A trial is given exactly these."""
 
-    scenario: Scenario
-    agent: AgentSpec
-    arm: Arm
-    number: int
-    skills: tuple[Skill, ...]  # the whole suite's, in both arms; only the skilled arm is given them
+    name: str
+    skills: tuple[Skill, ...] = ()
+    compared_with: str | None = None
+    # Whether it gets the help that is not a skill's folder: the guidance of bundles, and the files beside a task's
+    # skills. A baseline does not.
+    guided: bool = field(kw_only=True)

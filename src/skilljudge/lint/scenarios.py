@@ -16,7 +16,7 @@ from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.queries import giveaways, presumed
 from skilljudge.suites.evals.draft import DuplicateId
 from skilljudge.suites.read import Suite
-from skilljudge.suites.task.model import task_of
+from skilljudge.suites.task.spec import task_of
 
 Fault = tuple[Level, str, str, str]  # a finding's level, code and message, and text that stands on its line
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from skilljudge.checks.trigger import contamination
 from skilljudge.core.config import Config
+from skilljudge.core.environment import REFERENCE_AGENTS
 from skilljudge.core.events import Ending
 from skilljudge.core.metadata import Arm
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, GradingContext
-from skilljudge.suites.task.model import REFERENCE_AGENTS, VERIFIER, task_of
+from skilljudge.suites.task.model import VERIFIER
+from skilljudge.suites.task.spec import task_of
 from skilljudge.suites.task.verifier import verification_in
 
 _BROKEN_ENDINGS = {"error": "the run ended in an error", "interrupted": "the run was interrupted"}

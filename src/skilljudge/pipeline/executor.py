@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from skilljudge.agents.base import Trial
 from skilljudge.checks.interruption import interruptible
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
@@ -14,9 +15,7 @@ from skilljudge.core.metadata import write_metadata
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, GradingContext
-from skilljudge.core.trial import Trial
 from skilljudge.pipeline.eligibility import void
-from skilljudge.suites.task.model import task_of
 from skilljudge.transcripts.extract.extraction import read_facts
 
 
@@ -71,11 +70,10 @@ class LocalExecutor:
 
     async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed:
         from skilljudge.agents.launch import launch
-        from skilljudge.suites.task.environment import launch_task
 
         trial = job.trial
         transcript.parent.mkdir(parents=True, exist_ok=True)
-        async with (launch_task if task_of(trial.scenario) else launch)(trial, self._config, transcript) as launched:
+        async with launch(trial, self._config, transcript) as launched:
             if launched.rate_limited or launched.fatal:
                 return Performed(rate_limited=launched.rate_limited, fatal=launched.fatal)
             if launched.setup_failed:
@@ -89,7 +87,7 @@ class LocalExecutor:
             except InputError:
                 return Performed()  # grading reads it again, and reports this
             context = GradingContext(trial.scenario, facts, self._config, self._cache, trial.skills, launched.workspace)
-            if void(context, trial.arm, ()):
+            if void(context, trial.arm.name, ()):
                 return Performed()
             return Performed(await self.examine(context, job.checks))
 

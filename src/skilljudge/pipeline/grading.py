@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.checks.tool_calls import with_tool_uses
+from skilljudge.core.environment import REFERENCE_AGENTS
 from skilljudge.core.errors import FatalError, InputError
 from skilljudge.core.events import Ending
 from skilljudge.core.facts import Facts
@@ -25,7 +26,8 @@ from skilljudge.pipeline.identity import as_written
 from skilljudge.pipeline.notes import notes_on
 from skilljudge.suites.checklist import Checklist
 from skilljudge.suites.project import Project
-from skilljudge.suites.task.model import REFERENCE_AGENTS, VERIFIER, task_of
+from skilljudge.suites.task.model import VERIFIER
+from skilljudge.suites.task.spec import task_of
 from skilljudge.suites.task.versions import verifier_version
 from skilljudge.transcripts.extract.extraction import read_facts
 

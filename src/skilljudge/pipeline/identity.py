@@ -10,8 +10,6 @@ from skilljudge.core.config import AgentConfig, Config
 from skilljudge.core.results.cache import digest
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.trial import AgentSpec
-from skilljudge.suites.task.model import task_of
-from skilljudge.suites.task.versions import task_versions
 
 
 def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[str, str]:
@@ -23,7 +21,6 @@ def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[
         "the turn limit": scenario.max_turns or config.max_turns,
         "the agent's settings": (str(agent), settings.args, settings.skill_descriptions, settings.scripted),
         **scenario.tools.launch_inputs(config),
-        **task_versions(task_of(scenario), agent.name),
     }
     return {name: digest(value)[:16] for name, value in parts.items()}
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from skilljudge.agents.base import Trial
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import Metadata, metadata_path, read_metadata, write_metadata
 from skilljudge.core.results.cache import digest
@@ -15,7 +16,7 @@ from skilljudge.core.results.records import TrialResult
 from skilljudge.core.results.run_folder import content_digest
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.skills.stage import skills_version
-from skilljudge.core.trial import Trial
+from skilljudge.core.trial import Arm
 from skilljudge.pipeline.baseline_store import record_folder
 from skilljudge.pipeline.bench import Bench
 from skilljudge.pipeline.budget import Budget
@@ -68,7 +69,11 @@ class Launcher:
 
         result = await self._from_saved(series, slot, path, launch_digest)
         if result is None:
-            trial = Trial(series.scenario, series.agent, series.arm, number, skills)
+            from skilljudge.agents.table import find_agent
+
+            guided = series.arm == "skilled"
+            arm = Arm(series.arm, skills if guided else (), guided=guided)
+            trial = Trial(series.scenario, find_agent(series.agent, self._config), arm, number, skills)
             job = Job(trial, launch_digest, grading.slow_checks(series.scenario, series.arm, slot.agent))
             result = await self._launch_and_grade(job, slot, path)
         if result is None:

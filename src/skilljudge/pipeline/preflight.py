@@ -9,12 +9,9 @@ from skilljudge.core.readiness import Readiness
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.trial import AgentSpec
 from skilljudge.judge.panel import judge_readiness
-from skilljudge.sandbox.host_system import unpacked_image
 from skilljudge.suites.governed.offer import why_not_offered
 from skilljudge.suites.project import Project
-from skilljudge.suites.task.contents import items_of, read_environment
-from skilljudge.suites.task.model import REFERENCE_AGENTS, task_of
-from skilljudge.suites.task.versions import task_versions
+from skilljudge.suites.task.spec import task_of
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +64,7 @@ def require_launch(project: Project, scenarios: Sequence[Scenario], agents: Sequ
 
 def obstacle(project: Project, scenario: Scenario, with_skills: bool) -> InputError | None:
     """Why launching this scenario would only waste money."""
-    if problem := why_not_offered(scenario, project.skills) or _task_obstacle(project.config, scenario):
+    if problem := why_not_offered(scenario, project.skills) or _environment_obstacle(project.config, scenario):
         return problem
     known = [name for skill in project.skills_of(scenario) for name in skill.names]
     known += [name for bundle in scenario.tools.bundles for name in bundle.names]
@@ -85,22 +82,6 @@ def obstacle(project: Project, scenario: Scenario, with_skills: bool) -> InputEr
     return None
 
 
-def _task_obstacle(config: Config, scenario: Scenario) -> InputError | None:
-    agents, task = {AgentSpec.parse(agent).name for agent in config.agent}, task_of(scenario)
-    if task is None:
-        alone = agents <= set(REFERENCE_AGENTS)
-        return InputError(f"{min(agents)} runs only task folders, and this is none", scenario.source) if alone else None
-    if "oracle" in agents and task.solution.folder is None:
-        return InputError("the oracle needs solution/solve.sh or oracle/solve.sh", task.folder)
-    if "api" in agents:
-        return InputError("the api agent does not run in a task's sandbox. Name an agent CLI", task.folder)
-    if config.sandbox == "none":
-        return InputError("a task runs only in its sandbox, so --sandbox none cannot be used", task.folder)
-    try:
-        if task.rootfs and config.executor == "local":
-            unpacked_image(task.rootfs)
-        task_versions(task, "oracle")
-        list(items_of(read_environment(task.environment, task.cwd), task.environment))
-    except InputError as error:
-        return error
-    return None
+def _environment_obstacle(config: Config, scenario: Scenario) -> InputError | None:
+    problem = scenario.environment.obstacle(config, [AgentSpec.parse(agent).name for agent in config.agent])
+    return InputError(str(problem), scenario.source) if problem and not problem.path else problem

@@ -10,6 +10,7 @@ from pathlib import Path
 from skilljudge.analysis.baseline import LEAD, counted_status
 from skilljudge.analysis.settling import settled
 from skilljudge.core.concurrency import for_each, together
+from skilljudge.core.environment import REFERENCE_AGENTS
 from skilljudge.core.results.baseline_record import BaselineRecord
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.results.records import TrialResult
@@ -21,7 +22,6 @@ from skilljudge.pipeline.identity import launch_inputs
 from skilljudge.pipeline.launching import Launcher
 from skilljudge.pipeline.plan import Plan, Series
 from skilljudge.pipeline.preflight import require_judges, require_launch
-from skilljudge.suites.task.model import REFERENCE_AGENTS
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.skills.stage import staged_files
-from skilljudge.suites.task.model import task_of
+from skilljudge.suites.task.spec import task_of
 
 # By absolute path: a file's content and mode, a link's target, or None for a folder.
 Files = Mapping[str, tuple[bytes, int] | str | None]

@@ -5,7 +5,7 @@ from typing import Any
 
 from skilljudge.core.errors import display_path
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.task.model import task_of
+from skilljudge.suites.task.spec import task_of
 
 
 def list_document(scenarios: Iterable[Scenario]) -> dict[str, Any]:

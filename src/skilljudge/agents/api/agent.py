@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import os
-import time
 from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
 
 from skilljudge.agents.api.chats import CHATS, Move
 from skilljudge.agents.api.shelf import Shelf
 from skilljudge.agents.api.stream import Stream
-from skilljudge.agents.base import Agent, Stop, Underway
+from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.core.errors import FatalError, InputError, suggest
 from skilljudge.core.readiness import Readiness
@@ -35,17 +35,17 @@ class Api(Agent):
         sdk = self._provider().sdk
         return f"{sdk} {version(sdk)}"
 
-    async def work(self, underway: Underway) -> Stop:
-        provider, scenario = self._provider(), underway.trial.scenario
-        underway.recording.secrets.learn({name: os.environ.get(name) for name in provider.key_variables})
+    async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
+        provider, scenario = self._provider(), trial.scenario
+        out.secrets.learn({name: os.environ.get(name) for name in provider.key_variables})
         if scenario.environment.files or scenario.environment.setup:
             log.warning("The api agent has no tools for the workspace, so it cannot see a scenario's files.")
-        await underway.import_off_the_clock(provider.sdk)
+        await out.import_off_the_clock(provider.sdk)
         if scenario.tools.bundles and find_spec("skillware"):
-            await underway.import_off_the_clock("skillware.core.loader")
-        loop = _Loop(underway, provider, self.skills_folder)
+            await out.import_off_the_clock("skillware.core.loader")
+        loop = _Loop(trial, environment.folders.workspace, out, provider)
         try:
-            async with asyncio.timeout(underway.started + underway.timeout - time.monotonic()):
+            async with asyncio.timeout(trial.timeout - out.elapsed):
                 stop = await loop.converse()
         except TimeoutError:
             stop = loop.timed_out()
@@ -62,19 +62,20 @@ class Api(Agent):
 
 
 class _Loop:
-    def __init__(self, underway: Underway, provider: Provider, skills_folder: str) -> None:
-        trial = underway.trial
-        self._underway, self._provider = underway, provider
-        self.toolbox = Toolbox(underway)
-        self._shelf = Shelf(trial.skills if trial.arm == "skilled" else (), underway.folders.workspace, skills_folder)
+    def __init__(self, trial: Trial, workspace: Path, out: Recording, provider: Provider) -> None:
+        self._trial, self._out, self._provider = trial, out, provider
+        self.toolbox = Toolbox(trial, out)
+        self._shelf = Shelf(trial.arm.skills, workspace, trial.agent.skills_folder)
         system = "\n\n".join(filter(None, (_ROLE, self._shelf.catalog, self.toolbox.guidance)))
         self._chat = CHATS[provider.sdk](provider.model, system, self.toolbox.bundles, self._shelf.tools)
-        self._stream = Stream(underway, provider.model, [skill.name for skill in self._shelf.skills])
+        self._stream = Stream(
+            out, trial.agent.config, workspace, provider.model, [skill.name for skill in self._shelf.skills]
+        )
         self._retrier = Retrier(provider.name, 1)
         self._retrying: Transient | None = None
 
     async def converse(self) -> Stop:
-        for text in self._underway.turns:
+        async for _, text in self._trial.turns(self._out):
             self._stream.start_turn()
             self._chat.say(text)
             try:
@@ -91,13 +92,13 @@ class _Loop:
         return stop
 
     def timed_out(self) -> Stop:
-        reason = f"timed out after {self._underway.timeout:g} s"
+        reason = f"timed out after {self._trial.timeout:g} s"
         if self._retrying:
             return Stop("interrupted", f"{reason}: {self._retrying}", rate_limited=self._retrying.throttled)
         return Stop("interrupted", reason)
 
     async def _take_turn(self) -> Stop:
-        most = self._underway.max_turns or DEFAULT_MAX_TURNS
+        most = self._trial.max_turns or DEFAULT_MAX_TURNS
         for _ in range(most):
             reply, move = await self._retrier.call(self._ask)
             ids = self._stream.reply(reply, move)

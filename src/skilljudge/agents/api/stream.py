@@ -5,11 +5,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.api.chats import Move, result_block
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Recording, Stop
 from skilljudge.agents.tools.toolbox import Answer
+from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, total_usage
 from skilljudge.llm.prices import cost_of
@@ -18,16 +20,16 @@ _SUBTYPES = {"completed": "success", "limit": "error_max_turns"}
 
 
 class Stream:
-    def __init__(self, underway: Underway, model: str, skills: Sequence[str]) -> None:
-        self._underway, self._model, self._skills = underway, model, skills
+    def __init__(self, out: Recording, config: Config, workspace: Path, model: str, skills: Sequence[str]) -> None:
+        self._out, self._config, self._workspace = out, config, workspace
+        self._model, self._skills = model, skills
         self.replies = 0
         self._bill: list[Usage] = []
         self._started = time.monotonic()
 
     def start_turn(self) -> None:
         self._bill, self._started = [], time.monotonic()
-        workspace = str(self._underway.folders.workspace)
-        self._write(type="system", subtype="init", cwd=workspace, model=self._model, skills=self._skills)
+        self._write(type="system", subtype="init", cwd=str(self._workspace), model=self._model, skills=self._skills)
 
     def retried(self, cause: str) -> None:
         self._write(type="system", subtype="api_retry", error=cause)
@@ -42,7 +44,7 @@ class Stream:
             {"type": "tool_use", "id": id, "name": call.name, "input": call.arguments}
             for id, call in zip(ids, move.calls, strict=True)
         ]
-        cost = cost_of(self._model, reply.usage, self._underway.config, reply.cache_writes)
+        cost = cost_of(self._model, reply.usage, self._config, reply.cache_writes)
         self._bill.append(replace(reply.usage, cost_usd=cost))
         message = {"id": f"reply_{self.replies}", "role": "assistant", "content": content}
         self._write(type="assistant", message=message | {"usage": _stated(reply.usage)})
@@ -65,7 +67,7 @@ class Stream:
 
     def _write(self, **row: Any) -> None:
         line = json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}, ensure_ascii=False)
-        self._underway.recording.write(line.encode(errors="replace") + b"\n")
+        self._out.write(line.encode(errors="replace") + b"\n")
 
 
 def _stated(usage: Usage) -> Json:

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Recording, Stop, Trial
 from skilljudge.agents.logins import Home
 from skilljudge.agents.tools.handover import TO_CLI, to_command
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.core.errors import InputError
 from skilljudge.core.skills.bundle import bundle_called
-from skilljudge.transcripts.read import read_transcript
 
 if TYPE_CHECKING:
     from skilljudge.agents.tools.server import ToolServer
@@ -30,7 +29,8 @@ def require_mcp(agent: str) -> None:
 class Served:
     """With no server, the scenario has no bundles, and this does nothing."""
 
-    underway: Underway
+    agent: str
+    out: Recording
     toolbox: Toolbox
     server: "ToolServer | None" = None
     url: str = ""
@@ -42,11 +42,11 @@ class Served:
         if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in home.env):
             direct = [home.env.get("no_proxy") or home.env.get("NO_PROXY"), "127.0.0.1"]
             home.env |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, direct)))
-        return TO_CLI.get(self.underway.trial.agent.name, to_command)(home, self.url, self.toolbox.guidance)
+        return TO_CLI.get(self.agent, to_command)(home, self.url, self.toolbox.guidance)
 
     def review(self, stop: Stop) -> Stop:
         """A trial is no measurement if the agent never got the tools, or if it called them unseen."""
-        stop, agent = self.toolbox.review(stop), self.underway.trial.agent.name
+        stop, agent = self.toolbox.review(stop), self.agent
         if self.server is None or stop.ending not in (None, "completed", "limit"):
             return stop
         if agent in TO_CLI and not self.server.listed:
@@ -57,7 +57,7 @@ class Served:
 
     def _unseen_calls(self) -> int:
         try:
-            transcript = read_transcript(self.underway.transcript)
+            transcript = self.out.read()
         except InputError:
             return self.toolbox.calls
         if "subagent_calls" in transcript.blind_spots:
@@ -67,15 +67,15 @@ class Served:
 
 
 @asynccontextmanager
-async def serving_tools(underway: Underway) -> AsyncIterator[Served]:
-    toolbox = Toolbox(underway)
+async def serving_tools(trial: Trial, out: Recording) -> AsyncIterator[Served]:
+    toolbox = Toolbox(trial, out)
     if not toolbox.bundles:
-        yield Served(underway, toolbox)
+        yield Served(trial.agent.spec.name, out, toolbox)
         return
-    require_mcp(underway.trial.agent.name)
-    await underway.import_off_the_clock("skilljudge.agents.tools.server")
+    require_mcp(trial.agent.spec.name)
+    await out.import_off_the_clock("skilljudge.agents.tools.server")
     from skilljudge.agents.tools.server import ToolServer
 
     server = ToolServer(toolbox)
     async with server.serving() as url:
-        yield Served(underway, toolbox, server, url)
+        yield Served(trial.agent.spec.name, out, toolbox, server, url)

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from typing import Any
 
-from skilljudge.agents.base import Stop, Underway
+from skilljudge.agents.base import Recording, Stop, Trial
 from skilljudge.core.errors import InputError
 from skilljudge.core.skills.bundle import Bundle
 from skilljudge.core.tools import NO_CANNED_RESULT
@@ -21,23 +21,23 @@ class Answer:
 
 
 class Toolbox:
-    def __init__(self, underway: Underway) -> None:
-        self._underway, self._scenario = underway, underway.trial.scenario
-        self._live = self._scenario.tools.is_live(underway.config)
+    def __init__(self, trial: Trial, out: Recording) -> None:
+        self._trial, self._out, self._scenario = trial, out, trial.scenario
+        self._live = self._scenario.tools.is_live(trial.agent.config)
         self._ran_live = False
         self._broken: str | None = None
         self.bundles = self._scenario.tools.bundles
         self.calls = 0
         if self.bundles:
-            underway.settings["tools"] = "live" if self._live else "mocked"
+            out.metadata.settings["tools"] = "live" if self._live else "mocked"
             if not self._scenario.tools.mock and not self._live:
-                underway.settings["tools_asked_for"] = "live"
+                out.metadata.settings["tools_asked_for"] = "live"
                 log.warning("%s says `mock: false`, but its tools are mocked. --live runs them.", self._scenario.id)
 
     @property
     def guidance(self) -> str:
         """The instructions and constitutions. They are all that the two arms differ in."""
-        told = self.bundles if self._underway.trial.arm == "skilled" else ()
+        told = self.bundles if self._trial.arm.guided else ()
         return "\n\n".join(f"# How to use the tool {one.tool}\n\n{one.guidance}" for one in told if one.guidance)
 
     async def call(self, tool: str, arguments: Any) -> Answer:
@@ -71,8 +71,8 @@ class Toolbox:
 
         declared = bundle.manifest.get("env_vars")
         variables = [name for name in declared if str(name).isidentifier()] if isinstance(declared, dict) else []
-        conditions = Conditions(self._underway.timeout, live=True, pass_env=variables)
-        self._underway.recording.secrets.learn({name: os.environ.get(name) for name in variables})
+        conditions = Conditions(self._trial.timeout, live=True, pass_env=variables)
+        self._out.secrets.learn({name: os.environ.get(name) for name in variables})
         self._ran_live = True
         reply = await Subject.parse(f"skillware:{bundle.folder}").call(arguments, Settings(), conditions)
         if reply.problem is None:

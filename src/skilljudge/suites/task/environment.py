@@ -1,92 +1,94 @@
-"""Launching one trial of a task: set it up, let the agent work, and run the verifier."""
+"""A task as a trial's environment: its own sandbox, and the verifier once the agent has stopped."""
 
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from skilljudge.agents.base import Agent, Recording, Underway
+from skilljudge.agents.base import Environment, Recording, Stop, Trial
 from skilljudge.agents.boundary import answers, private_places
-from skilljudge.agents.launch import Launched, attempt
-from skilljudge.agents.reference import Nop, Oracle
-from skilljudge.agents.table import find_agent
 from skilljudge.agents.task_boundary import TaskBoundary
+from skilljudge.agents.workspace import Workspace
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
-from skilljudge.core.metadata import Evaluation, Verification, metadata_path, write_metadata
-from skilljudge.core.trial import Trial
-from skilljudge.sandbox.changes import Snapshot
-from skilljudge.sandbox.process import in_thread
+from skilljudge.core.metadata import Evaluation, Verification
+from skilljudge.sandbox.host_system import host_environment
+from skilljudge.sandbox.process import Finished, run_process
 from skilljudge.sandbox.task_sandbox import TaskSandbox, task_sandbox
-from skilljudge.suites.task.model import Task, task_of
-from skilljudge.suites.task.skills import task_skills
+from skilljudge.suites.task.model import Task, script_command
 from skilljudge.suites.task.steps import evaluate_task, place_skills, place_solution, set_up_task, unfilled, variables
 from skilljudge.suites.task.versions import verifier_version
 
+_OUTPUT_LIMIT = 256 * 1024
+
 
 @asynccontextmanager
-async def launch_task(trial: Trial, config: Config, transcript: Path) -> AsyncIterator[Launched]:
-    """As `agents.launch.launch`. The verifier's result is saved with the metadata before the block begins."""
-    task, agent = task_of(trial.scenario), find_agent(trial.agent, config)
-    assert task
-    transcript.parent.mkdir(parents=True, exist_ok=True)
-    metadata_path(transcript).unlink(missing_ok=True)
+async def open_task(task: Task, trial: Trial, config: Config, out: Recording) -> AsyncIterator[Environment]:
     async with task_sandbox(task, [config.root]) as sandbox:
-        with transcript.open("wb") as file:
-            underway = Underway(trial, config, sandbox.folders, transcript, Recording(file), confined=True)
-            launched = await _Attempt(task, agent, underway, sandbox).make()
-        yield launched
+        yield TaskEnvironment(trial, config, out, task, sandbox)
 
 
-class _Attempt:
-    def __init__(self, task: Task, agent: Agent, underway: Underway, sandbox: TaskSandbox) -> None:
-        self._task, self._agent, self._underway, self._sandbox = task, agent, underway, sandbox
-        self._passed: Mapping[str, str] = {n: os.environ[n] for n in underway.config.task_env if n in os.environ}
+class TaskEnvironment(Workspace):
+    def __init__(self, trial: Trial, config: Config, out: Recording, task: Task, sandbox: TaskSandbox) -> None:
+        super().__init__(trial, config, out, sandbox.folders, confined=True)
+        self._task, self._sandbox = task, sandbox
+        self._passed = {name: os.environ[name] for name in config.task_env if name in os.environ}
+        out.metadata.workspace = str(sandbox.cwd)
 
-    async def make(self) -> Launched:
-        launched, stop = await attempt(self._agent, self._underway, self._set_up)
-        metadata = launched.metadata
-        metadata.workspace = str(self._sandbox.cwd)
-        if stop.left_state or stop.ending in ("completed", "limit"):
-            metadata.verification = await self._verify()
-        write_metadata(self._underway.transcript, metadata)
-        return launched
-
-    async def _set_up(self) -> Snapshot:
-        task, underway, sandbox = self._task, self._underway, self._sandbox
-        trial, skills_folder = underway.trial, self._agent.skills_folder
-        underway.recording.secrets.learn(self._passed)
-        sandbox.hide([*answers(underway), *private_places(underway)])
-        await set_up_task(task, sandbox, skills_at=skills_folder if trial.arm == "skilled" else None)
-        if trial.arm == "skilled" and not task_skills(task.environment):
-            await place_skills(task, sandbox, trial.skills, skills_folder)
-        if isinstance(self._agent, Oracle):
-            await place_solution(task, sandbox)
-            env = sandbox.environment(variables(task, task.solution, self._passed))
-            underway.enclose = lambda argv, *_: sandbox.command_line(argv, task.cwd, task.solution.network, env)
-        else:
-            await sandbox.link(str(underway.folders.workspace), task.cwd)  # the CLIs' settings name it
-            underway.enclose = TaskBoundary(underway, sandbox, variables(task, task.agent, self._passed))
-        sandbox.before_agent()
+    async def fill(self) -> None:
+        self.out.secrets.learn(self._passed)
+        self._sandbox.hide([*answers(self), *private_places(self)])
+        await self._place_files_and_skills()
+        await self._sandbox.link(str(self.folders.workspace), self._task.cwd)  # the CLIs' settings name it
+        self._sandbox.before_agent()
         if doubts := self._approximations():
-            underway.settings["approximate"] = "; ".join(doubts)
-        return await in_thread(lambda: Snapshot(underway.folders.workspace, skills_folder))
+            self.out.metadata.settings["approximate"] = "; ".join(doubts)
+
+    async def _place_files_and_skills(self) -> None:
+        """The task's own skills go where its Dockerfile puts them too, in an arm that has them all."""
+        arm, skills_folder = self.trial.arm, self.trial.agent.skills_folder
+        own = {skill.folder for skill in self.trial.scenario.environment.skills}
+        if arm.guided and own <= {skill.folder for skill in arm.skills}:
+            await set_up_task(self._task, self._sandbox, skills_at=skills_folder)
+            remaining = [skill for skill in arm.skills if skill.folder not in own]
+        else:
+            await set_up_task(self._task, self._sandbox)
+            remaining = list(arm.skills)
+        await place_skills(self._task, self._sandbox, remaining, skills_folder)
 
     def _approximations(self) -> list[str]:
         task = self._task
         doubts = [*task.approximations, *self._sandbox.approximations]
-        if not task.agent.network and not isinstance(self._agent, Nop):
+        if not task.agent.network and not self.trial.agent.end_state_only:
             doubts.append("the agent had the network, which it needs for its model")
         if names := unfilled(task, task.verifier, self._passed):
             doubts.append(f"it asks for {', '.join(names)}, which `task_env` does not pass on")
         return doubts
 
-    async def _verify(self) -> Verification:
+    def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
+        boundary = TaskBoundary(self, self._sandbox, variables(self._task, self._task.agent, self._passed))
+        return boundary(argv, env, needs)
+
+    async def run_solution(self) -> tuple[str, Finished] | None:
+        task, sandbox = self._task, self._sandbox
+        if task.solution.folder is None:
+            return None
+        await place_solution(task, sandbox)
+        script = f"/{task.solution.folder}/solve.sh"
+        env = sandbox.environment(variables(task, task.solution, self._passed))
+        argv = sandbox.command_line(script_command(script), task.cwd, task.solution.network, env)
+        done = await run_process(
+            argv, cwd=self.folders.root, env=host_environment(), timeout=self.trial.timeout, limit=_OUTPUT_LIMIT
+        )
+        return script, done
+
+    async def finish(self, stop: Stop) -> None:
+        if not stop.left_state and stop.ending not in ("completed", "limit"):
+            return
         version = verifier_version(self._task)
         try:
             self._sandbox.after_agent()
             found = await evaluate_task(self._task, self._sandbox, env=self._passed)
         except (InputError, OSError) as error:
             found = Evaluation(error=f"the verifier could not be started: {error}")
-        output = self._underway.recording.secrets.scrub(found.output)
-        return Verification(**found.model_dump(exclude={"output"}), output=output, version=version)
+        self.out.metadata.verification = Verification(**found.model_dump(), version=version)

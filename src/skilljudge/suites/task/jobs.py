@@ -10,7 +10,8 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.facts import Facts
 from skilljudge.core.metadata import Arm
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.task.model import Task, TaskSpec, task_of
+from skilljudge.suites.task.model import Task
+from skilljudge.suites.task.spec import TaskSpec, task_of
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.harbor import TrialSetup, read_setup
 from skilljudge.transcripts.read import is_harbor_trial

@@ -1,15 +1,10 @@
 """A task: a folder with an environment to work in, and a script that grades what the agent leaves there."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from skilljudge.core.environment import EnvironmentSpec
-from skilljudge.core.scenario import Scenario
-
 VERIFIER = "verifier"  # the id of its check
-REFERENCE_AGENTS = ("oracle", "nop")
 
 
 class _Value(BaseModel):
@@ -58,17 +53,6 @@ class Task(_Value):
     @property
     def environment(self) -> Path:
         return self.folder / "environment"
-
-
-@dataclass(frozen=True, kw_only=True)
-class TaskSpec(EnvironmentSpec):
-    """A task's own sandbox, in place of a workspace."""
-
-    task: Task
-
-
-def task_of(scenario: Scenario) -> Task | None:
-    return scenario.environment.task if isinstance(scenario.environment, TaskSpec) else None
 
 
 def script_command(script: str) -> list[str]:

@@ -8,7 +8,8 @@ from skilljudge.core.facts import Facts
 from skilljudge.core.metadata import Verification
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, Grader, GradingContext, Scenario
-from skilljudge.suites.task.model import VERIFIER, task_of
+from skilljudge.suites.task.model import VERIFIER
+from skilljudge.suites.task.spec import task_of
 from skilljudge.suites.task.versions import verifier_version
 
 _QUOTED_LINES = 3

@@ -10,10 +10,8 @@ from skilljudge.core.errors import InputError
 from skilljudge.suites.task.model import Phase, Task
 
 
-def task_versions(task: Task | None, agent: str) -> dict[str, str]:
+def task_versions(task: Task, agent: str) -> dict[str, str]:
     """What a launch depends on, the skills apart. The verifier is among it, as the state that it grades is not kept."""
-    if task is None:
-        return {}
     settings = task.model_dump_json(include={"image", "snapshot", "cwd", "env", "timeout", "agent", "skills_dir"})
     root = Path(task.rootfs).name if task.rootfs else ""
     versions = {
