@@ -1,6 +1,7 @@
 """The user's stored logins and settings, brought into a trial's home."""
 
 import asyncio
+import io
 import json
 import logging
 import os
@@ -15,7 +16,7 @@ from typing import Any, Protocol
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import parse_json
 from skilljudge.core.files.paths import real
-from skilljudge.core.files.text import MEGABYTE, read_text
+from skilljudge.core.files.text import MEGABYTE, decode, read_text
 from skilljudge.core.files.write import write_whole
 from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.redact import Secrets
@@ -24,7 +25,6 @@ from skilljudge.sandbox.workspace import Folders
 log = logging.getLogger(__name__)
 
 _SYNC_SECONDS = 0.2
-_ASSIGNMENT = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(?:"([^"\n]*)"|'([^'\n]*)'|([^\s#]*))""", re.MULTILINE)
 
 
 class Login(Protocol):
@@ -183,8 +183,10 @@ def read_settings(file: Path) -> dict[str, Any]:
 
 def read_variables(file: Path) -> dict[str, str]:
     """The assignments in a `.env` file."""
-    text = (_content(file) or b"").decode(errors="replace")
-    return {name: "".join(values) for name, *values in _ASSIGNMENT.findall(text)}
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(decode(_content(file) or b"")), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def table_at(settings: object, *keys: str) -> dict[str, Any]:

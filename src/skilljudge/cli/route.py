@@ -48,7 +48,7 @@ def command(
         print_json(routing.as_json())
     else:
         from skilljudge.reports.console import open_console
-        from skilljudge.routing.report import print_routing
+        from skilljudge.routing.results import print_routing
 
         print_routing(open_console(), routing)
     raise Exit(routing.exit_code)

@@ -10,8 +10,8 @@ from platformdirs import user_cache_path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.files.data import parse_toml
 from skilljudge.core.files.text import read_text
-from skilljudge.core.files.toml import parse_toml
 
 CONFIG_NAME = "skilljudge.toml"
 STATE_FOLDER = ".skilljudge"

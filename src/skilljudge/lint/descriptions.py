@@ -9,7 +9,7 @@ import numpy as np
 from skilljudge.core.config import Config
 from skilljudge.core.skills.model import Skill
 from skilljudge.lint.findings import Finding
-from skilljudge.routing.suite import candidate_of
+from skilljudge.routing.model import candidate_of
 from skilljudge.routing.words import UNSPACED, terms, without_exclusions
 
 _COLLISION = 0.6  # the cosine of two descriptions' words

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from skilljudge.core.errors import InputError, display_path, suggest
-from skilljudge.core.files.frontmatter import Page, read_page
+from skilljudge.core.files.data import Page, read_page
 from skilljudge.core.files.lenient_yaml import is_strict_yaml
 from skilljudge.core.files.text import read_bytes
 from skilljudge.core.skills.model import Skill

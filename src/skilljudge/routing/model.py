@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from skilljudge.core.skills.model import Skill
+
 Origin = Literal["registry", "cache", "remote"]  # in the order in which they win a tie
 Vector = tuple[float, ...]
 
@@ -22,6 +24,12 @@ class Candidate:
     source: str = ""
     installs: int = 0
     vector: Vector | None = None
+
+
+def candidate_of(skill: Skill) -> Candidate:
+    """What an agent knows of a skill before it loads it."""
+    when_to_use = skill.frontmatter.get("when_to_use")
+    return Candidate(skill.name, skill.name, skill.description, when_to_use if isinstance(when_to_use, str) else "")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""The `route` command: gather cases, ask the router, compare."""
+"""The `route` command: gather cases from corpora and scenarios, ask the router that `--router` names, compare."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from skilljudge.core.config import Config, RoutingConfig
-from skilljudge.core.errors import InputError, display_path
+from skilljudge.core.errors import InputError, display_path, suggest
+from skilljudge.core.facts import same_skill
 from skilljudge.core.files.data import DATA_SUFFIXES, Document, data_suffix, read_document
+from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.model import Skill
 from skilljudge.routing.corpus import corpus_cases, is_corpus
-from skilljudge.routing.model import Broken, Case, Request
+from skilljudge.routing.model import Answer, Broken, Candidate, Case, Request, candidate_of
 from skilljudge.routing.results import RoutedCase, Routing, Tally
-from skilljudge.routing.routers import ask_router
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,7 @@ def route(selection: Sequence[str], config: Config, **flags: Any) -> Routing:
         router = "embedding"
     if flags.get("router") and router.startswith("command"):  # its paths start where it was typed
         config = config.model_copy(update={"root": Path.cwd()})
-    answers = iter(ask_router(router, requests, config))
+    answers = iter(_ask_router(router, requests, config))
     results = [RoutedCase(case, next(answers) if case.problem is None else Broken(case.problem)) for case in cases]
     return Routing(router, Tally(results))
 
@@ -73,7 +75,6 @@ def _corpora_at(path: Path) -> list[Document]:
 
 def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
     from skilljudge.core.skills.read import bundle_skill
-    from skilljudge.routing.suite import scenario_cases
     from skilljudge.suites.project import Project
     from skilljudge.suites.select import problems_among
 
@@ -86,7 +87,7 @@ def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
     skills = [*project.skills, *map(bundle_skill, installed.values())]
     if not skills:
         raise InputError("no skills to choose from. Put them in skills/, or name their folder with --skills.")
-    cases = scenario_cases(scenarios, skills)
+    cases = _scenario_cases(scenarios, skills)
     if not cases:
         raise InputError('no scenario has "skills" or "negative", so there is nothing to route')
     if left_out := len(scenarios) - len(cases):
@@ -97,3 +98,76 @@ def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
 def _unreadable(problem: InputError) -> Case:
     name = display_path(Path(problem.path)) if problem.path else "scenarios"
     return Case(name, "other", Request("", ()), (), problem=f"input: {problem}")
+
+
+def _scenario_cases(scenarios: Sequence[Scenario], skills: Sequence[Skill]) -> list[Case]:
+    """A case for each scenario that names skills or is negative. The others say nothing about routing."""
+    pool = tuple(map(candidate_of, skills))
+    return [_scenario_case(scenario, skills, pool) for scenario in scenarios if scenario.skills or scenario.negative]
+
+
+def _scenario_case(scenario: Scenario, skills: Sequence[Skill], pool: tuple[Candidate, ...]) -> Case:
+    keys = {name: _key_of(name, skills) for name in (() if scenario.negative else scenario.skills)}
+    problem = None
+    if unknown := [name for name, key in keys.items() if key is None]:
+        problem = f'input: there is no skill "{unknown[0]}". {suggest(unknown[0], (skill.name for skill in skills))}'
+    expected = tuple(dict.fromkeys(key or name for name, key in keys.items()))
+    request = Request(scenario.query, pool, limit=len(expected) or 1)
+    category = scenario.category if "/" in scenario.id else "other"
+    return Case(scenario.id, category, request, expected, ordered=False, problem=problem)
+
+
+def _key_of(name: str, skills: Sequence[Skill]) -> str | None:
+    exact = (skill.name for skill in skills if skill.name == name)
+    alike = (skill.name for skill in skills if any(same_skill(name, known) for known in skill.names))
+    return next(exact, None) or next(alike, None)
+
+
+def _ask_router(spec: str, requests: Sequence[Request], config: Config) -> list[Answer]:
+    """The answers of the router `NAME[:ARGUMENT]`, in the order of the requests."""
+    name, _, argument = spec.partition(":")
+    if name not in _ROUTERS:
+        raise InputError(f'unknown router "{name}". {suggest(name, _ROUTERS)}')
+    return _ROUTERS[name](requests, argument.strip(), config)
+
+
+def _lexical(requests: Sequence[Request], argument: str, config: Config) -> list[Answer]:
+    from skilljudge.routing.lexical import route_lexically
+
+    if argument:
+        raise InputError(f'the lexical router takes nothing after its name, but got "{argument}"')
+    if config.routing.threshold is not None and all(request.min_score is not None for request in requests):
+        log.warning("The threshold has no effect, for the corpus sets minScore on every case.")
+    return route_lexically(requests, config.routing.threshold)
+
+
+def _embedding(requests: Sequence[Request], model: str, config: Config) -> list[Answer]:
+    from skilljudge.routing.embedding import embed, route_by_cosine, texts_of, with_vectors
+
+    threshold = config.routing.threshold
+    if threshold is not None and threshold > 1:
+        raise InputError(f"the embedding router's threshold is a cosine from 0 to 1, not {threshold:g}")
+    if not model and all(request.has_vectors for request in requests):
+        return route_by_cosine(requests, threshold)
+    if not (model := model or config.routing.embedding_model or ""):
+        lacking = next(request for request in requests if not request.has_vectors)
+        raise InputError(
+            f'the case "{lacking.query[:40]}" lacks vectors, and no model is named to make them. '
+            "Pass --router embedding:MODEL, or set embedding_model under [routing]."
+        )
+    return route_by_cosine(with_vectors(requests, embed(texts_of(requests), model, config)), threshold)
+
+
+def _command(requests: Sequence[Request], command: str, config: Config) -> list[Answer]:
+    from skilljudge.routing.command import route_by_command
+
+    if (threshold := config.routing.threshold) is not None:
+        requests = [replace(each, min_score=threshold) if each.min_score is None else each for each in requests]
+    return route_by_command(requests, command, config)
+
+
+_ROUTERS: dict[str, Callable[[Sequence[Request], str, Config], list[Answer]]] = {
+    "lexical": _lexical,
+    "embedding": _embedding,
+    "command": _command,
+}

@@ -4,7 +4,8 @@ import unicodedata
 from functools import lru_cache
 
 import regex
-from Stemmer import Stemmer
+
+from skilljudge.core.words import FUNCTION_WORDS, stem
 
 # Scripts with no spaces between words, or (Hangul) with endings joined on. They are read as pairs of characters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー"
@@ -17,13 +18,9 @@ _EXCLUSION = regex.compile(
     regex.IGNORECASE | regex.DOTALL,
 )
 
-_FUNCTION_WORDS = """
-    a about after again all also am an and any anything are as at be because been before being both but by can cannot
-    could d did didn do does doesn don each else etc even every everything for from had has have he hello her here hi
-    him his how i if in into is isn it its just let ll m may me might more most much must my no not now of off on only
-    onto or other our out over own please re s shall she should so some someone something such t than thank thanks
-    that the their them then there these they this those through to too under up us ve very via was we were what when
-    whenever where whether which while who whom why will with within without would yes you your
+_MORE_FUNCTION_WORDS = """
+    again am anything cannot d didn doesn don else even every everything hello hi isn just let ll m most much now off
+    onto out please re shall someone something thank thanks too ve very whenever whom within without yes
     一个 一下 一些 一份 一张 一直 什么 怎么 怎样 如何 为什 可以 能否 是否 有没 没有
     以及 或者 并且 然后 但是 因为 所以 如果 已经 现在 哪些 谢谢 帮忙 这个 那个 这些 那些
 """
@@ -38,9 +35,8 @@ _EVERYDAY_WORDS = """
 """
 EVERYDAY_WEIGHT = 0.3
 
-_english = Stemmer("english")
-_IGNORED = frozenset(_FUNCTION_WORDS.split())
-_EVERYDAY = frozenset(_english.stemWords(_EVERYDAY_WORDS.split()))
+_IGNORED = FUNCTION_WORDS.union(_MORE_FUNCTION_WORDS.split())
+_EVERYDAY = frozenset(map(stem, _EVERYDAY_WORDS.split()))
 
 
 def fold(text: str) -> str:
@@ -58,7 +54,7 @@ def terms(text: str) -> dict[str, float]:
 
 def spelled_out(text: str) -> str:
     """Every stem and unspaced character between spaces, so that `in` finds a phrase only at word boundaries."""
-    units = (" ".join(run) if UNSPACED.match(run) else _english.stemWord(run) for run in _RUN.findall(fold(text)))
+    units = (" ".join(run) if UNSPACED.match(run) else stem(run) for run in _RUN.findall(fold(text)))
     return f" {' '.join(units)} "
 
 
@@ -77,5 +73,5 @@ def _terms_of(run: str) -> tuple[tuple[str, float], ...]:
             pair for start, pair in enumerate(pairs) if not {start, start + 1} <= idle and _PARTICLES.isdisjoint(pair)
         ]
     else:
-        found = [] if run in _IGNORED else [_english.stemWord(run)]
+        found = [] if run in _IGNORED else [stem(run)]
     return tuple((term, EVERYDAY_WEIGHT if term in _EVERYDAY else 1.0) for term in found)

@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 
 from skilljudge.core.errors import InputError
+from skilljudge.core.files.lenient_json import plain_json
 from skilljudge.core.files.text import MEGABYTE, decode
 
 MAX_NESTING = 200
@@ -22,7 +23,6 @@ _OPENING = re.compile(r'\{\s*(?:"|\Z)|\[\s*(?:\{\s*(?:"|\Z)|\Z)|\[{200}')
 _BETWEEN = re.compile(r"[\s,\ufeff\x00\x1a\x1e]*")
 _EVENT_START = re.compile(r'^\{ ?"', re.MULTILINE)
 _UNFINISHED = re.compile(r'[^\s"}\]]{0,12}[\s\x00]*\Z')
-_STRING_OR_SLACK = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=(?:\s|//[^\n]*+)*+[}\]])', re.DOTALL)
 
 
 @dataclass
@@ -140,7 +140,7 @@ def _take_value(rows: Rows, text: str, at: int, line_end: int, path: Path) -> in
     following = _EVENT_START.search(text, line_end)
     end = following.start() if following else len(text)
     try:
-        rows.values.append(orjson.loads(_STRING_OR_SLACK.sub(lambda found: found[1] or "", text[at:end])))
+        rows.values.append(orjson.loads(plain_json(text[at:end])))
         return end
     except orjson.JSONDecodeError:
         line = _line(text, min(failure.pos, len(text[:end].rstrip())))

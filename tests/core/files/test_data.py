@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.data import parse_json, parse_yaml, read_data, read_document, read_rows
-from skilljudge.core.files.frontmatter import read_page
+from skilljudge.core.files.data import parse_json, parse_yaml, read_data, read_document, read_page, read_rows
 
 FILE = Path("file")
 
@@ -28,6 +27,22 @@ def error_of(name, content):
 )
 def test_every_encoding_reads_the_same(name, text, encoding):
     assert read_rows(saved(name, text.encode(encoding))) == [{"q": "café"}]
+
+
+@pytest.mark.parametrize(
+    ("query", "encoding"),
+    [
+        *(("生成报告", "gbk"), ("請求書を作ってください", "shift_jis"), ("결제 페이지를 만들어 주세요", "euc-kr")),
+        *(("São Paulo, ação", "cp1252"), ("20 °C", "cp1252"), ("Costs 5 €", "utf-8"), ("plain", "utf-16-be")),
+    ],
+)
+def test_a_few_words_among_english_keys_are_read_in_their_encoding(query, encoding):
+    text = f"query: {query}\nexpected_behavior:\n" + "  - Writes the report and says where it is\n" * 20
+    assert read_data(saved("a.yaml", text.encode(encoding)))["query"] == query
+
+
+def test_stray_byte_costs_no_other_character():
+    assert read_data(saved("a.yaml", "q: café 你好 ".encode() + b"\xff\n")) == {"q": "café 你好 \ufffd"}
 
 
 def test_gzipped_file_is_read_by_its_inner_extension():

@@ -40,7 +40,10 @@ def _unrolled_size(pattern: str) -> int:
 
 
 def path_matches(glob: str, path: str) -> bool:
-    """Whether the path ends as the glob says. `*` stays within a folder, and `**` spans any number."""
+    """Whether the path ends as the glob says. `*` stays within a folder, and `**` spans any number.
+
+    wcmatch finds neither a folder that is named `[id]` nor `src/*.py` below an unknown workspace.
+    """
     wanted = [part for part in glob.split("/") if part not in ("", ".")]
     parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
     reached = set(range(len(parts) + 1))

@@ -1,6 +1,10 @@
-"""JSON, JSON Lines, YAML and CSV files, read leniently. What cannot be read is an InputError with its line."""
+"""Data files, and Markdown with a YAML header, read leniently. What cannot be read is an InputError with its line.
+
+python-frontmatter refuses an unquoted colon, and takes a header that ends in `...`, or never ends, for the body.
+"""
 
 import re
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +23,9 @@ DATA_SUFFIXES = JSON_SUFFIXES + YAML_SUFFIXES + TABLE_SUFFIXES
 
 _FENCED = re.compile(r"\s*+```\w*(\n.*\n)```\s*", re.DOTALL)  # as it is pasted from a chat
 
+_OPENING = re.compile(r"[\s\ufeff]*+---[ \t\xa0]*\n")
+_CLOSING = re.compile(r"^(---|\.\.\.)[ \t\xa0]*$\n?", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Document:
@@ -28,6 +35,13 @@ class Document:
     data: Any
     text: str = ""
     row_lines: tuple[int, ...] = ()
+
+    @property
+    def rows(self) -> list[Any]:
+        """Its items. One value is one row."""
+        if self.data is None:
+            return []
+        return self.data if isinstance(self.data, list) else [self.data]
 
     def line(self, keys: Sequence[str | int]) -> int | None:
         """The line that these keys and indexes lead to. It parses the file again, so it is for messages."""
@@ -88,11 +102,10 @@ def read_data(path: Path) -> Any:
 def read_rows(path: Path) -> list[dict[str, Any]]:
     """The objects in a JSON Lines, JSON, YAML or CSV file. One object is one row."""
     document = read_document(path)
-    rows = document.data if isinstance(document.data, list) else [] if document.data is None else [document.data]
-    for index, row in enumerate(rows):
+    for index, row in enumerate(document.rows):
         if not isinstance(row, dict):
             raise InputError(f"row {index + 1} should be an object with keys", path, document.line([index]))
-    return rows
+    return document.rows
 
 
 def _yaml_values(text: str, path: Path) -> list[tuple[int, Any]]:
@@ -109,3 +122,36 @@ def _document(path: Path, text: str, values: Sequence[tuple[int, Any]]) -> Docum
 
 def _rows_document(path: Path, rows: Sequence[tuple[int, Any]]) -> Document:
     return Document(path, [row for _, row in rows], row_lines=tuple(line for line, _ in rows))
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r" \(at line (\d+), column \d+\)", str(error))
+        cause = str(error).replace(place[0], "") if place else str(error)
+        raise InputError(f"not valid TOML: {cause}", path, int(place[1]) if place else None) from None
+    except RecursionError:
+        raise InputError("nested too deeply", path) from None
+
+
+@dataclass(frozen=True)
+class Page:
+    """`header.data` is a mapping, and is empty where the file has no header."""
+
+    header: Document
+    body: str
+    body_line: int
+
+
+def read_page(path: Path) -> Page:
+    text = read_text(path)
+    if not (opening := _OPENING.match(text)):
+        return Page(Document(path, {}), text, 1)
+    if not (closing := _CLOSING.search(text, opening.end())):
+        raise InputError("the frontmatter is never closed. End it with a line of ---", path, 1)
+    header = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]  # keeps the file's line numbers
+    data = parse_yaml(header, path)
+    if not isinstance(data, dict | None):
+        raise InputError("the frontmatter should be lines of `key: value`", path, 2)
+    return Page(Document(path, data or {}, header), text[closing.end() :], text.count("\n", 0, closing.end()) + 1)

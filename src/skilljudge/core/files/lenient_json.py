@@ -1,4 +1,7 @@
-"""JSON as people type it: with comments, trailing commas and raw line breaks in strings."""
+"""JSON as people type it: with comments, trailing commas and raw line breaks in strings.
+
+json5 refuses `#` comments, raw line breaks and JSON Lines, and takes a second for 20 kB.
+"""
 
 import json
 import re
@@ -6,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.limits import check_depth, too_deep
 
 # Each pattern also takes a string or comment that is never closed, so that no input is scanned twice.
 _STRING = r'"(?:[^"\\]++|\\.?)*+"?'
@@ -15,6 +17,8 @@ _TRAILING_COMMAS = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])|[\xa0\ufeff\x1a]", 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
+
+MAX_DEPTH = 100
 
 
 class _RepeatedKey(Exception):
@@ -102,3 +106,17 @@ def _encodable(value: Any) -> Any:
     if isinstance(value, list):
         return [_encodable(item) for item in value]
     return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
+
+
+def too_deep(path: Path, line: int | None = None) -> InputError:
+    return InputError(f"nested deeper than the limit of {MAX_DEPTH} levels", path, line)
+
+
+def check_depth(value: Any, path: Path) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nested = [item for item in level if isinstance(item, dict | list)]
+        if not nested:
+            return
+        level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
+    raise too_deep(path)

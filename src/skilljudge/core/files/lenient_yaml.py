@@ -1,4 +1,7 @@
-"""YAML as people type it, read into JSON's types. `no`, `01` and `2026-01-31` stay the text that they are."""
+"""YAML as people type it, read into JSON's types. `no`, `01` and `2026-01-31` stay the text that they are.
+
+ruamel.yaml refuses a sentence with an unquoted colon, and reads `01` as 1 and the id `1.10` as 1.1.
+"""
 
 import json
 import re
@@ -10,7 +13,9 @@ from typing import Any
 import yaml
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.limits import MAX_ALIASED_SIZE, MAX_DEPTH, check_depth, too_deep
+from skilljudge.core.files.lenient_json import MAX_DEPTH, check_depth, too_deep
+
+MAX_ALIASED_SIZE = 10_000_000  # characters that aliases may add to a document
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _MAX_REPAIRS = 200
@@ -157,7 +162,9 @@ def _build(node: yaml.Node, path: Path) -> Any:
         return text
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
-    return int(text) if _INTEGER.fullmatch(text) else float(text) if _FLOAT.fullmatch(text) else text
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) else text
 
 
 def _mapping(node: yaml.MappingNode, path: Path) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""CSV as spreadsheets save it: any usual separator, a title above the header, empty rows and columns."""
+"""CSV as spreadsheets save it: any usual separator, a title above the header, empty rows and columns.
+
+clevercsv splits a single column of sentences at their spaces, and knows neither `sep=` nor a title above the header.
+"""
 
 import csv
 import io

@@ -1,7 +1,10 @@
-"""From a file to its text, whatever editor or shell saved it."""
+"""From a file to its text, whatever editor or shell saved it.
 
-import codecs
+chardet guesses the encodings that are not Unicode. charset-normalizer misreads valid UTF-8 and short Windows-1252.
+"""
+
 import gzip
+import json
 import zlib
 from pathlib import Path
 
@@ -12,13 +15,7 @@ MAX_TRANSCRIPT_BYTES = 256 * MEGABYTE
 MAX_DOCUMENT_BYTES = 32 * MEGABYTE
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_GUESSED_AMONG = ("utf-8", "cp1252", "gb18030", "cp932", "cp949", "big5")
 
 
 def read_text(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
@@ -53,22 +50,17 @@ def _unpack(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    text = _decode(data)
+    """Text with `\\n` line ends. Unicode is never guessed at, even where it is cut off or holds a stray byte."""
+    encoding = json.detect_encoding(data)
+    text = data.decode(encoding, "replace")
+    if encoding == "utf-8" and _is_mostly_undecoded(text):
+        import chardet
+
+        telling = b"\n".join(line for line in data.splitlines() if not line.isascii())  # English keys sway the guess
+        text = data.decode(chardet.detect(telling, include_encodings=_GUESSED_AMONG)["encoding"] or encoding, "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    head = data[:200]
-    if head.count(0) > len(head) // 4:
-        return data.decode("utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be", "replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        cut_mid_character = error.reason == "unexpected end of data"
-        lenient = data.decode(errors="replace")
-        has_valid_utf8 = not lenient.replace("\ufffd", "").isascii()
-        return lenient if cut_mid_character or has_valid_utf8 else data.decode("cp1252", "replace")
+def _is_mostly_undecoded(text: str) -> bool:
+    undecoded = text.count("\ufffd")
+    return undecoded > 0 and 2 * undecoded > len(text) - len(text.encode("ascii", "ignore"))

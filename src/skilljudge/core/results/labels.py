@@ -49,9 +49,8 @@ def labels_file(path: Path) -> Path:
 def read_labels(path: Path) -> list[Label]:
     """Of rows with the same id, response and assertion the last counts, so a label can be changed by appending."""
     document = read_document(path)
-    rows = document.data if isinstance(document.data, list) else [] if document.data is None else [document.data]
     latest: dict[tuple[object, ...], Label | None] = {}
-    for index, row in enumerate(rows):
+    for index, row in enumerate(document.rows):
         try:
             if not isinstance(row, dict):
                 raise ValueError("should be an object with the keys query, response, assertion and label")

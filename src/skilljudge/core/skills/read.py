@@ -8,7 +8,7 @@ from pathlib import Path
 
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.frontmatter import read_page
+from skilljudge.core.files.data import read_page
 from skilljudge.core.skills.bundle import MANIFEST, Bundle, is_bundle, read_bundle
 from skilljudge.core.skills.model import Skill
 

@@ -1,18 +1,11 @@
 """The words of a text as the local judge compares them: stems, exact names, and what is only mentioned."""
 
 import re
-import threading
 from functools import lru_cache
 
-from Stemmer import Stemmer
+from skilljudge.core import words as english
 
-FUNCTION_WORDS = frozenset(
-    """a about after all also an and any are as at be because been before being both but by can could did do does e each
-    etc for from g had has have he her here him his how i if in into is it its like may me might more must my no not of
-    on one only or other our over own s same she should so some such t than that the their them then there these they
-    this those through to under up us via was we were what when where whether which while who why will with would you
-    your""".split()  # noqa: SIM905
-)
+FUNCTION_WORDS = english.FUNCTION_WORDS | {"e", "g", "like", "one", "same"}
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
 NUMBER_WORDS = {word: str(number) for number, word in enumerate(_SPELLED.split())}
 
@@ -53,15 +46,12 @@ _SYNONYMS = (
     "function def fn func", "repository repo", "documentation docs", "initialize init", "verify verification",
 )  # fmt: skip
 
-_stemmer = Stemmer("english")
-_USUAL = {word: stems[0] for group in _SYNONYMS for stems in [_stemmer.stemWords(group.split())] for word in stems}
-_stemmer_lock = threading.Lock()  # a Stemmer must not be used by two threads at once
+_USUAL = {english.stem(word): english.stem(group.split()[0]) for group in _SYNONYMS for word in group.split()}
 
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
-    with _stemmer_lock:
-        root = _stemmer.stemWord(word) if word.isalpha() else word
+    root = english.stem(word) if word.isalpha() else word
     return NUMBER_WORDS.get(word) or str(_USUAL.get(root, root))
 
 

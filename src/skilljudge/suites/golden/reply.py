@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.limits import check_depth
+from skilljudge.core.files.lenient_json import check_depth
 from skilljudge.core.files.text import MEGABYTE
 from skilljudge.sandbox.process import Finished
 

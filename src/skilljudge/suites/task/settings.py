@@ -9,10 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.data import Document
-from skilljudge.core.files.frontmatter import read_page
+from skilljudge.core.files.data import Document, parse_toml, read_page
 from skilljudge.core.files.text import read_text
-from skilljudge.core.files.toml import parse_toml
 from skilljudge.suites.evals.entry import Entry
 from skilljudge.suites.evals.spec import Positive
 

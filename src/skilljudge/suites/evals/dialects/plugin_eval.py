@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.data import Document, read_document
-from skilljudge.core.files.frontmatter import read_page
+from skilljudge.core.files.data import Document, read_document, read_page
 from skilljudge.core.scenario import Scenario
 from skilljudge.suites.evals.dialects.plugin_graders import add_grader
 from skilljudge.suites.evals.draft import Draft, build
