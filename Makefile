@@ -37,7 +37,7 @@ guard: .venv/.development  ## Compare what the commands give with what they gave
 	git archive --output $(REFERENCE).tar $(REF)
 	tar -x -f $(REFERENCE).tar -C $(REFERENCE)
 	$(BIN)/uv venv --quiet --python $(BIN)/python $(REFERENCE)/.venv
-	$(BIN)/uv pip install --quiet --python $(REFERENCE)/.venv --compile-bytecode --constraint $(REFERENCE)/constraints.txt \
+	$(BIN)/uv pip install --quiet --python $(REFERENCE)/.venv --constraint $(REFERENCE)/constraints.txt \
 		--editable "$(REFERENCE)[mcp,skillware]"
 	$(REFERENCE)/.venv/bin/python tests/release/guard.py record .tools/guard/record --examples $(REFERENCE) $(PARTS)
 	$(BIN)/python tests/release/guard.py compare .tools/guard/record $(PARTS)
