@@ -16,9 +16,8 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from skilljudge.checks.code.packages import npm
 from skilljudge.checks.code.programs import write_files
-from skilljudge.checks.code.toolchains import tsc
+from skilljudge.checks.code.typescript import npm, tsc
 from skilljudge.core.config import Config
 from skilljudge.core.results.cache import Cache
 from tests.support.environment import PINNED

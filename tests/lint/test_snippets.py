@@ -6,7 +6,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.skills.model import Skill
-from skilljudge.lint.snippets import check_snippets
+from skilljudge.lint.snippets.check import check_snippets
 from tests.support.environment import need
 from tests.support.machine import fence, npm_registry
 

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from skilljudge.checks.code.report import Missing, Unmeasured
-from skilljudge.checks.code.toolchains import GROUPS
 from skilljudge.core.config import CONFIG_NAME, Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.readiness import Readiness
@@ -14,12 +13,18 @@ from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, Grader, GradingContext, Scenario
 
 if TYPE_CHECKING:
-    from skilljudge.checks.code.toolchains.base import Toolchain
+    from skilljudge.checks.code.toolchain import Toolchain
 
 HOW_TO_BIND = (
     "Name a toolchain in it (tsc, node --check, cargo build, cargo test, pytest, bash -n, Python syntax, valid JSON, "
     "YAML or TOML, git commands match real CLI syntax), "
     f"or declare a command under [toolchains.NAME] in {CONFIG_NAME}."
+)
+# Modules of `checks.code` with a `bind`. A string is offered to each group in turn, until one binds it.
+_GROUPS = (
+    ("declared",),
+    ("commands.toolchain",),
+    ("typescript.toolchain", "javascript", "rust.toolchain", "python.toolchain", "shell", "data"),
 )
 _USUAL = "tsc, node --check, cargo build, pytest, bash -n"
 
@@ -50,8 +55,8 @@ def machine_checks(scenario: Scenario, config: Config) -> list[Check]:
 
 def bind(text: str, config: Config) -> "tuple[Toolchain, ...]":
     """The toolchains that a `machine_checkable` string names. It is prose, and is never executed."""
-    for group in GROUPS:
-        modules = [import_module(f"skilljudge.checks.code.toolchains.{name}") for name in group]
+    for group in _GROUPS:
+        modules = [import_module(f"skilljudge.checks.code.{name}") for name in group]
         if found := tuple(toolchain for module in modules for toolchain in module.bind(text, config)):
             return found
     return ()

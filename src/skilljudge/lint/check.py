@@ -14,7 +14,7 @@ from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.links import check_links
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
 from skilljudge.lint.skill_spec import check_skills
-from skilljudge.lint.snippets import check_snippets
+from skilljudge.lint.snippets.check import check_snippets
 from skilljudge.pipeline.baseline_store import baseline_state
 from skilljudge.pipeline.bench import CACHE_NAME
 from skilljudge.suites.project import Project

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.checks.code.usage.program import Git
-from skilljudge.checks.code.usage.walk import doubt_about
+from skilljudge.checks.code.commands.help import Git
+from skilljudge.checks.code.commands.toolchain import usage_problem
 from skilljudge.core.config import Config
 from tests.support.environment import need
 from tests.support.machine import fence, grade, quotes, shell
@@ -59,8 +59,8 @@ def test_an_invention_is_refused(command, why):
 
 def test_git_is_checked_where_it_has_no_manual():
     git = Git("git", Path(need("git")), Config(), {("help", "--man", "log"): "No manual entry"})
-    assert doubt_about(["git", "log", "--oneline"], git, "") is None
-    assert doubt_about(["git", "log", "--two-lines"], git, "").kind == "wrong"
+    assert usage_problem(["git", "log", "--oneline"], git, "") is None
+    assert usage_problem(["git", "log", "--two-lines"], git, "").kind == "wrong"
 
 
 def test_only_help_is_asked_for_and_only_of_named_programs(project):

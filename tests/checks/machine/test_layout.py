@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skilljudge.checks.code.project.excerpts import is_introduced_as_wrong
-from skilljudge.checks.code.project.layout import lay_out
+from skilljudge.checks.code.excerpts import is_introduced_as_wrong
+from skilljudge.checks.code.layout import lay_out
 from tests.support.machine import facts_of, fence, write
 from tests.support.streams import call, say
 

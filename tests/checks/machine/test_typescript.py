@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.checks.code.toolchains.tsc import PINNED
+from skilljudge.checks.code.typescript.tsc import PINNED
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.skills.model import Skill
 from tests.support.environment import REPO, need

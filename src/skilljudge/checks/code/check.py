@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 
 from skilljudge.checks.code.programs import require_confinement
-from skilljudge.checks.code.project.source import Source
 from skilljudge.checks.code.report import Report, Unmeasured, counted
-from skilljudge.checks.code.toolchains.base import Job, Toolchain
+from skilljudge.checks.code.source import Source
+from skilljudge.checks.code.toolchain import Submission, Toolchain
 from skilljudge.checks.visibility import unseen_content, unseen_files
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.outcome import Outcome
@@ -26,14 +26,18 @@ class CodePasses:
     toolchains: tuple[Toolchain, ...]
 
     def grade(self, context: GradingContext) -> Outcome:
-        job = Job(context, self.text)
+        submission = Submission(context, self.text)
         chosen = list(self.toolchains)
         if re.search(r"\w ?/ \w|\bor\b|[A-Z]\w+/[A-Z]", self.text):
             # "tsc / node --check" means whichever fits the code.
-            chosen = [toolchain for toolchain in chosen if toolchain.sources(job) or _hidden(toolchain, job)]
+            chosen = [
+                toolchain for toolchain in chosen if toolchain.sources(submission) or _hidden(toolchain, submission)
+            ]
         if not chosen:
-            return _nothing_found(job, *self.toolchains)
-        outcomes = sorted((_grade(toolchain, job) for toolchain in chosen), key=lambda o: _WORST_FIRST.index(o.status))
+            return _nothing_found(submission, *self.toolchains)
+        outcomes = sorted(
+            (_grade(toolchain, submission) for toolchain in chosen), key=lambda o: _WORST_FIRST.index(o.status)
+        )
         worst = [outcome for outcome in outcomes if outcome.status == outcomes[0].status]
         versions = {name: v for outcome in outcomes for name, v in outcome.details.get("versions", {}).items()}
         return replace(
@@ -43,16 +47,16 @@ class CodePasses:
         ).with_details(toolchains=[toolchain.name for toolchain in chosen], versions=versions)
 
 
-def _grade(toolchain: Toolchain, job: Job) -> Outcome:
-    hidden, sources = _hidden(toolchain, job), toolchain.sources(job)
-    if hidden and not (sources and toolchain.stands_alone):
+def _grade(toolchain: Toolchain, submission: Submission) -> Outcome:
+    hidden, sources = _hidden(toolchain, submission), toolchain.sources(submission)
+    if hidden and not (sources and toolchain.per_file):
         return hidden
     if not sources:
-        return _nothing_found(job, toolchain)
+        return _nothing_found(submission, toolchain)
     try:
         if toolchain.executes:
-            require_confinement(job.config)
-        report = toolchain.examine(job, sources)
+            require_confinement(submission.config)
+        report = toolchain.examine(submission, sources)
     except Unmeasured as stop:
         return stop.outcome
     except InputError as error:
@@ -60,36 +64,40 @@ def _grade(toolchain: Toolchain, job: Job) -> Outcome:
     except OSError as error:
         return Outcome.broke("toolchain", f"{toolchain.name}: {error}")
     if not report.problems:
-        return hidden or _outcome(toolchain, job, sources, report)
-    if job.context.scenario.environment.setup and not job.context.workspace and not toolchain.stands_alone:
+        return hidden or _outcome(toolchain, submission, sources, report)
+    if submission.context.scenario.environment.setup and not submission.context.workspace and not toolchain.per_file:
         return Outcome.skipped(
             "unreadable", f"the files of the scenario's setup are gone; without them: {report.problems[0]}"
         )
-    return _outcome(toolchain, job, sources, report)
+    return _outcome(toolchain, submission, sources, report)
 
 
-def _hidden(toolchain: Toolchain, job: Job) -> Outcome | None:
-    return next((unseen_content(path) for path in job.project.unseen if toolchain.takes(path)), None)
+def _hidden(toolchain: Toolchain, submission: Submission) -> Outcome | None:
+    return next((unseen_content(path) for path in submission.project.unseen if toolchain.takes(path)), None)
 
 
-def _nothing_found(job: Job, *toolchains: Toolchain) -> Outcome:
-    facts = job.context.facts
+def _nothing_found(submission: Submission, *toolchains: Toolchain) -> Outcome:
+    facts = submission.context.facts
     # A plain answer is all that was handed in, so what it lacks is lacking.
     if facts.transcript.format != "answer" and (hidden := unseen_files(facts)):
         return hidden
     subjects = " or ".join(dict.fromkeys(toolchain.subject for toolchain in toolchains))
-    left_out = _left_out(job, *toolchains)
+    left_out = _left_out(submission, *toolchains)
     others = sorted(
-        ({source.language or "" for source in job.project.sources.values()} & _PROGRAMMING) - _languages(toolchains)
+        ({source.language or "" for source in submission.project.sources.values()} & _PROGRAMMING)
+        - _languages(toolchains)
     )
     only = f", only {', '.join(others)}" if others else ""
     reason = "; ".join([f"no {subjects} found in the agent's files or answer{only}", *_left_out_words(left_out)])
     return Outcome.failed(reason).with_details(left_out=left_out)
 
 
-def _outcome(toolchain: Toolchain, job: Job, placed: list[Source], report: Report) -> Outcome:
-    sources, events = job.project.sources | {source.path: source for source in placed}, job.context.facts.events
-    left_out = _left_out(job, toolchain)
+def _outcome(toolchain: Toolchain, submission: Submission, placed: list[Source], report: Report) -> Outcome:
+    sources, events = (
+        submission.project.sources | {source.path: source for source in placed},
+        submission.context.facts.events,
+    )
+    left_out = _left_out(submission, toolchain)
     left_out["fragments"] += report.fragments
     compiled = [
         sources[path].evidence(events, report.lines.get(path)) for path in report.checked[:3] if path in sources
@@ -98,9 +106,10 @@ def _outcome(toolchain: Toolchain, job: Job, placed: list[Source], report: Repor
     used = ", ".join(f"{name} {version}" for name, version in report.versions.items() if not name.startswith("@types/"))
     used = f" ({used})" if used else ""
     if report.problems:
-        more = [f"and {len(report.problems) - _SHOWN} more"] * (len(report.problems) > _SHOWN)
         parts = [f"{counted(len(report.problems), 'error')}{used}: {report.problems[0]}"]
-        parts += [*map(str, report.problems[1:_SHOWN]), *more]
+        parts += map(str, report.problems[1:_SHOWN])
+        if rest := report.problems[_SHOWN:]:
+            parts.append(f"and {len(rest)} more")
     else:
         parts = [(report.summary or f"no errors in {counted(len(report.checked), 'file')}") + used]
     reason = "; ".join(part.removesuffix(".") for part in (*parts, *report.notes, *_left_out_words(left_out)))
@@ -115,9 +124,9 @@ def _languages(toolchains: tuple[Toolchain, ...]) -> set[str]:
     return {language for toolchain in toolchains for language in toolchain.languages}
 
 
-def _left_out(job: Job, *toolchains: Toolchain) -> dict[str, int]:
+def _left_out(submission: Submission, *toolchains: Toolchain) -> dict[str, int]:
     return {
-        kind: sum(job.project.left_out[language, kind] for language in _languages(toolchains))
+        kind: sum(submission.project.left_out[language, kind] for language in _languages(toolchains))
         for kind in ("fragments", "wrong")
     }
 

@@ -56,7 +56,7 @@ class Report:
     summary: str = ""  # what a pass shows, where that is more than "no errors"
 
 
-def remembered(cache: Cache, key: object, examine: Callable[[], Report]) -> Report:
+def cached_report(cache: Cache, key: object, examine: Callable[[], Report]) -> Report:
     """The report that was stored under this key, or else a new one. What breaks is never stored."""
     name = digest("machine", _VERSION, key)
     if stored := cache.get(name):

@@ -1,1 +1,0 @@
-"""The packages that generated code imports: which may be installed, and installing them once."""

@@ -1,1 +1,0 @@
-"""From a transcript to a project: the files and code blocks of the agent, laid out as it meant them."""

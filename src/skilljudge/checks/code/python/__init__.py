@@ -1,0 +1,1 @@
+"""Python: its syntax, its tests and its packages."""

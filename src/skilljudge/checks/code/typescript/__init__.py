@@ -1,0 +1,1 @@
+"""TypeScript: its compiler, its packages and an answer's scaffolding."""

@@ -1,0 +1,1 @@
+"""The code blocks in the skills themselves."""
