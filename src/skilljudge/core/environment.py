@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
@@ -45,6 +46,8 @@ class EnvironmentSpec:
     files: tuple[Fixture, ...] = ()
     setup: str | None = None  # a shell command, run in the workspace before the agent starts
     skills: tuple[Skill, ...] = ()  # those that come with it, in place of the suite's
+
+    self_contained: ClassVar[bool] = False  # it brings its own skills, files and grader
 
     def launch_inputs(self, agent: str) -> dict[str, object]:
         """What a launch by this agent depends on, each under the name that a user is told when it changes."""

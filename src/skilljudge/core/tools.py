@@ -1,12 +1,14 @@
 """Tools that a scenario offers its agent in every arm, and their canned results."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
 from skilljudge.core.rules import Calls, ToolRule
 from skilljudge.core.skills.bundle import Bundle
 from skilljudge.core.skills.model import Skill
@@ -26,6 +28,18 @@ class Mock(Calls):
 
     result: Any = Field(description="What the tool returns: text, or any JSON value.")
     error: bool = Field(default=False, description="Whether the call fails, with the result as its message.")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a call returns to the agent."""
+
+    text: str
+    failed: bool = False
+
+    @classmethod
+    def of(cls, result: Any, failed: bool = False) -> Self:
+        return cls(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str), failed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +72,10 @@ class Toolset:
     def is_live(self, config: Config) -> bool:
         """It takes both the scenario's author and the user to really run a tool."""
         return config.live and not self.mock
+
+    async def run(self, bundle: Bundle, arguments: dict[str, Any], timeout: float) -> Answer:
+        """Really call the tool. Raises InputError if it cannot be run."""
+        raise InputError(f"{bundle.name} can only be mocked")
 
     def launch_inputs(self, config: Config) -> dict[str, object]:
         """What every arm gets of them. An installed one is no skill of the suite's, so its release stands for it."""

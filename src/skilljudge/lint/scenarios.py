@@ -16,7 +16,6 @@ from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.queries import giveaways, presumed
 from skilljudge.suites.evals.draft import DuplicateId
 from skilljudge.suites.read import Suite
-from skilljudge.suites.task.spec import task_of
 
 Fault = tuple[Level, str, str, str]  # a finding's level, code and message, and text that stands on its line
 
@@ -30,7 +29,7 @@ def check_scenarios(suite: Suite, skills: Sequence[Skill], config: Config) -> li
         Finding("note", "not-a-scenario", 'passed over: it has no "query" or "prompt" with checks', path)
         for path in suite.passed_over
     ]
-    for scenario in (one for one in suite.scenarios if task_of(one) is None):  # a task has its own skills and verifier
+    for scenario in (one for one in suite.scenarios if not one.environment.self_contained):
         faults = (*_skills(scenario, skills), *_files(scenario), *_checks(scenario, config), *_query(scenario))
         faults += tuple(scenario.tools.faults(skills))
         findings += [
@@ -53,7 +52,7 @@ def check_coverage(suite: Suite, skills: Sequence[Skill], config: Config) -> lis
         if not any(_is(skill, name) for name in wanted)
     ]
     is_controlled = any(one.negative for one in suite.scenarios) or any(r.type == "skill_not_loaded" for r in rules)
-    if any(task_of(one) is None for one in suite.scenarios) and not is_controlled:
+    if any(not one.environment.self_contained for one in suite.scenarios) and not is_controlled:
         message = 'no scenario has "negative": true, so a skill that loads for every query would pass'
         findings.append(Finding("warning", "no-negative-control", message, config.scenarios))
     return findings

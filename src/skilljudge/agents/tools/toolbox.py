@@ -1,23 +1,16 @@
 """The bundles of one trial, and what their calls return."""
 
-import json
 import logging
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from skilljudge.agents.base import Recording, Stop, Trial
 from skilljudge.core.errors import InputError
 from skilljudge.core.skills.bundle import Bundle
-from skilljudge.core.tools import NO_CANNED_RESULT
+from skilljudge.core.tools import NO_CANNED_RESULT, Answer
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Answer:
-    text: str
-    failed: bool = False
 
 
 class Toolbox:
@@ -49,14 +42,14 @@ class Toolbox:
             if misfit := bundle.misfit(arguments):
                 return Answer(f"Error: the arguments do not fit the tool's schema. {misfit}", failed=True)
             if mock := next((mock for mock in self._scenario.tools.mocks if mock.covers(bundle, arguments)), None):
-                return Answer(_as_text(mock.result), mock.error)
+                return Answer.of(mock.result, mock.error)
             # The rest of the suite is on offer too, and nobody has asked for those to be run.
             if self._live and set(bundle.names) & set(self._scenario.skills):
                 return await self._run(bundle, arguments)
         except InputError as error:
             self._broken = str(error)
             return Answer("Error: the tool is not available.", failed=True)
-        return Answer(_as_text(NO_CANNED_RESULT))
+        return Answer.of(NO_CANNED_RESULT)
 
     def review(self, stop: Stop) -> Stop:
         """The trial's ending, given what became of its calls."""
@@ -66,21 +59,6 @@ class Toolbox:
         return replace(stop, rate_limited=False) if self._ran_live else stop
 
     async def _run(self, bundle: Bundle, arguments: dict[str, Any]) -> Answer:
-        from skilljudge.suites.golden.case import Settings
-        from skilljudge.suites.golden.subject import Conditions, Subject
-
-        declared = bundle.manifest.get("env_vars")
-        variables = [name for name in declared if str(name).isidentifier()] if isinstance(declared, dict) else []
-        conditions = Conditions(self._trial.timeout, live=True, pass_env=variables)
-        self._out.secrets.learn({name: os.environ.get(name) for name in variables})
+        self._out.secrets.learn({name: os.environ.get(name) for name in bundle.variables})
         self._ran_live = True
-        reply = await Subject.parse(f"skillware:{bundle.folder}").call(arguments, Settings(), conditions)
-        if reply.problem is None:
-            return Answer(_as_text(reply.output))
-        if reply.problem.startswith("raised"):
-            return Answer(f"Error: the tool {reply.problem}", failed=True)
-        raise InputError(f"{bundle.name} {reply.problem}")
-
-
-def _as_text(result: Any) -> str:
-    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+        return await self._scenario.tools.run(bundle, arguments, self._trial.timeout)

@@ -75,6 +75,12 @@ class Bundle:
         return tuple(map(str, listed)) if isinstance(listed, list) else None
 
     @property
+    def variables(self) -> list[str]:
+        """The environment variables that its code asks for."""
+        declared = self.manifest.get("env_vars")
+        return [name for name in declared if str(name).isidentifier()] if isinstance(declared, dict) else []
+
+    @property
     def constitution(self) -> str:
         match self.manifest.get("constitution") or "":
             case dict(articles):

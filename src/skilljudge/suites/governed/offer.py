@@ -16,7 +16,7 @@ from skilljudge.core.rules import ToolRule
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.bundle import MANIFEST, Bundle, read_bundle
 from skilljudge.core.skills.model import Skill
-from skilljudge.core.tools import ToolFault, Toolset
+from skilljudge.core.tools import Answer, ToolFault, Toolset
 from skilljudge.suites.evals.spec import CaseSpec
 from skilljudge.suites.governed.expect import Expectations
 
@@ -57,6 +57,18 @@ class GovernedTools(Toolset):
                 ("note", "skillware-version", "not checked, as Skillware is not installed", "skillware_version")
             )
         return faults
+
+    async def run(self, bundle: Bundle, arguments: dict[str, Any], timeout: float) -> Answer:
+        from skilljudge.suites.golden.case import Settings
+        from skilljudge.suites.golden.subject import Conditions, Subject
+
+        conditions = Conditions(timeout, live=True, pass_env=bundle.variables)
+        reply = await Subject.parse(f"skillware:{bundle.folder}").call(arguments, Settings(), conditions)
+        if reply.problem is None:
+            return Answer.of(reply.output)
+        if reply.problem.startswith("raised"):
+            return Answer(f"Error: the tool {reply.problem}", failed=True)
+        raise InputError(f"{bundle.name} {reply.problem}")
 
     def version_mismatch(self) -> str | None:
         if not self.skillware_version or not (installed := skillware_version()):

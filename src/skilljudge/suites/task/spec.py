@@ -26,6 +26,8 @@ class TaskSpec(EnvironmentSpec):
 
     task: Task
 
+    self_contained = True
+
     def open(self, trial: "Trial", config: Config, out: "Recording") -> AbstractAsyncContextManager["Environment"]:
         from skilljudge.suites.task.environment import open_task
 
