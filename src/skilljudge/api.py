@@ -11,11 +11,12 @@ from skilljudge.core.config import Config, load_config
 from skilljudge.core.results.records import TrialResult
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grade import grade_transcripts
-from skilljudge.pipeline.plan import make_plan
-from skilljudge.pipeline.run import run_plan
+from skilljudge.pipeline.plan import plan_baseline, plan_run
+from skilljudge.pipeline.runner import run_plan
 from skilljudge.reports.transcript import show_document
 from skilljudge.suites.listing import list_document
-from skilljudge.suites.project import Project
+from skilljudge.suites.pairing import Pairing
+from skilljudge.suites.project import Project, select_to_launch
 from skilljudge.suites.select import problems_among
 from skilljudge.transcripts.extract.extraction import read_facts
 
@@ -76,7 +77,7 @@ def run(
     **settings: Unpack[Settings],
 ) -> Run:
     """Launch the agent with the skills, and grade it. `selection` holds ids, globs or paths; by default, all."""
-    plan = make_plan(_config(settings), _names(selection), skilled=True, baseline=baseline, reuse=True, changed=changed)
+    plan = plan_run(select_to_launch(_config(settings), _names(selection), changed), baseline)
     return _handed_over(run_sync(run_plan(plan, retry_errors)))
 
 
@@ -89,7 +90,7 @@ def baseline(
     **settings: Unpack[Settings],
 ) -> Run:
     """Launch the agent without the skills, grade it, and record that."""
-    plan = make_plan(_config(settings), _names(selection), skilled=False, baseline=True, reuse=reuse, changed=changed)
+    plan = plan_baseline(select_to_launch(_config(settings), _names(selection), changed), reuse)
     return _handed_over(run_sync(run_plan(plan, retry_errors)))
 
 
@@ -105,8 +106,8 @@ def grade(
     named = None if scenario is None else os.fspath(scenario)
     config = _config(settings)
     agent = config.agent[0] if "agent" in settings else None
-    work = grade_transcripts(config, [Path(name) for name in _names(paths)], named, arm, agent, retry_errors)
-    return _handed_over(run_sync(work))
+    pairing = Pairing(config, [Path(name) for name in _names(paths)], named, arm)
+    return _handed_over(run_sync(grade_transcripts(pairing, agent, retry_errors)))
 
 
 def show(path: StrPath) -> dict[str, Any]:

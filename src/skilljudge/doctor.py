@@ -8,7 +8,7 @@ from typing import Any
 
 from skilljudge.agents.launch import agent_readiness
 from skilljudge.agents.program import CliAgent
-from skilljudge.agents.table import AGENTS
+from skilljudge.agents.table import AGENTS, find_agent
 from skilljudge.checks.machine import toolchain_readiness
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
@@ -49,7 +49,9 @@ def examine(config: Config) -> Checkup:
     clis = [name for name, agent in AGENTS.items() if issubclass(agent, CliAgent)]
     with ThreadPoolExecutor() as pool:
         toolchains = pool.submit(_toolchains, config)
-        agents = _group(pool, partial(agent_readiness, config=config), config.agent, (*clis, *config.agents))
+        agents = _group(
+            pool, lambda spec: agent_readiness(find_agent(spec, config)), config.agent, (*clis, *config.agents)
+        )
         judges = _group(pool, partial(judge_readiness, config=config), config.judge, _JUDGES)
     sandboxes = [Item(sandbox_readiness("bubblewrap"), config.sandbox == "bubblewrap")]
     if not sandboxes[0].readiness.ready or config.sandbox == "none":

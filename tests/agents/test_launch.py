@@ -11,6 +11,7 @@ import pytest
 import skilljudge
 from skilljudge.agents.failures import failure
 from skilljudge.agents.launch import agent_readiness
+from skilljudge.agents.table import find_agent
 from skilljudge.core.config import load_config
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import read_metadata
@@ -206,7 +207,7 @@ def test_without_bubblewrap_auto_says_so_once(suite, cli, monkeypatch):
 
 def test_an_unknown_agent_gets_a_suggestion():
     with pytest.raises(InputError, match='Did you mean "codex"'):
-        agent_readiness("codx:gpt-5.5", load_config())
+        agent_readiness(find_agent("codx:gpt-5.5", load_config()))
 
 
 @pytest.mark.parametrize(
@@ -220,7 +221,7 @@ def test_an_unknown_agent_gets_a_suggestion():
 def test_a_command_that_cannot_start_says_why(table, detail, project):
     put(project / "agent.sh")
     put(project / "skilljudge.toml", f"[agents.command]\n{table}")
-    state = agent_readiness("command", load_config())
+    state = agent_readiness(find_agent("command", load_config()))
     assert not state.ready and detail in state.detail and state.mend
 
 

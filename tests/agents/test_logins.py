@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from skilljudge.agents.launch import agent_readiness
+from skilljudge.agents.table import find_agent
 from skilljudge.core.config import load_config
 from tests.agents.conftest import stand_in
 from tests.agents.test_endings import wait_for
@@ -25,7 +26,7 @@ def tokens(generation):
 
 
 def assert_key_is_sent_and_not_kept(name, agent, model, key=KEY):
-    assert agent_readiness(agent, load_config()).ready
+    assert agent_readiness(find_agent(agent, load_config())).ready
     look = "env; cat ~/.claude/.credentials.json ~/.api-key ~/.codex/auth.json ~/.config/opencode/*.json"
     model.play(
         [{"steps": [shell_step(name, f"({look}; cat ~/.local/share/opencode/auth.json) | tee seen"), {"text": "Ok"}]}]

@@ -1,8 +1,7 @@
 import json
 from functools import cache
 
-from skilljudge.core.scenario import Assertion
-from skilljudge.judge.base import Question
+from skilljudge.core.scenario import Assertion, Question
 from skilljudge.judge.prompts import Prompts
 from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view

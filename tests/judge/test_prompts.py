@@ -4,7 +4,8 @@ import re
 import pytest
 
 from skilljudge.core.errors import InputError
-from skilljudge.judge.base import Passage, Question, View
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import Passage, View
 from tests.judge.grading import PROOF, SPECS, grade, grade_all, in_turn, said, statuses
 from tests.support.judges import verdict
 

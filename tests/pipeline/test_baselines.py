@@ -5,8 +5,8 @@ import pytest
 
 import skilljudge
 from skilljudge.core.config import load_config
-from skilljudge.pipeline.baseline_store import baseline_state
-from skilljudge.suites.project import Project
+from skilljudge.pipeline.baselines import baseline_state
+from skilljudge.suites.project import select_to_launch
 from tests.support.agents import put
 from tests.support.judges import error
 from tests.support.streams import say
@@ -25,7 +25,7 @@ def recorded():
 
 def state():
     config = load_config()
-    return baseline_state(config, Project(config).select()[0], "replay")[0]
+    return baseline_state(config, select_to_launch(config).scenarios[0], "replay")[0]
 
 
 @pytest.mark.parametrize(

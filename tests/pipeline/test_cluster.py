@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.config import load_config
-from skilljudge.pipeline.transfer import pack_value, scenario_files, suite_files, unpack_files, unpack_value
+from skilljudge.pipeline.cluster import pack_value, scenario_files, suite_files, unpack_files, unpack_value
 from skilljudge.suites.project import Project
 from tests.pipeline.test_resuming import start, wait_until
 from tests.support.agents import put, put_skill

@@ -108,6 +108,7 @@ class Environment:
     """Where a trial runs. This one is nowhere in particular: it has no workspace, and confines nothing."""
 
     confined = False
+    end_state: object = None  # what the agent left that is no file, for the checks that need it
 
     def __init__(self, trial: Trial, config: Config, out: Recording, folders: Folders | None = None) -> None:
         self.trial, self.config, self.out, self._folders = trial, config, out, folders
@@ -152,7 +153,7 @@ class Agent(ABC):
 
     usual_skills_folder = ".agents/skills"
     may_answer_plainly = False  # with text in place of a transcript
-    end_state_only = False  # it has no behaviour to grade: only the state that it leaves counts
+    reusable = True  # what it depends on is known, so an earlier trial of it can stand for a new one
 
     def __init__(self, spec: AgentSpec, config: Config) -> None:
         self.spec, self.config = spec, config
@@ -170,6 +171,10 @@ class Agent(ABC):
     @abstractmethod
     async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
         """Take the trial's turns, and write the transcript to `out`."""
+
+    def key_of(self, trial: Trial) -> str:
+        """The trial's name in its run, which is also its transcript's path there."""
+        return f"{trial.scenario.id}/{self.spec.folder_name}/{trial.arm.name}-{trial.number}.jsonl"
 
     def version(self) -> str | None:
         return None

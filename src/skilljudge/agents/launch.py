@@ -8,7 +8,6 @@ from pathlib import Path
 
 from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial
 from skilljudge.agents.failures import failure
-from skilljudge.agents.table import find_agent
 from skilljudge.agents.workspace import open_workspace
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
@@ -17,7 +16,6 @@ from skilljudge.core.files.paths import real
 from skilljudge.core.metadata import Metadata, metadata_path, write_metadata
 from skilljudge.core.readiness import Readiness
 from skilljudge.core.skills.stage import skills_version
-from skilljudge.core.trial import AgentSpec
 from skilljudge.sandbox.process import in_thread
 from skilljudge.transcripts.recover import recover
 
@@ -27,19 +25,19 @@ class LaunchResult:
     """A trial whose agent has stopped."""
 
     workspace: Path | None
+    end_state: object
     metadata: Metadata
     rate_limited: bool  # it is worth another try after a wait
     fatal: str | None  # why no later trial of this agent can work
     setup_failed: bool = False  # the scenario is at fault, and the agent never ran
 
 
-def agent_readiness(spec: AgentSpec | str, config: Config) -> Readiness:
+def agent_readiness(agent: Agent) -> Readiness:
     """Whether this agent is installed and logged in."""
-    agent = find_agent(spec, config)
     try:
         return agent.readiness()
     except InputError as error:
-        return Readiness(str(spec), False, str(error))
+        return Readiness(str(agent.spec), False, str(error))
 
 
 @asynccontextmanager
@@ -64,7 +62,14 @@ async def launch(trial: Trial, config: Config, transcript: Path) -> AsyncIterato
         finally:
             metadata = _save(out, stop)
         fatal = (metadata.ending_reason or "it cannot start") if stop.fatal else None
-        yield LaunchResult(environment.workspace, metadata, stop.rate_limited, fatal, setup_failed=not was_set_up)
+        yield LaunchResult(
+            environment.workspace,
+            environment.end_state,
+            metadata,
+            stop.rate_limited,
+            fatal,
+            setup_failed=not was_set_up,
+        )
 
 
 def _first_metadata(trial: Trial) -> Metadata:

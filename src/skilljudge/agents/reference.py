@@ -12,8 +12,6 @@ from skilljudge.transcripts.formats.atif_writer import to_atif
 class Nop(Agent):
     """It does nothing."""
 
-    end_state_only = True
-
     def readiness(self) -> Readiness:
         return Readiness(str(self.spec), True, "built in, for tasks")
 

@@ -44,9 +44,8 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Launch the agent without the skills, grade it, and record that."""
-    from skilljudge.pipeline.plan import make_plan
+    from skilljudge.pipeline.plan import plan_baseline
+    from skilljudge.suites.project import select_to_launch
 
-    plan = make_plan(
-        options.config_from(context), selection or (), skilled=False, baseline=True, reuse=reuse, changed=changed
-    )
-    launch(plan, dry_run, retry_errors)
+    chosen = select_to_launch(options.config_from(context), selection or (), changed)
+    launch(plan_baseline(chosen, reuse), dry_run, retry_errors)

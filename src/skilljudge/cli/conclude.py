@@ -48,13 +48,14 @@ def _print(run: "Finished") -> None:
 def launch(plan: "Plan", dry_run: bool, retry_errors: bool) -> None:
     """Carry out a plan, or only print it."""
     from skilljudge.core.concurrency import run_sync
-    from skilljudge.pipeline.run import check_readiness, run_plan
+    from skilljudge.pipeline.preflight import check_readiness
+    from skilljudge.pipeline.runner import run_plan
     from skilljudge.reports.console import open_console
     from skilljudge.reports.plan import print_plan
 
     if not dry_run:
         conclude(run_sync(run_plan(plan, retry_errors)))
-    if plan.project.config.json_output:
+    if plan.config.json_output:
         print_json(plan.as_json())
     else:
         print_plan(open_console(), plan.as_json())

@@ -45,21 +45,28 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Check outputs against expected ones, with no model."""
+    from skilljudge.analysis.latency import latency
+    from skilljudge.analysis.summary import as_json
     from skilljudge.core.concurrency import run_sync
-    from skilljudge.pipeline.golden import run_golden
+    from skilljudge.pipeline.plan import plan_with_agent
+    from skilljudge.pipeline.runner import run_plan
     from skilljudge.suites.golden.chain import Chain
     from skilljudge.suites.golden.read import flag_settings, read_cases
+    from skilljudge.suites.golden.suite import golden_suite
 
     config = options.config_from(context)
     chain = Chain.parse(subject, maps or ())
     suite = read_cases(cases, flag_settings(match, tolerance), config.out)
-    conclude(run_sync(run_golden(config, suite, chain, live, pass_env or ())), _print)
+    selection, agent = run_sync(golden_suite(config, suite, chain, live, pass_env or ()))
+    run = run_sync(run_plan(plan_with_agent("golden", selection, agent)))
+    run.extras["latency"] = as_json(latency(run.trials))
+    conclude(run, _print)
 
 
 def _print(run: "Finished") -> None:
     from skilljudge.core.errors import display_path
     from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
-    from skilljudge.reports.golden import print_golden
+    from skilljudge.suites.golden.report import print_golden
 
     console = open_console()
     print_golden(console, run.trials)

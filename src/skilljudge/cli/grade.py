@@ -39,5 +39,7 @@ def command(
     """Grade transcripts that exist."""
     from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.grade import grade_transcripts
+    from skilljudge.suites.pairing import Pairing
 
-    conclude(run_sync(grade_transcripts(options.config_from(context), paths, scenario, arm, agent, retry_errors)))
+    pairing = Pairing(options.config_from(context), paths, scenario, arm)
+    conclude(run_sync(grade_transcripts(pairing, agent, retry_errors)))

@@ -43,9 +43,8 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Launch the agent with the skills, and grade it."""
-    from skilljudge.pipeline.plan import make_plan
+    from skilljudge.pipeline.plan import plan_run
+    from skilljudge.suites.project import select_to_launch
 
-    plan = make_plan(
-        options.config_from(context), selection or (), skilled=True, baseline=baseline, reuse=True, changed=changed
-    )
-    launch(plan, dry_run, retry_errors)
+    chosen = select_to_launch(options.config_from(context), selection or (), changed)
+    launch(plan_run(chosen, baseline), dry_run, retry_errors)

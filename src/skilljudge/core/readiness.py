@@ -11,3 +11,6 @@ class Readiness:
     ready: bool
     detail: str  # its version, or what is missing
     mend: str | None = None  # the command that makes it ready
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.detail}" + (f". To mend it: {self.mend}" if self.mend else "")

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from skilljudge.core.events import Evidence, Source, Usage
 from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.scenario import Question
 
 Role = Literal["message", "call", "file", "output", "user"]
 
@@ -39,18 +40,6 @@ class View:
 
     query: str
     passages: tuple[Passage, ...]
-
-
-@dataclass(frozen=True)
-class Question:
-    """An assertion, with what its wording says about the proof that it needs."""
-
-    id: str
-    text: str
-    forbids: bool = False
-    conditional: bool = False
-    pass_examples: tuple[str, ...] = ()
-    fail_examples: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

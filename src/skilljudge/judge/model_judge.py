@@ -9,7 +9,8 @@ from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.judge.base import Judgement, Question, View
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import Judgement, View
 from skilljudge.judge.prompts import Prompts, Scope, shown_id
 from skilljudge.judge.proof import verify
 from skilljudge.judge.replies import SCHEMA, Unreadable, Verdict, read_reply

@@ -14,7 +14,8 @@ from skilljudge.core.events import Evidence, Usage
 from skilljudge.core.readiness import Readiness
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.judge.base import Judge, Judgement, Question, View
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import Judge, Judgement, View
 from skilljudge.judge.kinds import kind_of
 from skilljudge.llm.base import total_usage
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import read_text
-from skilljudge.judge.base import Passage, Question, Role
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import Passage, Role
 
 if TYPE_CHECKING:
     from jinja2 import Template

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from skilljudge.core.events import Evidence
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.judge.base import Passage, Question, View
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import Passage, View
 from skilljudge.judge.matching import Needle
 from skilljudge.judge.replies import Verdict
 

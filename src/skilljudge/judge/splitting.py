@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from skilljudge.core.events import Evidence
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.judge.base import Passage, Question, View
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import Passage, View
 
 Part = tuple[Passage, ...]
 

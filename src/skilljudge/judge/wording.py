@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from skilljudge.core.scenario import Assertion
+from skilljudge.core.scenario import Assertion, Question
 from skilljudge.judge import wording_languages
-from skilljudge.judge.base import Question
 
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”|(?<!\w)'[^']*'(?!\w)|「[^」]*」")
 _ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")

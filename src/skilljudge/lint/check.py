@@ -8,15 +8,14 @@ from typing import Any
 
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, display_path
-from skilljudge.core.results.cache import Cache
+from skilljudge.core.results.cache import Cache, open_cache
 from skilljudge.lint.descriptions import check_descriptions
 from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.links import check_links
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
 from skilljudge.lint.skill_spec import check_skills
 from skilljudge.lint.snippets.check import check_snippets
-from skilljudge.pipeline.baseline_store import baseline_state
-from skilljudge.pipeline.bench import CACHE_NAME
+from skilljudge.pipeline.baselines import baseline_state
 from skilljudge.suites.project import Project
 
 FORMAT_VERSION = 1
@@ -69,7 +68,7 @@ def check(config: Config, *, snippets: bool = True, record_known: bool = False) 
 
 def _snippets(project: Project, record_known: bool) -> list[Finding]:
     config = project.config
-    with closing(Cache(config.state_folder() / CACHE_NAME if config.cache and project.skills else None)) as cache:
+    with closing(open_cache(config) if project.skills else Cache(None)) as cache:
         return check_snippets(project.skills, config, cache, record_known)
 
 
@@ -80,7 +79,7 @@ def _baselines(project: Project) -> Iterator[Finding]:
         states = []
         for scenario in project.suite.scenarios:
             try:
-                states.append((scenario, *baseline_state(config, scenario, agent, project.skills)))
+                states.append((scenario, *baseline_state(config, project.with_checks(scenario), agent)))
             except InputError as error:
                 if error.path is None:
                     raise

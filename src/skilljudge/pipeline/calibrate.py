@@ -16,7 +16,7 @@ from skilljudge.core.concurrency import for_each
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, SkilljudgeError
 from skilljudge.core.events import Usage
-from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.cache import Cache, digest, open_cache
 from skilljudge.core.results.calibrations import SavedCalibration, save_calibration, saved_calibrations
 from skilljudge.core.results.labels import Label, labels_file, read_labels
 from skilljudge.core.results.outcome import Outcome
@@ -25,7 +25,6 @@ from skilljudge.judge.panel import Panel, judge_readiness, open_panel
 from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
 from skilljudge.llm.base import total_usage
-from skilljudge.pipeline.bench import CACHE_NAME
 from skilljudge.pipeline.eligibility import admitted, is_broken
 from skilljudge.transcripts.extract.extraction import extract, read_facts
 from skilljudge.transcripts.read import answer_transcript
@@ -43,7 +42,7 @@ async def calibrate(
     measurements = []
     async with AsyncExitStack() as stack:
         settings = _settings_to_compare(config, prompts)
-        cache = Cache(config.state_folder() / CACHE_NAME if config.cache else None)
+        cache = open_cache(config)
         stack.callback(cache.close)
         panels = []
         for each in settings:
@@ -89,7 +88,7 @@ def _settings_to_compare(config: Config, prompts: Sequence[Path]) -> list[Config
         raise InputError("--prompts needs a judge that reads templates, and the local judge does not. Add --judge.")
     for judge in judges:
         if not (found := judge_readiness(judge, config)).ready:
-            raise InputError(f"{found.name}: {found.detail}" + (f". To mend it: {found.mend}" if found.mend else ""))
+            raise InputError(str(found))
     folders = list(dict.fromkeys([config.judging.prompts, *(folder.absolute() for folder in prompts)]))
     return [
         _alone(config, judge, folder) for judge in judges for folder in (folders[:1] if judge == "local" else folders)

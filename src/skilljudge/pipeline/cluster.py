@@ -1,15 +1,19 @@
 """`--executor ray`: agents and compilers on an existing cluster, each as the local executor would run it."""
 
 import asyncio
+import io
 import logging
+import os
+import pickle
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from skilljudge.agents.base import Trial
 from skilljudge.core.config import Config, data_folder
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.write import write_whole
@@ -18,10 +22,13 @@ from skilljudge.core.results.cache import Cache
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, GradingContext, Scenario
 from skilljudge.core.skills.model import Skill
-from skilljudge.pipeline.executor import Job, LocalExecutor, Performed
-from skilljudge.pipeline.transfer import Files, pack_value, scenario_files, suite_files, unpack_files, unpack_value
+from skilljudge.core.skills.stage import staged_files
+from skilljudge.pipeline.executor import Launch, LocalExecutor
 
 _LOST_WORKER_RETRIES = 5
+
+# By absolute path: a file's content and mode, a link's target, or None for a folder.
+Files = Mapping[str, tuple[bytes, int] | str | None]
 
 
 class _Lost(Exception):
@@ -45,19 +52,21 @@ class RayExecutor:
         self._ray = ray
         self._suite = ray.put(suite_files(config, skills))
         remote = ray.remote(num_cpus=1, max_retries=_LOST_WORKER_RETRIES)
-        self._perform, self._examine = remote(_perform), remote(_examine)
+        self._launch, self._examine = remote(_launch), remote(_examine)
         self.capacity = max(1, int(ray.cluster_resources().get("CPU", 1)))
 
-    async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed:
+    async def launch(
+        self, trial: Trial, digest: str | None, transcript: Path, agent_done: Callable[[], None]
+    ) -> Launch:
         try:
-            answer: tuple[Performed, bytes, str] = await self._call(self._perform, job.trial.scenario, job)
+            answer: tuple[Launch, bytes, str] = await self._call(self._launch, trial.scenario, (trial, digest))
         except _Lost as error:
-            return Performed(fatal=str(error))
-        performed, stream, metadata = answer
+            return Launch(fatal=str(error))
+        launch, stream, metadata = answer
         transcript.parent.mkdir(parents=True, exist_ok=True)
         transcript.write_bytes(stream)
         write_whole(metadata_path(transcript), metadata)
-        return performed
+        return launch
 
     async def examine(self, context: GradingContext, checks: Sequence[Check]) -> Mapping[str, Outcome]:
         value = context.scenario, context.facts, context.skills, checks
@@ -96,14 +105,84 @@ def _unpacked(sender: str, suite: Files, fixtures: Files, packed: bytes) -> Iter
             cache.close()
 
 
-def _perform(*parcel: Any) -> tuple[Performed, bytes, str]:
-    with _unpacked(*parcel) as (config, cache, job):
+def _launch(*packed: Any) -> tuple[Launch, bytes, str]:
+    with _unpacked(*packed) as (config, cache, (trial, digest)):
         transcript = config.state_folder() / "trial.jsonl"
-        performed = asyncio.run(LocalExecutor(config, cache).perform(job, transcript, lambda: None))
-        return performed, transcript.read_bytes(), metadata_path(transcript).read_text(encoding="utf-8")
+        launch = asyncio.run(LocalExecutor(config, cache).launch(trial, digest, transcript, lambda: None))
+        return launch, transcript.read_bytes(), metadata_path(transcript).read_text(encoding="utf-8")
 
 
-def _examine(*parcel: Any) -> Mapping[str, Outcome]:
-    with _unpacked(*parcel) as (config, cache, (scenario, facts, skills, checks)):
+def _examine(*packed: Any) -> Mapping[str, Outcome]:
+    with _unpacked(*packed) as (config, cache, (scenario, facts, skills, checks)):
         context = GradingContext(scenario, facts, config, cache, skills)
         return asyncio.run(LocalExecutor(config, cache).examine(context, checks))
+
+
+# A worker shares no disk with the command, so values travel with the files behind them.
+
+
+class _Packer(pickle.Pickler):
+    def persistent_id(self, value: object) -> str | None:
+        return str(value) if isinstance(value, Path) and value.is_absolute() else None
+
+
+class _Unpacker(pickle.Unpickler):
+    mirror: Path
+
+    def persistent_load(self, path: str) -> Path:
+        return _mirrored(path, self.mirror)
+
+
+def _mirrored(path: str, mirror: Path) -> Path:
+    return mirror.joinpath(*Path(os.path.normpath(path)).parts[1:])
+
+
+def pack_value(value: object) -> bytes:
+    stream = io.BytesIO()
+    _Packer(stream).dump(value)
+    return stream.getvalue()
+
+
+def unpack_value(data: bytes, mirror: Path) -> Any:
+    """The value, with each absolute path in it moved below `mirror`, where `unpack_files` puts the files."""
+    unpacker = _Unpacker(io.BytesIO(data))
+    unpacker.mirror = mirror
+    return unpacker.load()
+
+
+def unpack_files(files: Files, mirror: Path) -> None:
+    for name, entry in files.items():
+        path = _mirrored(name, mirror)
+        (path if entry is None else path.parent).mkdir(parents=True, exist_ok=True)
+        if isinstance(entry, tuple):
+            path.write_bytes(entry[0])
+            path.chmod(entry[1])
+        elif entry is not None and not os.path.lexists(path):
+            path.symlink_to(entry)
+
+
+def suite_files(config: Config, skills: Iterable[Skill]) -> Files:
+    """The skills as an agent gets them, and the project's scripts that the config names."""
+    words = [word for agent in config.agents.values() for word in (agent.program or "", *agent.args)]
+    words += [word for toolchain in config.toolchains.values() for word in toolchain.command]
+    scripts = [config.root / word for word in words if not os.path.isabs(word) and os.path.isfile(config.root / word)]  # noqa: PTH113, PTH117
+    files = [*scripts, *(file for skill in skills for file in staged_files(skill))]
+    return {str(config.root): None, **{str(file): _content(file) for file in files}}
+
+
+def scenario_files(scenario: Scenario) -> Files:
+    """What its workspace starts with, or a task's parts. The scenario's file holds the answers, and stays here."""
+    return dict(entry for source in scenario.environment.sources() for entry in _below(source))
+
+
+def _below(path: Path) -> Iterator[tuple[str, tuple[bytes, int] | str | None]]:
+    if path.is_file():
+        yield str(path), _content(path)
+    elif path.is_dir():
+        yield str(path), None
+        for entry in path.iterdir():
+            yield from [(str(entry), str(entry.readlink()))] if entry.is_symlink() else _below(entry)
+
+
+def _content(file: Path) -> tuple[bytes, int]:
+    return file.read_bytes(), file.stat().st_mode & 0o777 | 0o600

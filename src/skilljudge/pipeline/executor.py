@@ -15,21 +15,12 @@ from skilljudge.core.metadata import write_metadata
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, GradingContext
-from skilljudge.pipeline.eligibility import void
+from skilljudge.pipeline.eligibility import breakage, leak, left_out
 from skilljudge.transcripts.extract.extraction import read_facts
 
 
 @dataclass(frozen=True)
-class Job:
-    """A trial to launch, and the checks to grade while it still has its workspace."""
-
-    trial: Trial
-    digest: str  # of what the launch depends on
-    checks: tuple[Check, ...]
-
-
-@dataclass(frozen=True)
-class Performed:
+class Launch:
     """A launch that is over. Its transcript and metadata are on disk."""
 
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
@@ -41,7 +32,10 @@ class Performed:
 class Executor(Protocol):
     capacity: int  # how many agents to run at once, unless `jobs` says
 
-    async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed: ...
+    async def launch(
+        self, trial: Trial, digest: str | None, transcript: Path, agent_done: Callable[[], None]
+    ) -> Launch:
+        """Run the trial, and grade its slow checks while its environment lasts. `digest` is of what it depends on."""
 
     async def examine(self, context: GradingContext, checks: Sequence[Check]) -> Mapping[str, Outcome]:
         """Grade checks that start programs."""
@@ -68,28 +62,34 @@ class LocalExecutor:
         self._config, self._cache = config, cache
         self._cores = asyncio.Semaphore(min(config.jobs or os.cpu_count() or 1, os.cpu_count() or 1))
 
-    async def perform(self, job: Job, transcript: Path, agent_done: Callable[[], None]) -> Performed:
+    async def launch(
+        self, trial: Trial, digest: str | None, transcript: Path, agent_done: Callable[[], None]
+    ) -> Launch:
         from skilljudge.agents.launch import launch
 
-        trial = job.trial
-        transcript.parent.mkdir(parents=True, exist_ok=True)
-        async with launch(trial, self._config, transcript) as launched:
+        config, scenario, arm = self._config, trial.scenario, trial.arm.name
+        async with launch(trial, config, transcript) as launched:
             if launched.rate_limited or launched.fatal:
-                return Performed(rate_limited=launched.rate_limited, fatal=launched.fatal)
+                return Launch(rate_limited=launched.rate_limited, fatal=launched.fatal)
             if launched.setup_failed:
-                return Performed(bad_setup=launched.metadata.ending_reason)
-            write_metadata(transcript, launched.metadata.model_copy(update={"launch_digest": job.digest}))
+                return Launch(bad_setup=launched.metadata.ending_reason)
+            write_metadata(transcript, launched.metadata.model_copy(update={"launch_digest": digest}))
             agent_done()
-            if not job.checks:
-                return Performed()
+            asked = (check for check in scenario.checks if not left_out(check, arm, str(trial.agent.spec), config))
+            checks = [check for check in asked if check.slow]
+            if not checks:
+                return Launch()
             try:
                 facts = read_facts(transcript)
             except InputError:
-                return Performed()  # grading reads it again, and reports this
-            context = GradingContext(trial.scenario, facts, self._config, self._cache, trial.skills, launched.workspace)
-            if void(context, trial.arm.name, ()):
-                return Performed()
-            return Performed(await self.examine(context, job.checks))
+                return Launch()  # grading reads it again, and reports this
+            if breakage(facts) or leak(facts, scenario, arm, ()):
+                checks = [check for check in checks if check.needs == "end_state"]
+            skills = trial.skills
+            context = GradingContext(
+                scenario, facts, config, self._cache, skills, launched.workspace, launched.end_state
+            )
+            return Launch(await self.examine(context, checks))
 
     async def examine(self, context: GradingContext, checks: Sequence[Check]) -> Mapping[str, Outcome]:
         outcomes = {}

@@ -22,6 +22,7 @@ class Finished:
         self.folder, self.info, self.config, self.interrupted = folder, folder.info, config, interrupted
         self.trials = in_order(trials)
         self.passed_over = 0  # files that `grade` found to be no transcripts
+        self.extras: dict[str, Any] = {}  # further keys of its JSON
         self.baseline_pages: list[Path] = []
 
     @cached_property
@@ -56,4 +57,5 @@ class Finished:
             "trials": [trial.model_dump(mode="json") for trial in self.trials],
             **self.summary.as_json(),
             "passed_over": self.passed_over,
+            **self.extras,
         }

@@ -1,22 +1,19 @@
-"""What `run` and `baseline` are about to launch."""
+"""What a command is about to launch: the trials of each scenario, by each agent, in each arm."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Any
 
+from skilljudge.agents.base import Agent, Trial
 from skilljudge.analysis.baseline import LEAD
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError
-from skilljudge.core.metadata import Arm
-from skilljudge.core.results.baseline_record import BaselineRecord, read_record
-from skilljudge.core.scenario import Scenario
-from skilljudge.core.trial import AgentSpec
-from skilljudge.pipeline.baseline_store import record_folder, reusable_record
+from skilljudge.core.errors import InputError, display_path, suggest
+from skilljudge.core.results.baseline_record import BaselineRecord
+from skilljudge.core.results.records import BASELINE, SKILLED
+from skilljudge.core.scenario import Scenario, Selection
+from skilljudge.core.trial import AgentSpec, Arm
+from skilljudge.pipeline.baselines import reusable_record
 from skilljudge.pipeline.eligibility import left_out
-from skilljudge.pipeline.preflight import obstacle
-from skilljudge.suites.changed import touched_since
-from skilljudge.suites.project import Project
-from skilljudge.suites.select import problems_among
 
 
 @dataclass(frozen=True)
@@ -31,14 +28,37 @@ class Series:
 
 @dataclass(frozen=True)
 class Plan:
-    project: Project
-    scenarios: tuple[Scenario, ...]
+    command: str
+    selection: Selection
     agents: tuple[AgentSpec, ...]
     arms: tuple[Arm, ...]
-    trials: int  # for each series; with `until_settled`, the first round
     series: tuple[Series, ...]
-    problems: tuple[tuple[Scenario | None, InputError], ...]  # each becomes an error, and is not launched
-    command: Literal["run", "baseline"] = "run"
+    trials: int = 1  # for each series; with `until_settled`, the first round
+    problems: tuple[tuple[Scenario | None, InputError], ...] = ()  # each becomes an error, and is not launched
+    own_agent: Agent | None = None  # one that the command brings, in place of those that the config names
+
+    @property
+    def config(self) -> Config:
+        return self.selection.config
+
+    @property
+    def has_baseline(self) -> bool:
+        return any(arm.name == BASELINE for arm in self.arms)
+
+    @property
+    def records_baselines(self) -> bool:
+        """A `run` without skills, as --dataset asks for, is no baseline to keep."""
+        return self.command == "baseline" or len(self.arms) > 1
+
+    def agent(self, spec: AgentSpec) -> Agent:
+        from skilljudge.agents.table import find_agent
+
+        return self.own_agent or find_agent(spec, self.config)
+
+    def trial(self, series: Series, number: int) -> Trial:
+        skills = [*self.selection.skills_of(series.scenario)]
+        skills += [skill for arm in self.arms if arm.name != SKILLED for skill in arm.skills]
+        return Trial(series.scenario, self.agent(series.agent), series.arm, number, tuple(skills))
 
     def numbers(self, series: Series) -> list[int]:
         """The trials that a series starts with. Recorded ones beyond those asked for are free, so they count."""
@@ -46,86 +66,116 @@ class Plan:
         fresh = [number for number in range(1, self.trials + 1) if number not in recorded]
         return sorted([*recorded, *fresh[: max(0, self.trials - len(recorded))]])
 
+    def launches(self, series: Series) -> int:
+        reused = len(series.recorded.trials) if series.recorded else 0
+        return len(self.numbers(series)) - reused
+
     def as_json(self) -> dict[str, Any]:
-        config, rows = self.project.config, []
-        for series in self.series:
-            checklist = self.project.checklist(series.scenario)
-            asked = [
-                c
-                for c in checklist.checks
-                if c.id in checklist.questions and not left_out(c, series.arm, str(series.agent), config)
-            ]
-            reused = len(series.recorded.trials) if series.recorded else 0
-            launches = len(self.numbers(series)) - reused
-            judges = [judge for judge in config.judge if judge != "none"] if asked else []
-            rows.append(
-                {
-                    "scenario": series.scenario.id,
-                    "agent": str(series.agent),
-                    "arm": series.arm,
-                    "launches": launches,
-                    "reused": reused,
-                    "judge_calls": launches * len(judges) * config.votes,
-                }
-            )
-        planned = {series.scenario.id for series in self.series if series.arm == "baseline"}
+        config = self.config
+        rows = [self._row(series) for series in self.series]
+        with_baseline = {series.scenario.id for series in self.series if series.arm.name == BASELINE}
         broken = {scenario.id for scenario, _ in self.problems if scenario}
+        exempt = [scenario.id for scenario in self.selection.scenarios if scenario.id not in with_baseline | broken]
         return {
             "agents": [str(agent) for agent in self.agents],
             "judges": list(config.judge),
             "series": rows,
-            "exempt": [s.id for s in self.scenarios if "baseline" in self.arms and s.id not in planned | broken],
+            "exempt": exempt if self.has_baseline else [],
             "problems": [str(problem) for _, problem in self.problems],
             "max_trials": config.max_trials if config.until_settled else None,
             **{key: sum(row[key] for row in rows) for key in ("launches", "reused", "judge_calls")},
         }
 
+    def _row(self, series: Series) -> dict[str, Any]:
+        config, launches = self.config, self.launches(series)
+        judged = (check for check in series.scenario.checks if check.question)
+        is_judged = any(not left_out(check, series.arm.name, str(series.agent), config) for check in judged)
+        judges = [judge for judge in config.judge if judge != "none" and is_judged]
+        return {
+            "scenario": series.scenario.id,
+            "agent": str(series.agent),
+            "arm": series.arm.name,
+            "launches": launches,
+            "reused": len(self.numbers(series)) - launches,
+            "judge_calls": launches * len(judges) * config.votes,
+        }
 
-def make_plan(
-    config: Config, patterns: Sequence[str], *, skilled: bool, baseline: bool, reuse: bool, changed: str | None = None
-) -> Plan:
-    command: Literal["run", "baseline"] = "run" if skilled else "baseline"
-    trials = config.trials or (LEAD if baseline else 1)
-    if skilled and config.dataset in ("default", "extra"):
+
+def plan_run(selection: Selection, baseline: bool = False, others: Sequence[Arm] = ()) -> Plan:
+    """The skilled arm, beside any others and a baseline, of which a recorded one is reused."""
+    dataset = selection.config.dataset
+    if dataset in ("default", "extra"):
         if baseline:
-            raise InputError(
-                f"--dataset {config.dataset} is without skills, so --baseline has nothing to compare it with"
-            )
-        skilled, baseline, reuse = False, True, False
-    project = Project(config.model_copy(update={"batch": False}))
-    arms = tuple(arm for arm, wanted in zip(get_args(Arm), (skilled, baseline), strict=True) if wanted)
-    scenarios = project.select(patterns)
-    unreadable = problems_among(project.suite, patterns)
-    if not scenarios:
-        raise unreadable[0]
-    if changed is not None and not (scenarios := touched_since(changed, project, scenarios)):
-        raise InputError(f"nothing to do: no scenario is touched by the changes since {changed}")
-    agents = tuple(dict.fromkeys(AgentSpec.parse(agent) for agent in config.agent))
-    obstacles = {s.id: found for s in scenarios if (found := obstacle(project, s, skilled))}
-    if len(obstacles) == len(scenarios):
-        raise next(iter(obstacles.values()))
-    problems: list[tuple[Scenario | None, InputError]] = [(s, obstacles[s.id]) for s in scenarios if s.id in obstacles]
-    problems += [(None, problem) for problem in unreadable]
-    series = tuple(
-        Series(scenario, agent, arm, _recorded(project, scenario, agent, reuse) if arm == "baseline" else None)
-        for scenario in scenarios
-        for agent in agents
-        for arm in arms
-        if scenario.id not in obstacles and not (arm == "baseline" and project.checklist(scenario).exempt)
-    )
+            raise InputError(f"--dataset {dataset} is without skills, so --baseline has nothing to compare it with")
+        return _plan("run", selection, [Arm(BASELINE, guided=False)], trials=1, reuse=False)
+    arms = [Arm(SKILLED, selection.skills, guided=True), *others]
+    if baseline:
+        arms.append(Arm(BASELINE, compared_with=SKILLED, guided=False))
+    return _plan("run", selection, arms, trials=LEAD if baseline else 1, reuse=True)
+
+
+def plan_baseline(selection: Selection, reuse: bool = False) -> Plan:
+    return _plan("baseline", selection, [Arm(BASELINE, guided=False)], trials=LEAD, reuse=reuse)
+
+
+def plan_with_agent(command: str, selection: Selection, agent: Agent) -> Plan:
+    """One trial of each scenario, by an agent that the command brings."""
+    arm = Arm(SKILLED, guided=True)
+    series = tuple(Series(scenario, agent.spec, arm) for scenario in selection.scenarios)
+    return Plan(command, selection, (agent.spec,), (arm,), series, own_agent=agent)
+
+
+def _plan(command: str, selection: Selection, arms: Sequence[Arm], trials: int, reuse: bool) -> Plan:
+    config = selection.config
+    trials = config.trials or trials
     if config.until_settled:
         trials = min(max(trials, LEAD), config.max_trials)
-    return Plan(project, tuple(scenarios), agents, arms, trials, series, tuple(problems), command)
+    agents = tuple(dict.fromkeys(AgentSpec.parse(agent) for agent in config.agent))
+    problems: list[tuple[Scenario | None, InputError]] = []
+    series: list[Series] = []
+    for scenario in selection.scenarios:
+        if obstacle := _obstacle(selection, scenario, agents, arms):
+            problems.append((scenario, obstacle))
+        else:
+            each = (_series(selection, scenario, agent, arm, reuse) for agent in agents for arm in arms)
+            series += filter(None, each)
+    if len(problems) == len(selection.scenarios):
+        raise problems[0][1]
+    problems += [(None, problem) for problem in selection.unreadable]
+    return Plan(command, selection, agents, tuple(arms), tuple(series), trials, tuple(problems))
 
 
-def _recorded(project: Project, scenario: Scenario, agent: AgentSpec, reuse: bool) -> BaselineRecord | None:
-    folder = record_folder(project.config, scenario.id, str(agent))
-    read_record(folder)  # one that we could not replace is refused now, before its replacement is paid for
-    record = reusable_record(project.config, scenario, agent) if reuse else None
-    if record is None:
+def _series(selection: Selection, scenario: Scenario, agent: AgentSpec, arm: Arm, reuse: bool) -> Series | None:
+    if arm.name == SKILLED:
+        return Series(scenario, agent, replace(arm, skills=selection.skills_of(scenario)))
+    if arm.name != BASELINE:
+        return Series(scenario, agent, arm)
+    if scenario.exempt:
         return None
-    # The record is a file in a pull request, so the names in it are not trusted to stay in its folder.
-    there = [
-        t for t in record.trials if t.transcript == f"baseline-{t.trial}.jsonl" and (folder / t.transcript).is_file()
-    ]
-    return record.model_copy(update={"trials": tuple(there)})
+    # Read in any case: a record that we could not replace is refused before its replacement is paid for.
+    record = reusable_record(selection.config, scenario, agent)
+    return Series(scenario, agent, arm, record if reuse else None)
+
+
+def _obstacle(
+    selection: Selection, scenario: Scenario, agents: Sequence[AgentSpec], arms: Sequence[Arm]
+) -> InputError | None:
+    """Why launching this scenario would only waste money."""
+    if obstacle := selection.obstacles.get(scenario.id):
+        return obstacle
+    if obstacle := scenario.environment.obstacle(selection.config, [agent.name for agent in agents]):
+        return obstacle if obstacle.path else InputError(obstacle.cause, scenario.source)
+    if not scenario.negative and any(arm.name == SKILLED for arm in arms):
+        known = [name for skill in selection.skills_of(scenario) for name in skill.names]
+        known += [name for bundle in scenario.tools.bundles for name in bundle.names]
+        for name in scenario.skills:
+            if name not in known and name.rpartition(":")[2] not in known:
+                way_out = suggest(name, known) if known else "No skills were found: name their folder with --skills."
+                return InputError(f'unknown skill "{name}". {way_out}', scenario.source)
+    for fixture in scenario.environment.files:
+        if fixture.source and not fixture.source.exists():
+            return InputError(f'"files" names {display_path(fixture.source)}, which does not exist', scenario.source)
+    if not scenario.checks:
+        cause = f'{scenario.id} has nothing to check. Give it "skills" or "expected_behavior".'
+        return InputError(cause, scenario.source)
+    return None

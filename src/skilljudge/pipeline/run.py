@@ -1,129 +1,143 @@
-"""The flow of `run` and `baseline`: launch a plan's trials, and record the baselines."""
+"""A run under way: its folder, which takes each result as it arrives, and the judges, store and executor."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import replace
+import sys
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
-from itertools import groupby
 from pathlib import Path
+from typing import Any
 
-from skilljudge.analysis.baseline import LEAD, counted_status
-from skilljudge.analysis.settling import settled
-from skilljudge.core.concurrency import for_each, together
-from skilljudge.core.environment import REFERENCE_AGENTS
-from skilljudge.core.results.baseline_record import BaselineRecord
-from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.results.records import TrialResult
-from skilljudge.pipeline.baseline_store import assertions_digest, store_baseline
-from skilljudge.pipeline.bench import Bench, open_bench
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from skilljudge.core.concurrency import until_signalled
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.results.cache import Cache, open_cache
+from skilljudge.core.results.records import RunInfo, ScenarioInfo, TrialResult
+from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, RunFolder, new_run_path, remember_out
+from skilljudge.core.scenario import Scenario, Selection
+from skilljudge.judge.panel import Panel, open_panel
+from skilljudge.pipeline.executor import Executor, LocalExecutor
 from skilljudge.pipeline.finished import Finished
-from skilljudge.pipeline.grading import Slot
-from skilljudge.pipeline.identity import launch_inputs
-from skilljudge.pipeline.launching import Launcher
-from skilljudge.pipeline.plan import Plan, Series
-from skilljudge.pipeline.preflight import require_judges, require_launch
+from skilljudge.pipeline.grading import Grading
+from skilljudge.pipeline.store import Store
 
-log = logging.getLogger(__name__)
+_UNFINISHED = "the command did not finish"
+_DEFAULT_REQUESTS = 8
 
 
-def check_readiness(plan: Plan) -> None:
-    scenarios = list({series.scenario.id: series.scenario for series in plan.series}.values())
-    launching = [s.agent for s in plan.series if not s.recorded or len(s.recorded.trials) < len(plan.numbers(s))]
-    require_launch(plan.project, scenarios, list(dict.fromkeys(launching)))
-    if any(agent.name not in REFERENCE_AGENTS for agent in plan.agents):
-        require_judges(plan.project, scenarios)
+class Run:
+    """It carries on from whatever an earlier command left in the same folder."""
 
+    def __init__(
+        self,
+        selection: Selection,
+        path: Path,
+        info: dict[str, Any],
+        cache: Cache,
+        panel: Panel,
+        executor: Executor,
+        retry_errors: bool,
+    ) -> None:
+        self._selection, self.config, self.executor = selection, selection.config, executor
+        self._earlier: dict[str, TrialResult] = {}
+        self._scenarios: dict[str, ScenarioInfo] = {}
+        started = datetime.now(UTC)
+        if (path / INFO_NAME).exists():
+            earlier = RunFolder.open(path)
+            self._earlier = {trial.key: trial for trial in earlier.records()}
+            self._scenarios = {scenario.id: scenario for scenario in earlier.info.scenarios}
+            started = earlier.info.started
+        self.folder = RunFolder(path, RunInfo.model_validate({**info, "started": started}))
+        self.store = Store(selection, path, self._earlier, cache, panel, retry_errors)
+        self.grading = Grading(selection, panel, executor, cache)
+        self.trials: list[TrialResult] = []
+        self.stops: list[str] = []  # why planned trials were not done
 
-async def run_plan(plan: Plan, retry_errors: bool = False) -> Finished:
-    check_readiness(plan)
-    asked = plan.trials if "baseline" in plan.arms else None
-    async with open_bench(plan.project, plan.command, retry_errors, baseline_trials=asked) as bench:
-        flow = _Flow(plan, bench, Launcher(bench, retry_errors))
-        trials = sum(len(plan.numbers(series)) for series in plan.series) + len(plan.problems)
-        run = await bench.carry_out(flow.everything(), plan.scenarios, trials)
-    run.baseline_pages = sorted(flow.pages)
-    return run
-
-
-class _Flow:
-    def __init__(self, plan: Plan, bench: Bench, launcher: Launcher) -> None:
-        self._plan, self._bench, self._launcher = plan, bench, launcher
-        self._config = plan.project.config
-        self.pages: set[Path] = set()
-
-    async def everything(self) -> None:
-        for scenario, problem in self._plan.problems:
-            key = f"unusable:{scenario.id if scenario else problem}"
-            slot = Slot(key, scenario, self._plan.arms[0], str(self._plan.agents[0]))
-            self._bench.recorder.add(self._bench.grading.unmeasured(slot, Outcome.broke("input", str(problem))))
-        pairs = (list(arms) for _, arms in groupby(self._plan.series, lambda s: (s.scenario.id, s.agent)))
-        await for_each(pairs, self._arms, self._launcher.jobs + self._bench.requests)
-
-    async def _arms(self, arms: Sequence[Series]) -> None:
-        record = arms[-1].recorded
-        if len(arms) == 1 or record is None:
-            await together(self._series(series) for series in arms)
-            return
-        # Only the skilled arm can tell which model the agent uses today.
-        models = {trial.model for trial in await self._series(arms[0]) if trial.model and trial.sound}
-        if record.model and models and record.model not in models:
-            log.info(
-                "%s: its baseline is of %s, not %s, so a new one is run.", record.scenario, record.model, min(models)
-            )
-            await self._series(replace(arms[-1], recorded=None))
-        else:
-            await self._series(arms[-1])
-
-    async def _series(self, series: Series) -> list[TrialResult]:
-        trials: list[TrialResult] = []
-        numbers = self._plan.numbers(series)
-        while numbers:
-            results = await together(self._launcher.trial(series, number) for number in numbers)
-            done = [trial for trial in results if trial]
-            trials += done
-            more = self._more_needed(trials) if len(done) == len(numbers) else 0
-            numbers = list(range(numbers[-1] + 1, numbers[-1] + 1 + more))
-            self._bench.recorder.expect_more(more)
-        # A `run` without skills, as --dataset asks for, is not a baseline to keep.
-        if series.arm == "baseline" and (self._plan.command == "baseline" or "skilled" in self._plan.arms):
-            self._record(series, trials)
-        return trials
-
-    def _more_needed(self, trials: Sequence[TrialResult]) -> int:
-        """The fewest further trials that could settle it, so that running them side by side wastes none."""
-        if not self._config.until_settled:
-            return 0
-        statuses = [counted_status(trial) if trial.arm == "baseline" else trial.status for trial in trials]
-        passes, failures = statuses.count("pass"), statuses.count("fail")
-        nothing_counts = len(statuses) >= LEAD and not {"pass", "fail"} & set(statuses[-LEAD:])
-        if settled(passes, failures) or nothing_counts:
-            return 0
-        return max(0, min(LEAD - abs(passes - failures), self._config.max_trials - len(trials)))
-
-    def _record(self, series: Series, trials: Sequence[TrialResult]) -> None:
-        scenario, earlier = series.scenario, series.recorded
-        sound = tuple(trial for trial in trials if trial.sound)
-        criteria = self._bench.grading.criteria_digest(scenario)
-        all_reused = all(trial.reused for trial in sound)
-        same_results = earlier is not None and [t.checks for t in sound] == [t.checks for t in earlier.trials]
-        if earlier and all_reused and same_results and earlier.criteria_digest == criteria:
-            return
-        record = BaselineRecord(
-            scenario=scenario.id,
-            query=scenario.query,
-            agent=str(series.agent),
-            model=next((trial.model for trial in sound if trial.model), None),
-            judges=self._bench.recorder.folder.info.judges,
-            date=earlier.date if earlier and all_reused else datetime.now(UTC).replace(microsecond=0),
-            asked=self._plan.trials,
-            launch_inputs=launch_inputs(self._config, scenario, series.agent),
-            assertions_digest=assertions_digest(scenario),
-            criteria_digest=criteria,
-            trials=sound,
+    async def carry_out(self, work: Coroutine[Any, Any, None], trials: int) -> Finished:
+        """Do the work, and close the run with whatever it got to."""
+        self._scenarios |= {scenario.id: _described(scenario) for scenario in self._selection.scenarios}
+        self._save_info(_UNFINISHED)
+        if self.config.out:
+            remember_out(self.config, self.folder.path)
+        self._progress: Any = tqdm(
+            total=trials, unit="trial", leave=False, file=sys.stderr, disable=None, dynamic_ncols=True
         )
-        if page := store_baseline(self._config, record):
-            self.pages.add(page)
-        else:
-            log.warning(
-                "%s: too few trials were measured to record this baseline. Any earlier one stands.", scenario.id
-            )
+        with self._progress:
+            interrupted = await until_signalled(work)
+        reasons = ["interrupted" if interrupted else None, self.grading.judge_failure, *self.stops]
+        incomplete = "; ".join(dict.fromkeys(filter(None, reasons))) or None
+        if incomplete is None and self.folder.info.command == "grade":  # the others were only candidates for pairing
+            graded = {trial.scenario for trial in (*self.trials, *self._earlier.values())}
+            self._scenarios = {id: scenario for id, scenario in self._scenarios.items() if id in graded}
+        self._save_info(incomplete)
+        return Finished(self.folder, self.trials, self.config, interrupted)
+
+    def expect_more(self, trials: int) -> None:
+        self._progress.total += trials
+
+    def add(self, trial: TrialResult) -> TrialResult:
+        earlier = self._earlier.pop(trial.key, None)
+        if earlier and earlier.transcript_digest == trial.transcript_digest:
+            trial = trial.with_decisions_of(earlier)
+        if earlier != trial:
+            self.folder.append(trial)
+        self.trials.append(trial)
+        self._progress.update()
+        return trial
+
+    def _save_info(self, incomplete: str | None) -> None:
+        changes = {"scenarios": tuple(self._scenarios.values()), "incomplete": incomplete}
+        self.folder = RunFolder.create(self.folder.path, self.folder.info.model_copy(update=changes))
+
+
+def judge_requests(config: Config) -> int:
+    """How many may be in flight."""
+    return config.judging.requests or config.jobs or _DEFAULT_REQUESTS
+
+
+@asynccontextmanager
+async def open_run(selection: Selection, retry_errors: bool, **info: Any) -> AsyncIterator[Run]:
+    """`info` holds the command, and what else the `RunInfo` is to say."""
+    config = selection.config
+    async with AsyncExitStack() as stack:
+        cache = stack.enter_context(closing(open_cache(config)))
+        panel = open_panel(config, cache, judge_requests(config), retry_errors)
+        stack.push_async_callback(panel.close)
+        path = config.out or new_run_path(config, info["command"])
+        stack.callback(_claim(path, config).release)
+        executor = _open_executor(config.model_copy(update={"out": path}), selection, cache)
+        stack.callback(executor.close)
+        info |= {"judges": panel.names if "behavior" in config.tiers else (), "suite_skills": selection.skill_names}
+        yield Run(selection, path, info, cache, panel, executor, retry_errors)
+
+
+def _claim(path: Path, config: Config) -> FileLock:
+    """Hold the folder for this command, unless it is something else's."""
+    if path.exists() and not path.is_dir():
+        raise InputError("--out must name a folder", path)
+    if path in (config.scenarios, config.skills, config.baselines):
+        raise InputError("--out names a folder of the suite. Give the run a folder of its own.", path)
+    if (path / RESULTS_NAME).exists() and not (path / INFO_NAME).exists():
+        raise InputError(f"this is no run folder, and has a {RESULTS_NAME} of its own. Choose another --out.", path)
+    path.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError("another command is writing to this run folder. Wait, or choose another --out.") from None
+    return lock
+
+
+def _open_executor(config: Config, selection: Selection, cache: Cache) -> Executor:
+    if config.executor == "local":
+        return LocalExecutor(config, cache)
+    from skilljudge.pipeline.cluster import RayExecutor
+
+    return RayExecutor(config, selection.skills)
+
+
+def _described(scenario: Scenario) -> ScenarioInfo:
+    fields = ("id", "query", "skills", "negative", "category", "tags", "exempt")
+    return ScenarioInfo(**{name: getattr(scenario, name) for name in fields})

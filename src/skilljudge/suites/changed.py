@@ -7,13 +7,13 @@ from pathlib import Path
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.scenario import Scenario
+from skilljudge.core.skills.model import Skill
 from skilljudge.core.skills.stage import staged_files
-from skilljudge.suites.project import Project
 
 
-def touched_since(ref: str, project: Project, scenarios: Sequence[Scenario]) -> list[Scenario]:
+def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequence[Scenario]) -> list[Scenario]:
     """Those whose own files changed, or a skill that they name. Any changed skill may fire on a negative control."""
-    changed = _changed_files(ref, project.config.root)
+    changed = _changed_files(ref, root)
 
     def touches(path: Path | None) -> bool:
         return path is not None and any(file.is_relative_to(path.resolve()) for file in changed)
@@ -21,7 +21,7 @@ def touched_since(ref: str, project: Project, scenarios: Sequence[Scenario]) -> 
     deleted = [file for file in changed if not file.exists()]
     names = {
         name
-        for skill in project.skills
+        for skill in skills
         if changed.intersection((skill.folder / file).resolve() for file in staged_files(skill))
         or any(file.is_relative_to(skill.folder.resolve()) for file in deleted)
         for name in skill.names

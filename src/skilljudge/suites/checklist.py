@@ -1,6 +1,6 @@
 """From a scenario to the checks that each of its trials gets."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from skilljudge.checks.machine import machine_checks
@@ -8,11 +8,9 @@ from skilljudge.checks.skilled import companion_named, is_skilled_only, says_no_
 from skilljudge.checks.trigger import CompanionRead, NoSkillTried, SkillLoaded
 from skilljudge.core.config import Config
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.results.records import ScenarioInfo
 from skilljudge.core.rules import SkillRule
 from skilljudge.core.scenario import Assertion, Check, Grader, GradingContext, Scenario
 from skilljudge.core.skills.model import Skill
-from skilljudge.judge.base import Question
 from skilljudge.judge.wording import question
 from skilljudge.suites.governed.expect import bundle_checks
 from skilljudge.suites.task.verifier import with_verifier
@@ -28,52 +26,40 @@ class _Settled:
         return self.outcome
 
 
-@dataclass(frozen=True)
-class Checklist:
-    scenario: Scenario
-    checks: tuple[Check, ...]
-    questions: Mapping[str, Question]  # by check id: those that the judge decides, in place of their grader
-
-    @property
-    def exempt(self) -> bool:
-        """No run without the skill could tell us anything."""
-        return self.scenario.negative or all(check.skilled_only for check in self.checks)
-
-    def info(self) -> ScenarioInfo:
-        shared = {key: getattr(self.scenario, key) for key in ("id", "query", "skills", "negative", "tags")}
-        return ScenarioInfo(**shared, category=self.scenario.category, exempt=self.exempt)
-
-
-def build_checklist(scenario: Scenario, config: Config, skills: Sequence[Skill], names: Sequence[str]) -> Checklist:
+def with_checks(scenario: Scenario, config: Config, skills: Sequence[Skill], names: Sequence[str]) -> Scenario:
     """`names` are those of the suite's skills, which are known from the scenarios even where `skills` are not."""
     names = tuple(dict.fromkeys((*names, *(bundle.name for bundle in scenario.tools.bundles))))
-    triggers = with_verifier(scenario, _trigger_checks(scenario, skills, names))
-    checks = [*triggers, *bundle_checks(scenario), *_machine_checks(scenario, config)]
-    questions = {}
-    for assertion in scenario.expected_behavior:
-        asked = question(assertion)
-        from_events = _from_events(assertion, scenario, skills, names)
-        if from_events is None:
-            questions[assertion.id] = asked
-        by_wording = from_events is not None or is_skilled_only(assertion, (*names, *scenario.skills))
-        by_wording = by_wording and not _all_bundles(scenario.skills, scenario)
-        checks.append(
-            Check(
-                assertion.id,
-                "trigger" if from_events else "behavior",
-                assertion.text,
-                from_events or _Settled(Outcome.broke("judge", "it gave no verdict on this assertion")),
-                weight=assertion.weight,
-                skilled_only=by_wording if assertion.skilled_only is None else assertion.skilled_only,
-                forbids=asked.forbids,
-                facet=assertion.facet,
-            )
-        )
-    checks += (
-        Check(f"u{number}", item.tier, item.text, _Settled(Outcome.skipped("unsupported", item.reason)))
-        for number, item in enumerate(scenario.unsupported, 1)
+    checks = [
+        *with_verifier(scenario, _trigger_checks(scenario, skills, names)),
+        *bundle_checks(scenario),
+        *_machine_checks(scenario, config),
+        *(_assertion_check(assertion, scenario, skills, names) for assertion in scenario.expected_behavior),
+    ]
+    for number, item in enumerate(scenario.unsupported, 1):
+        checks.append(Check(f"u{number}", item.tier, item.text, _Settled(Outcome.skipped("unsupported", item.reason))))
+    return replace(scenario, checks=tuple(checks))
+
+
+def _assertion_check(assertion: Assertion, scenario: Scenario, skills: Sequence[Skill], names: Sequence[str]) -> Check:
+    """For the judge, unless it is about the skill itself and the events can settle it."""
+    asked = question(assertion)
+    from_events = _from_events(assertion, scenario, skills, names)
+    skilled_only = assertion.skilled_only
+    if skilled_only is None:
+        is_about_skill = from_events is not None or is_skilled_only(assertion, (*names, *scenario.skills))
+        skilled_only = is_about_skill and not _all_bundles(scenario.skills, scenario)
+    check = Check(
+        assertion.id,
+        "behavior",
+        assertion.text,
+        _Settled(Outcome.broke("judge", "it gave no verdict on this assertion")),
+        weight=assertion.weight,
+        skilled_only=skilled_only,
+        forbids=asked.forbids,
+        facet=assertion.facet,
+        question=asked,
     )
-    return Checklist(scenario, tuple(checks), questions)
+    return replace(check, tier="trigger", grader=from_events, question=None) if from_events else check
 
 
 def _all_bundles(names: Sequence[str], scenario: Scenario) -> bool:

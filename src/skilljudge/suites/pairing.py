@@ -1,13 +1,25 @@
 """Which scenario and arm a transcript belongs to."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from skilljudge.core.metadata import Arm, Metadata
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.metadata import Metadata
+from skilljudge.core.results.records import BASELINE, SKILLED
 from skilljudge.core.scenario import Scenario
+from skilljudge.suites.project import Project
+from skilljudge.suites.read import warn_of_unsupported
+from skilljudge.suites.select import problems_among
+from skilljudge.suites.task.jobs import Jobs
+from skilljudge.transcripts.read import find_transcripts
 
+log = logging.getLogger(__name__)
+
+_ARMS = (SKILLED, BASELINE)
 _BASELINE_FOLDERS = frozenset({"baseline", "baselines", "without_skill"})
 _ARM_FOLDERS = _BASELINE_FOLDERS | {"skilled", "with_skill"}
 
@@ -17,24 +29,57 @@ def _squeezed(text: str) -> str:
 
 
 class Pairing:
-    def __init__(
-        self, scenarios: Sequence[Scenario], forced: Scenario | None, of_jobs: Mapping[Path, Scenario]
-    ) -> None:
-        self._forced, self._of_jobs = forced, of_jobs
-        self._by_id = {scenario.id: scenario for scenario in scenarios}
-        self._by_query: dict[str, list[Scenario]] = defaultdict(list)
-        for scenario in scenarios:
-            self._by_query[_squeezed(scenario.query)].append(scenario)
+    """The transcripts below some paths, and what each is a trial of. `scenario` and `arm` hold for them all."""
 
-    def scenario_of(self, path: Path, metadata: Metadata | None, query: str | None) -> Scenario | None:
-        """By `--scenario`, else the metadata, else the path, else a query that only one scenario has."""
-        if settled := self._forced or self._of_jobs.get(path):
-            return settled
+    def __init__(
+        self, config: Config, paths: Sequence[Path], scenario: str | None = None, arm: str | None = None
+    ) -> None:
+        if arm not in (None, *_ARMS):
+            raise InputError(f'--arm: unknown arm "{arm}". {suggest(str(arm), _ARMS)}')
+        self.paths: Sequence[Path] = [Path(os.path.normpath(path.absolute())) for path in paths]
+        files, self.passed_over = find_transcripts(self.paths)
+        self.files: Sequence[Path] = files
+        project = Project(config)
+        jobs = Jobs(files, () if scenario else project.suite.scenarios)
+        self.selection = project.selection(_candidates(project, jobs, scenario))
+        self._by_id = {one.id: one for one in self.selection.scenarios}
+        self._by_query: dict[str, list[Scenario]] = defaultdict(list)
+        for one in self.selection.scenarios:
+            self._by_query[_squeezed(one.query)].append(one)
+        self._scenarios = {
+            file: self._by_id.get(one.id) or project.with_checks(one) for file, one in jobs.scenarios.items()
+        }
+        if scenario and len(self._by_id) == 1:
+            self._scenarios = dict.fromkeys(files, self.selection.scenarios[0])
+        self._arms: Mapping[Path, str] = dict.fromkeys(files, arm) if arm else jobs.arms()
+
+    def pair(self, path: Path, metadata: Metadata | None, query: str | None) -> tuple[Scenario | None, str]:
+        scenario = self._scenarios.get(path) or self._scenario_of(path, metadata, query)
+        if scenario:
+            warn_of_unsupported([scenario])
+        return scenario, self._arms.get(path) or _arm_of(path, metadata, scenario)
+
+    def _scenario_of(self, path: Path, metadata: Metadata | None, query: str | None) -> Scenario | None:
+        """By the metadata, else the path, else a query that only one scenario has."""
         named = [metadata.scenario] if metadata and metadata.scenario else []
         if found := next((id for id in (*named, *_ids_in(path)) if id in self._by_id), None):
             return self._by_id[found]
         same_query = self._by_query.get(_squeezed(query), []) if query else []
         return same_query[0] if len(same_query) == 1 else None
+
+
+def _candidates(project: Project, jobs: Jobs, wanted: str | None) -> list[Scenario]:
+    if wanted:
+        scenarios = project.select([wanted])
+    else:
+        known = {one.id: one for one in (*project.suite.scenarios, *jobs.scenarios.values())}
+        scenarios = list(known.values()) or project.select()
+    problems = problems_among(project.suite, [wanted] if wanted else [])
+    if not scenarios:
+        raise problems[0]
+    for problem in problems:
+        log.warning("%s", problem)
+    return scenarios
 
 
 def _ids_in(path: Path) -> Iterator[str]:
@@ -51,7 +96,7 @@ def _ids_in(path: Path) -> Iterator[str]:
     return (id for *_, id in sorted(spans))
 
 
-def arm_of(path: Path, metadata: Metadata | None, scenario: Scenario | None) -> Arm:
+def _arm_of(path: Path, metadata: Metadata | None, scenario: Scenario | None) -> str:
     """By the metadata, else a folder's name. One that holds the scenario too, or is in its id, says nothing."""
     if metadata and metadata.arm:
         return metadata.arm
@@ -60,4 +105,4 @@ def arm_of(path: Path, metadata: Metadata | None, scenario: Scenario | None) -> 
     for part in scenario.id.split("/")[:-1] if scenario else ():
         if part in folders:
             folders.remove(part)
-    return "baseline" if _BASELINE_FOLDERS.intersection(folders) else "skilled"
+    return BASELINE if _BASELINE_FOLDERS.intersection(folders) else SKILLED

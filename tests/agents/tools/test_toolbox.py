@@ -4,7 +4,7 @@ import pytest
 
 from skilljudge.core.config import load_config
 from skilljudge.llm import retries
-from skilljudge.pipeline.baseline_store import baseline_state
+from skilljudge.pipeline.baselines import baseline_state
 from skilljudge.suites.project import Project
 from skilljudge.transcripts.extract.extraction import read_facts
 from tests.support.agents import launch_once, put
@@ -101,7 +101,7 @@ def test_baseline_goes_stale_with_mocks_tools_and_expectations_but_not_with_inst
     def state(**changes):
         put_task(project, **task | changes)
         suite = Project(load_config())
-        return " ".join(baseline_state(suite.config, suite.suite.scenarios[0], agent, suite.skills))
+        return " ".join(baseline_state(suite.config, suite.with_checks(suite.suite.scenarios[0]), agent))
 
     assert state().startswith("missing")
     model.play([{"steps": [FIND, DONE]}])

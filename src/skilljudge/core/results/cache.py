@@ -11,6 +11,8 @@ from typing import Any
 
 import orjson
 
+from skilljudge.core.config import Config
+
 log = logging.getLogger(__name__)
 
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
@@ -78,3 +80,8 @@ class Cache:
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB)")
         return self._connection
+
+
+def open_cache(config: Config) -> Cache:
+    """The project's, unless the user has switched it off."""
+    return Cache(config.state_folder() / "cache.sqlite" if config.cache else None)

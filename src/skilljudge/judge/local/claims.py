@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from skilljudge.judge.base import Question
+from skilljudge.core.scenario import Question
 from skilljudge.judge.local.form import is_about_form
 from skilljudge.judge.local.names import Choice, Name, names_in
 from skilljudge.judge.local.words import stem, terms, turns_down

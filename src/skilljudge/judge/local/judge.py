@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 from skilljudge.core.config import Config
 from skilljudge.core.readiness import Readiness
 from skilljudge.core.results.cache import digest
-from skilljudge.judge.base import Judgement, Question, View
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import Judgement, View
 from skilljudge.judge.local.store import PREPARE_COMMAND, ModelStore
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from itertools import groupby
 
 from skilljudge.core.events import Evidence
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.judge.base import Question, View
+from skilljudge.core.scenario import Question
+from skilljudge.judge.base import View
 from skilljudge.judge.local.actions import introduction, without_argument_name
 from skilljudge.judge.local.claims import Claim, answers_of, asks_about_form, claims_of, condition_of, rivals_of
 from skilljudge.judge.local.language import foreign_language

@@ -10,6 +10,7 @@ from skilljudge.agents.boundary import answers, private_places
 from skilljudge.agents.task_boundary import TaskBoundary
 from skilljudge.agents.workspace import Workspace
 from skilljudge.core.config import Config
+from skilljudge.core.environment import REFERENCE_AGENTS
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import Evaluation, Verification
 from skilljudge.sandbox.host_system import host_environment
@@ -59,7 +60,7 @@ class TaskEnvironment(Workspace):
     def _approximations(self) -> list[str]:
         task = self._task
         doubts = [*task.approximations, *self._sandbox.approximations]
-        if not task.agent.network and not self.trial.agent.end_state_only:
+        if not task.agent.network and self.trial.agent.spec.name not in REFERENCE_AGENTS:
             doubts.append("the agent had the network, which it needs for its model")
         if names := unfilled(task, task.verifier, self._passed):
             doubts.append(f"it asks for {', '.join(names)}, which `task_env` does not pass on")

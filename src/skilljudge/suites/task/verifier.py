@@ -7,7 +7,7 @@ from skilljudge.core.events import Event, Evidence
 from skilljudge.core.facts import Facts
 from skilljudge.core.metadata import Verification
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.scenario import Check, Grader, GradingContext, Scenario
+from skilljudge.core.scenario import Check, EndStateGrader, Grader, GradingContext, Scenario
 from skilljudge.suites.task.model import VERIFIER
 from skilljudge.suites.task.spec import task_of
 from skilljudge.suites.task.versions import verifier_version
@@ -18,10 +18,11 @@ _QUOTED_LENGTH = 600
 
 def with_verifier(scenario: Scenario, triggers: Iterable[Check]) -> list[Check]:
     """A scenario's trigger checks, and for a task the verifier before them."""
-    if task_of(scenario) is None:
+    task = task_of(scenario)
+    if task is None:
         return list(triggers)
-    if not task_of(scenario).must_load:
-        triggers = (replace(check, grader=_OnOffer(check.grader)) for check in triggers)
+    if not task.must_load:
+        triggers = (replace(check, grader=_OnOffer(check.grader), optional=True) for check in triggers)
     return [Check(VERIFIER, "machine", "The task's verifier gives the full reward", _Rewarded()), *triggers]
 
 
@@ -29,8 +30,11 @@ def verification_in(facts: Facts) -> Verification | None:
     return facts.transcript.metadata.verification if facts.transcript.metadata else None
 
 
-class _Rewarded:
+class _Rewarded(EndStateGrader):
     """It reads what the verifier said when the trial ended: the state that it graded is gone."""
+
+    def has_end_state(self, facts: Facts) -> bool:
+        return verification_in(facts) is not None
 
     def grade(self, context: GradingContext) -> Outcome:
         found, task = verification_in(context.facts), task_of(context.scenario)

@@ -1,15 +1,43 @@
-"""What a reader should know of a trial, beyond its checks."""
+"""What a result says of its trial beyond the checks: what it used, and what a reader should know."""
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
+from skilljudge.core.config import Config
 from skilljudge.core.facts import Facts
-from skilljudge.suites.task.verifier import verification_in
+from skilljudge.core.metadata import Metadata
+from skilljudge.llm.prices import cost_of
 
 _SHORT_ANSWER = 700
 
 
-def notes_on(facts: Facts) -> Iterator[str]:
+def observations(facts: Facts, config: Config) -> dict[str, Any]:
+    """Fields of a `TrialResult`."""
+    transcript, metadata = facts.transcript, facts.transcript.metadata
+    usage = transcript.usage
+    if usage.cost_usd is None and transcript.model:
+        usage = replace(usage, cost_usd=cost_of(transcript.model, usage, config))
+    observed = {
+        "ending": transcript.ending,
+        "model": transcript.model,
+        "skills_loaded": facts.loaded_names,
+        "notes": tuple(_notes(facts)),
+        "usage": usage,
+        "seconds": transcript.seconds,
+        "seconds_to_first_call": transcript.seconds_to_first_call,
+        "tool_calls": None if "tool_events" in transcript.blind_spots else len(facts.calls),
+        "retries": transcript.retries,
+    }
+    if metadata:
+        observed |= metadata.model_dump(include={"skills_version", "scripted", "settings"})
+        if metadata.retries:
+            observed["retries"] = (transcript.retries or 0) + metadata.retries
+    return observed
+
+
+def _notes(facts: Facts) -> Iterator[str]:
     transcript = facts.transcript
     calls = (event.call for event in facts.calls if event.call)
     refused = Counter(call.skill or call.name for call in calls if call.result and call.result.denied)
@@ -20,14 +48,16 @@ def notes_on(facts: Facts) -> Iterator[str]:
         yield f"The run stopped at a limit{f' ({transcript.ending_reason})' if transcript.ending_reason else ''}."
     elif _only_asks(facts):
         yield 'The answer is only a question back. Make the query complete, or add "follow_ups" that answer it.'
-    settings = transcript.metadata.settings if transcript.metadata else {}
+    metadata = transcript.metadata or Metadata()
+    settings, verification = metadata.settings, metadata.verification
+    yield from metadata.notes
     if settings.get("tools") == "live":
         yield "Its tools were live: a call that no mock answers was really run."
     elif settings.get("tools_asked_for") == "live":
         yield "The scenario says `mock: false`, but --live was not passed, so its tools were mocked."
     if doubts := settings.get("approximate"):
         yield f"The environment is approximate: {doubts}."
-    if transcript.ending == "interrupted" and (found := verification_in(facts)) and found.reward is not None:
+    if transcript.ending == "interrupted" and verification and verification.reward is not None:
         yield f"The agent was stopped ({transcript.ending_reason}), and the verifier graded what it left."
     if "subagent_calls" in transcript.blind_spots:
         yield "A subagent ran, and this transcript does not show its calls."

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import skilljudge
-from skilljudge.pipeline import grade, graded_before
+from skilljudge.pipeline import grade, store
 from tests.support.agents import put, put_skill
 from tests.support.streams import claude_stream, load, say
 from tests.support.suite import ASSERTION, BAD, GOOD, fair_judge, scenario, statuses
@@ -82,7 +82,7 @@ def test_a_new_companion_file_changes_how_an_assertion_is_settled():
 
 def test_an_upgrade_reads_the_transcript_again_and_buys_no_verdict(parsed, judge, monkeypatch):
     graded()
-    monkeypatch.setattr(graded_before, "_our_code", lambda: "a later release")
+    monkeypatch.setattr(store, "_our_code", lambda: "a later release")
     assert graded()[0].status == "pass"
     assert (len(parsed), len(judge.requests)) == (2, 1)
 

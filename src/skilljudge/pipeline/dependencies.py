@@ -1,6 +1,9 @@
-"""When two launches are the same launch, and where a launch's files go."""
+"""What a launch and a grading depend on. Whatever is reused is reused by these digests, and by no others.
 
-import re
+They are the same on every machine, and are stored in run folders and baselines. So an input may be added only where
+it is not at its default, or else all that users have stored goes stale.
+"""
+
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,23 +14,35 @@ from skilljudge.core.results.cache import digest
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.trial import AgentSpec
 
+_GRADING_SETTINGS = {"tiers", "strict", "toolchains", "machine", "sandbox"}
+_EXPECTATIONS = ("expected_behavior", "machine_checkable", "checks", "expect")
+
 
 def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[str, str]:
-    """A short digest of each thing, the skills apart, that decides what an agent does. The same on every machine."""
+    """A short digest of each thing, the skills apart, that decides what an agent does."""
     settings = config.agents.get(agent.name) or AgentConfig()
-    parts = {
+    inputs = {
         "the query": (scenario.query, scenario.user.follow_ups),
         **scenario.environment.launch_inputs(agent.name),
         "the turn limit": scenario.max_turns or config.max_turns,
         "the agent's settings": (str(agent), settings.args, settings.skill_descriptions, settings.scripted),
         **scenario.tools.launch_inputs(config),
     }
-    return {name: digest(value)[:16] for name, value in parts.items()}
+    return {name: digest(value)[:16] for name, value in inputs.items()}
 
 
-def as_written(scenario: Scenario) -> dict[str, Any]:
-    """What a scenario says, as format version 1 spelled it. A key at its default is left out, so that one which a
-    later version adds makes nothing stale."""
+def criteria_digest(config: Config, scenario: Scenario, judges: str | None) -> str:
+    """Of everything but the transcript that a result depends on. `judges` is their fingerprint, if they are asked."""
+    settings = config.model_dump(mode="json", include=_GRADING_SETTINGS, exclude_defaults=True)
+    return digest(_as_written(scenario), *scenario.environment.grading_inputs(), settings, judges)
+
+
+def assertions_digest(scenario: Scenario) -> str:
+    """Of what is expected, whoever grades it."""
+    return digest({key: value for key, value in _as_written(scenario).items() if key in _EXPECTATIONS})
+
+
+def _as_written(scenario: Scenario) -> dict[str, Any]:
     keys = {
         "skills": scenario.skills,
         "negative": scenario.negative,
@@ -48,11 +63,3 @@ def as_written(scenario: Scenario) -> dict[str, Any]:
 
 def _dumps(values: Iterable[BaseModel]) -> list[dict[str, Any]]:
     return [value.model_dump(mode="json", exclude_defaults=True) for value in values]
-
-
-def folder_name(agent: str) -> str:
-    """A name that any file system takes, and that no other agent has."""
-    plain = agent.replace(":", "_")
-    if "_" not in agent and re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,80}", plain):
-        return plain
-    return f"{re.sub(r'[^A-Za-z0-9.-]+', '_', agent)[:60]}-{digest(agent)[:6]}"

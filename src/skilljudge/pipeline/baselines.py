@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -15,16 +15,13 @@ from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
 from skilljudge.core.files.write import write_whole
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.baseline_record import RECORD_NAME, BaselineRecord, read_record
-from skilljudge.core.results.cache import digest
-from skilljudge.core.results.records import TrialResult
+from skilljudge.core.results.records import BASELINE, TrialResult
 from skilljudge.core.results.run_folder import content_digest
 from skilljudge.core.scenario import Scenario
-from skilljudge.core.skills.model import Skill
 from skilljudge.core.trial import AgentSpec
-from skilljudge.pipeline.identity import as_written, folder_name, launch_inputs
+from skilljudge.pipeline.dependencies import assertions_digest, launch_inputs
 from skilljudge.reports.baseline_page import MARKER, baseline_page
 from skilljudge.sandbox.redact import redact
-from skilljudge.suites.checklist import build_checklist
 from skilljudge.transcripts.extract.extraction import read_facts
 
 log = logging.getLogger(__name__)
@@ -37,25 +34,24 @@ def _scenario_folder(config: Config, scenario_id: str) -> Path:
 
 
 def record_folder(config: Config, scenario_id: str, agent: str) -> Path:
-    return _scenario_folder(config, scenario_id) / folder_name(agent)
-
-
-def assertions_digest(scenario: Scenario) -> str:
-    """Defaults are left out, so that a key which a later version adds makes no baseline stale."""
-    keys = {"expected_behavior", "machine_checkable", "checks", "expect"}
-    return digest({key: value for key, value in as_written(scenario).items() if key in keys})
+    return _scenario_folder(config, scenario_id) / AgentSpec.parse(agent).folder_name
 
 
 def reusable_record(config: Config, scenario: Scenario, agent: AgentSpec) -> BaselineRecord | None:
-    """The record, if launching again would ask the same agent the same thing."""
-    record = read_record(record_folder(config, scenario.id, str(agent)))
-    return record if record and record.launch_inputs == launch_inputs(config, scenario, agent) else None
+    """The record with the trials whose transcripts are there, if a launch would ask the same agent the same thing."""
+    folder = record_folder(config, scenario.id, str(agent))
+    record = read_record(folder)
+    if record is None or record.launch_inputs != launch_inputs(config, scenario, agent):
+        return None
+    # The record is a file in a pull request, so the names in it are not trusted to stay in its folder.
+    named = [trial for trial in record.trials if trial.transcript == f"{BASELINE}-{trial.trial}.jsonl"]
+    there = tuple(trial for trial in named if (folder / str(trial.transcript)).is_file())
+    return record.model_copy(update={"trials": there})
 
 
-def baseline_state(config: Config, scenario: Scenario, agent: str, skills: Sequence[Skill] = ()) -> tuple[State, str]:
+def baseline_state(config: Config, scenario: Scenario, agent: str) -> tuple[State, str]:
     """Whether the recorded baseline still holds, and why not."""
-    names = [name for skill in skills for name in skill.names]
-    if build_checklist(scenario, config, skills, names).exempt:
+    if scenario.exempt:
         return "exempt", "it needs no baseline"
     spec = AgentSpec.parse(agent)
     record = read_record(record_folder(config, scenario.id, str(spec)))
@@ -99,7 +95,7 @@ def amend_baselines(config: Config, trials: Iterable[TrialResult]) -> list[Path]
     """Carry a person's decisions on baseline trials into the records that hold those trials. Gives the pages."""
     pages = []
     for trial in trials:
-        if trial.arm != "baseline" or not trial.scenario:
+        if trial.arm != BASELINE or not trial.scenario:
             continue
         folder = record_folder(config, trial.scenario, trial.agent)
         if record := read_record(folder):

@@ -1,0 +1,236 @@
+"""The runner: each trial of a plan from start to result, buying nothing that the store already holds."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from skilljudge.agents.base import Trial
+from skilljudge.analysis.baseline import LEAD, counted_status
+from skilljudge.analysis.settling import settled
+from skilljudge.core.concurrency import for_each, together
+from skilljudge.core.errors import InputError
+from skilljudge.core.metadata import metadata_path, read_metadata, write_metadata
+from skilljudge.core.results.baseline_record import BaselineRecord
+from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import BASELINE, ArmInfo, TrialResult
+from skilljudge.core.results.run_folder import content_digest
+from skilljudge.pipeline.baselines import store_baseline
+from skilljudge.pipeline.budget import Budget
+from skilljudge.pipeline.dependencies import assertions_digest, launch_inputs
+from skilljudge.pipeline.executor import Launch
+from skilljudge.pipeline.finished import Finished
+from skilljudge.pipeline.grading import Entry
+from skilljudge.pipeline.plan import Plan, Series
+from skilljudge.pipeline.preflight import check_readiness
+from skilljudge.pipeline.run import Run, judge_requests, open_run
+
+log = logging.getLogger(__name__)
+
+
+async def run_plan(plan: Plan, retry_errors: bool = False, **info: Any) -> Finished:
+    """`info` is what else the run's record is to say."""
+    check_readiness(plan)
+    info |= {
+        "command": plan.command,
+        "arms": tuple(ArmInfo(name=arm.name, compared_with=arm.compared_with) for arm in plan.arms),
+        "baseline_trials": plan.trials if plan.has_baseline else None,
+    }
+    async with open_run(plan.selection, retry_errors, **info) as run:
+        runner = _Runner(plan, run, retry_errors)
+        trials = sum(len(plan.numbers(series)) for series in plan.series) + len(plan.problems)
+        finished = await run.carry_out(runner.run_all(), trials)
+    finished.baseline_pages = sorted(runner.baseline_pages)
+    return finished
+
+
+class _Runner:
+    def __init__(self, plan: Plan, run: Run, retry_errors: bool) -> None:
+        self._plan, self._run, self._retry_errors = plan, run, retry_errors
+        self._config, self._store, self._grading = run.config, run.store, run.grading
+        self._jobs = self._config.jobs or run.executor.capacity
+        self._free_jobs = asyncio.Semaphore(self._jobs)
+        self._budget = Budget(self._config.max_cost)
+        self._stopped_agents: set[str] = set()
+        self.baseline_pages: set[Path] = set()
+
+    async def run_all(self) -> None:
+        plan = self._plan
+        for scenario, problem in plan.problems:
+            key = f"unusable:{scenario.id if scenario else problem}"
+            entry = Entry(key, scenario, plan.arms[0].name, str(plan.agents[0]))
+            self._run.add(self._grading.unmeasured(entry, Outcome.broke("input", str(problem))))
+        groups = (list(arms) for _, arms in groupby(plan.series, lambda series: (series.scenario.id, series.agent)))
+        await for_each(groups, self._run_arms, self._jobs + judge_requests(self._config))
+
+    async def _run_arms(self, arms: Sequence[Series]) -> None:
+        """One scenario by one agent. Recorded arms wait, as only a launch can tell which model it uses today."""
+        launched = await together(self._run_series(series) for series in arms if series.recorded is None)
+        models = {trial.model for trials in launched for trial in trials if trial.model and trial.sound}
+        for series in arms:
+            if (record := series.recorded) is None:
+                continue
+            if record.model and models and record.model not in models:
+                message = "%s: its baseline is of %s, not %s, so a new one is run."
+                log.info(message, record.scenario, record.model, min(models))
+                series = replace(series, recorded=None)
+            await self._run_series(series)
+
+    async def _run_series(self, series: Series) -> list[TrialResult]:
+        trials: list[TrialResult] = []
+        numbers = self._plan.numbers(series)
+        while numbers:
+            results = await together(self._run_trial(series, number) for number in numbers)
+            done = [result for result in results if result]
+            trials += done
+            more = self._more_needed(trials) if len(done) == len(numbers) else 0
+            numbers = list(range(numbers[-1] + 1, numbers[-1] + 1 + more))
+            self._run.expect_more(more)
+        if series.arm.name == BASELINE and self._plan.records_baselines:
+            self._record_baseline(series, trials)
+        return trials
+
+    def _more_needed(self, trials: Sequence[TrialResult]) -> int:
+        """The fewest further trials that could settle it, so that running them side by side wastes none."""
+        if not self._config.until_settled:
+            return 0
+        statuses = [counted_status(trial) if trial.arm == BASELINE else trial.status for trial in trials]
+        passes, failures = statuses.count("pass"), statuses.count("fail")
+        nothing_counts = len(statuses) >= LEAD and not {"pass", "fail"} & set(statuses[-LEAD:])
+        if settled(passes, failures) or nothing_counts:
+            return 0
+        return max(0, min(LEAD - abs(passes - failures), self._config.max_trials - len(trials)))
+
+    async def _run_trial(self, series: Series, number: int) -> TrialResult | None:
+        """The trial's result, recorded; or None if the run stopped before its turn."""
+        trial = self._plan.trial(series, number)
+        key = trial.agent.key_of(trial)
+        path = self._run.folder.path / "transcripts" / key
+        entry = Entry(key, trial.scenario, trial.arm.name, str(series.agent), number, path)
+        launch = self._store.launch_digest(trial)
+        inputs = self._store.inputs_digest(trial.scenario, launch)
+        if earlier := self._store.result_in_folder(key, inputs):
+            return self._run.add(earlier)
+        result = await self._reuse(series, entry, path, launch) or await self._buy(trial, entry, path, launch)
+        if result is None:
+            return None
+        if launch is None:  # it is never graded again, and its result says all that the metadata does
+            metadata_path(path).unlink(missing_ok=True)
+        holds = self._store.holds_launch(path, launch) and not self._grading.judge_failure
+        stamps = {"transcript_digest": content_digest(path), "inputs_digest": inputs if holds else None}
+        return self._run.add(result.model_copy(update=stamps))
+
+    async def _reuse(self, series: Series, entry: Entry, path: Path, launch: str | None) -> TrialResult | None:
+        """The result of a transcript that a recorded baseline or the run folder holds."""
+        record = series.recorded
+        if record and (saved := next((trial for trial in record.trials if trial.trial == entry.number), None)):
+            if not self._store.restore(record, saved, series.scenario, path):
+                saved = await self._grading.grade(entry)
+            return saved.model_copy(update={"key": entry.key, "transcript": str(path), "reused": True})
+        if not self._store.holds_launch(path, launch):
+            return None
+        result = await self._grading.grade(entry)
+        return None if self._retry_errors and not result.sound else result
+
+    async def _buy(self, trial: Trial, entry: Entry, path: Path, digest: str | None) -> TrialResult | None:
+        """Launch and grade it, if the budget allows."""
+        async with self._job() as end_job:
+            if self._is_halted(entry.agent) or not await self._budget.reserve():
+                self._run.stops += filter(None, [self._budget.refusal])
+                return None
+            result = None
+            try:
+                if not self._is_halted(entry.agent):
+                    launch = await self._launch(trial, entry, path, digest, end_job)
+                    end_job()
+                    result = await self._grade_launch(launch, entry, path)
+            except InputError as error:
+                result = self._grading.unmeasured(entry, Outcome.broke("input", str(error)))
+            finally:
+                self._budget.settle(result)
+            return result
+
+    @asynccontextmanager
+    async def _job(self) -> AsyncIterator[Callable[[], None]]:
+        """One of the `jobs` places for a running agent. It can be given up early, so that grading overlaps the next."""
+        await self._free_jobs.acquire()
+        held = True
+
+        def end_job() -> None:
+            nonlocal held
+            if held:
+                held = False
+                self._free_jobs.release()
+
+        try:
+            yield end_job
+        finally:
+            end_job()
+
+    async def _launch(
+        self, trial: Trial, entry: Entry, path: Path, digest: str | None, end_job: Callable[[], None]
+    ) -> Launch:
+        """A rate-limited trial keeps its job while it waits, so fewer agents run until the limit lifts."""
+        for retries, wait in enumerate((*self._config.rate_limit_waits, None)):
+            self._store.set_aside(path)
+            try:
+                launch = await self._run.executor.launch(trial, digest, path, end_job)
+                if retries and (metadata := read_metadata(path)):
+                    write_metadata(path, metadata.model_copy(update={"retries": retries}))
+                if not launch.rate_limited or wait is None or self._is_halted(entry.agent):
+                    break
+                log.info("%s is rate-limited. Waiting %g s before trying again.", entry.agent, wait)
+                await asyncio.sleep(wait)
+            except asyncio.CancelledError:
+                if path.exists():
+                    cut_short = Outcome.broke("agent", "the command was stopped before this trial was graded")
+                    self._run.add(self._grading.unmeasured(entry, cut_short, "interrupted"))
+                raise
+        if launch.fatal or launch.rate_limited:
+            self._stopped_agents.add(entry.agent)
+            self._run.stops.append(launch.fatal or f"{entry.agent} is still rate-limited")
+        return launch
+
+    async def _grade_launch(self, launch: Launch, entry: Entry, path: Path) -> TrialResult:
+        if launch.bad_setup:
+            raise InputError(launch.bad_setup, entry.scenario.source if entry.scenario else None)
+        if launch.fatal and not path.exists():
+            return self._grading.unmeasured(entry, Outcome.broke("agent", launch.fatal))
+        return await self._grading.grade(entry, known=launch.outcomes)
+
+    def _is_halted(self, agent: str) -> bool:
+        return agent in self._stopped_agents or self._grading.judge_failure is not None
+
+    def _record_baseline(self, series: Series, trials: Sequence[TrialResult]) -> None:
+        scenario, earlier = series.scenario, series.recorded
+        sound = tuple(trial for trial in trials if trial.sound)
+        criteria = self._store.criteria_digest(scenario)
+        date = datetime.now(UTC).replace(microsecond=0)
+        if earlier and all(trial.reused for trial in sound):
+            same_results = [trial.checks for trial in sound] == [trial.checks for trial in earlier.trials]
+            if same_results and earlier.criteria_digest == criteria:
+                return
+            date = earlier.date
+        record = BaselineRecord(
+            scenario=scenario.id,
+            query=scenario.query,
+            agent=str(series.agent),
+            model=next((trial.model for trial in sound if trial.model), None),
+            judges=self._run.folder.info.judges,
+            date=date,
+            asked=self._plan.trials,
+            launch_inputs=launch_inputs(self._config, scenario, series.agent),
+            assertions_digest=assertions_digest(scenario),
+            criteria_digest=criteria,
+            trials=sound,
+        )
+        if page := store_baseline(self._config, record):
+            self.baseline_pages.add(page)
+        else:
+            message = "%s: too few trials were measured to record this baseline. Any earlier one stands."
+            log.warning(message, scenario.id)

@@ -1,0 +1,161 @@
+"""What may be reused: a run folder's results and transcripts, recorded baselines, and results in the cache."""
+
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from skilljudge.agents.base import Trial
+from skilljudge.core.errors import InputError
+from skilljudge.core.events import Usage
+from skilljudge.core.facts import Transcript
+from skilljudge.core.metadata import metadata_path, read_metadata
+from skilljudge.core.results.baseline_record import BaselineRecord
+from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.records import BASELINE, TrialResult
+from skilljudge.core.results.run_folder import content_digest
+from skilljudge.core.scenario import Scenario, Selection
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.stage import skills_version
+from skilljudge.judge.panel import Panel
+from skilljudge.pipeline.baselines import record_folder
+from skilljudge.pipeline.dependencies import criteria_digest, launch_inputs
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a transcript says that pairs it and names its agent."""
+
+    query: str | None = None
+    agent: str = ""
+
+    @classmethod
+    def of(cls, transcript: Transcript) -> "Heading":
+        return cls(transcript.query, ":".join(filter(None, (transcript.agent, transcript.model))))
+
+
+class Store:
+    """A result holds while its transcript's source and its criteria do. A transcript holds while its launch does."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        folder: Path,
+        earlier: Mapping[str, TrialResult],
+        cache: Cache,
+        panel: Panel,
+        retry_errors: bool,
+    ) -> None:
+        self._selection, self._config = selection, selection.config
+        self._folder, self._earlier, self._cache, self._panel = folder, earlier, cache, panel
+        self._retry_errors = retry_errors
+        self._criteria: dict[str, str] = {}
+        self._contexts: dict[str, str] = {}
+        self._versions: dict[tuple[Path, ...], str] = {}
+
+    def launch_digest(self, trial: Trial) -> str | None:
+        """None for a launch that nothing can stand in for."""
+        if not trial.agent.reusable:
+            return None
+        version = None if trial.arm.name == BASELINE else self._skills_version(trial.arm.skills)
+        return digest(launch_inputs(self._config, trial.scenario, trial.agent.spec), trial.arm.name, version)
+
+    def criteria_digest(self, scenario: Scenario) -> str:
+        if scenario.id not in self._criteria:
+            judges = self._panel.fingerprint() if scenario.questions else None
+            self._criteria[scenario.id] = criteria_digest(self._config, scenario, judges)
+        return self._criteria[scenario.id]
+
+    def inputs_digest(self, scenario: Scenario, *source: str | None) -> str:
+        """Of all that a result depends on. Its source is a launch, or a transcript with its arm and agent."""
+        return digest(*source, self.criteria_digest(scenario))
+
+    def _skills_version(self, skills: tuple[Skill, ...]) -> str:
+        folders = tuple(skill.folder for skill in skills)
+        if folders not in self._versions:
+            self._versions[folders] = skills_version(skills)
+        return self._versions[folders]
+
+    # The run folder
+
+    def result_in_folder(self, key: str, inputs: str) -> TrialResult | None:
+        """The trial's earlier result, if it still holds and need not be tried again."""
+        result = self._earlier.get(key)
+        if result is None or result.inputs_digest != inputs:
+            return None
+        return None if self._retry_errors and result.lacks_a_verdict else result
+
+    def holds_launch(self, transcript: Path, launch: str | None) -> bool:
+        """Whether this transcript is of that launch, run to its end."""
+        with suppress(InputError):
+            if launch and transcript.is_file() and (metadata := read_metadata(transcript)):
+                return metadata.launch_digest == launch
+        return False
+
+    def set_aside(self, transcript: Path) -> None:
+        """Keep a transcript that is about to be replaced: it was paid for."""
+        metadata = metadata_path(transcript)
+        if not transcript.exists():
+            metadata.unlink(missing_ok=True)
+            return
+        folder = self._folder / ".replaced" / transcript.relative_to(self._folder / "transcripts").parent
+        folder.mkdir(parents=True, exist_ok=True)
+        number = len(list(folder.glob(f"{transcript.stem}-*.jsonl"))) + 1
+        kept = folder / f"{transcript.stem}-{number}.jsonl"
+        if metadata.exists():
+            metadata.replace(metadata_path(kept))
+        transcript.replace(kept)
+
+    # Recorded baselines
+
+    def restore(self, record: BaselineRecord, saved: TrialResult, scenario: Scenario, transcript: Path) -> bool:
+        """Bring a recorded trial's transcript into the run folder, and say whether its result holds too."""
+        source = record_folder(self._config, record.scenario, record.agent) / transcript.name
+        if content_digest(source) != content_digest(transcript):
+            self.set_aside(transcript)
+            transcript.parent.mkdir(parents=True, exist_ok=True)
+            for file in filter(Path.is_file, (source, metadata_path(source))):
+                shutil.copyfile(file, transcript.with_name(file.name))
+        return record.criteria_digest == self.criteria_digest(scenario) and saved.status != "error"
+
+    # The cache, so that grading a folder again need not parse a transcript. A miss costs time, and no request.
+
+    def cached_heading(self, transcript: Path, content: str) -> Heading | None:
+        kept = self._cache.get(_heading_key(transcript, content))
+        return Heading(**kept) if kept else None
+
+    def cached_result(self, transcript: Path, scenario: Scenario, inputs: str) -> TrialResult | None:
+        kept = self._cache.get(self._result_key(transcript, scenario, inputs))
+        return TrialResult.model_validate_json(kept) if kept else None
+
+    def keep(self, path: Path, transcript: Transcript, scenario: Scenario, result: TrialResult) -> None:
+        """Only what follows from the file, the suite and cached verdicts is kept."""
+        # A machine check also depends on what is installed, and a tool on files of its own.
+        looks_elsewhere = scenario.tools or any(check.tier == "machine" for check in result.checks)
+        if looks_elsewhere or result.lacks_a_verdict or not transcript.stands_alone:
+            return
+        if result.inputs_digest and result.transcript_digest:
+            free = result.model_copy(update={"judge_usage": Usage()})
+            self._cache.put(self._result_key(path, scenario, result.inputs_digest), free.model_dump_json())
+            self._cache.put(_heading_key(path, result.transcript_digest), Heading.of(transcript))
+
+    def _result_key(self, transcript: Path, scenario: Scenario, inputs: str) -> str:
+        """The cache outlives a run folder, so its key also covers what changes only with the project or with us."""
+        if scenario.id not in self._contexts:
+            names = [skill.names for skill in self._selection.skills_of(scenario)]
+            context = names, self._selection.skill_names, repr(scenario.checks), repr(self._config.prices)
+            self._contexts[scenario.id] = digest(*context)
+        return digest("trial", _our_code(), ascii(transcript), self._contexts[scenario.id], inputs)
+
+
+def _heading_key(transcript: Path, content: str) -> str:
+    return digest("heading", _our_code(), ascii(transcript), content)
+
+
+@cache
+def _our_code() -> str:
+    """Changes with any upgrade, which may read or grade the same file better."""
+    stats = (file.stat() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return digest([(stat.st_size, stat.st_mtime_ns) for stat in stats])
