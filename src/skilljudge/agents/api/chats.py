@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import orjson
 
-from skilljudge.agents.tools.toolbox import Answer
 from skilljudge.core.skills.bundle import Bundle
+from skilljudge.core.tools import Answer
 from skilljudge.llm.base import Json
 
 _MAX_OUTPUT_TOKENS = 8192  # Anthropic wants a limit, and some of its models allow no more

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.api.chats import Tool
-from skilljudge.agents.tools.toolbox import Answer
 from skilljudge.core.files.text import MEGABYTE, decode
 from skilljudge.core.skills.model import Skill
+from skilljudge.core.tools import Answer
 from skilljudge.sandbox.paths import read_plain_file
 
 _MOST_LISTED = 200

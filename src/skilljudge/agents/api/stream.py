@@ -10,9 +10,9 @@ from typing import Any
 
 from skilljudge.agents.api.chats import Move, result_block
 from skilljudge.agents.base import Recording, Stop
-from skilljudge.agents.tools.toolbox import Answer
 from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
+from skilljudge.core.tools import Answer
 from skilljudge.llm.base import Json, Reply, total_usage
 from skilljudge.llm.prices import cost_of
 
