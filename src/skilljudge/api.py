@@ -14,10 +14,9 @@ from skilljudge.pipeline.grade import grade_transcripts
 from skilljudge.pipeline.plan import plan_baseline, plan_run
 from skilljudge.pipeline.runner import run_plan
 from skilljudge.reports.transcript import show_document
-from skilljudge.suites.listing import list_document
 from skilljudge.suites.pairing import Pairing
 from skilljudge.suites.project import Project, select_to_launch
-from skilljudge.suites.select import problems_among
+from skilljudge.suites.select import list_document, problems_among
 from skilljudge.transcripts.extract.extraction import read_facts
 
 StrPath = str | os.PathLike[str]

@@ -24,9 +24,8 @@ def command(
     from skilljudge.core.config import load_config
     from skilljudge.core.skills.read import load_skills
     from skilljudge.reports.console import printable
-    from skilljudge.suites.listing import list_document
     from skilljudge.suites.read import load_scenarios
-    from skilljudge.suites.select import problems_among, select
+    from skilljudge.suites.select import list_document, problems_among, select
 
     config = load_config(scenarios=scenarios, skills=skills, json=json)
     found = load_skills(config)

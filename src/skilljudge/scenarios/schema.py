@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from skilljudge.suites.evals.spec import CaseSpec
+from skilljudge.suites.governed.offer import GovernedCase
 
 SCHEMA_FILE = Path(__file__).with_name("scenario.schema.json")
 
 
 def scenario_schema() -> dict[str, Any]:
-    case = _tidied(CaseSpec.model_json_schema())
+    case = _tidied(GovernedCase.model_json_schema())
     definitions = case.pop("$defs")
     keys = case["properties"]
     for key, schema in keys.items():

@@ -1,10 +1,11 @@
-"""From a project's eval files, in any dialect, to its scenarios."""
+"""From a project's folders to its scenarios: which files may hold some, and which dialect reads each."""
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, display_path
@@ -13,10 +14,12 @@ from skilljudge.core.files.paths import absolute
 from skilljudge.core.files.text import decode
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
-from skilljudge.suites.evals.dialects import FILE_DIALECTS, FOLDER_DIALECTS
+from skilljudge.core.skills.stage import EVAL_FILE, EVAL_FOLDERS
+from skilljudge.suites.evals import csv_cases, evals_json, native, plugin_eval, trigger_set
 from skilljudge.suites.evals.draft import DuplicateId
-from skilljudge.suites.find import find_sources
+from skilljudge.suites.governed import dialect as governed
 from skilljudge.suites.source import Source
+from skilljudge.suites.task import dialect as task_folder
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +28,20 @@ _FIXTURE_FOLDER = re.compile(
 )
 _TELLING_WORDS = re.compile(r"expected[_ -]?(behaviou?r|output|skill)|should[_ -]?trigger|skill_name|\bskills\b", re.I)
 _HEAD_BYTES = 64 * 1024
+
+_NOT_SEARCHED = re.compile(r"\..*|node_modules|__pycache__|__MACOSX|iteration-\d+|with(out)?_skill|tasks-extra")
+_NOT_READ = re.compile(r"[.~].*|(eval_metadata|grading|benchmark|timing|feedback|package(-lock)?|.*\.schema)\.json")
+
+
+class Dialect(Protocol):
+    def recognises(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> list[Scenario]: ...
+
+
+# The first in a table that recognises a file or folder reads it.
+FILE_DIALECTS: tuple[Dialect, ...] = (csv_cases, governed, trigger_set, native, evals_json)
+FOLDER_DIALECTS: tuple[Dialect, ...] = (task_folder, plugin_eval)
 
 
 @dataclass(frozen=True)
@@ -107,7 +124,7 @@ def _read(source: Source) -> list[Scenario]:
         else:
             dialects = FILE_DIALECTS
         if dialect := next((dialect for dialect in dialects if dialect.recognises(source)), None):
-            return dialect.read(source)
+            return [governed.with_bundles(scenario, source) for scenario in dialect.read(source)]
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", source.path) from None
     if source.named:
@@ -140,3 +157,57 @@ def _head(path: Path) -> str:
             return decode(file.read(_HEAD_BYTES))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", path) from None
+
+
+def find_sources(config: Config, skills: Sequence[Skill]) -> list[Source]:
+    """What lies in the scenario folder, and then in the skills' own `evals/` folders."""
+    if config.scenarios and not config.scenarios.exists():
+        raise InputError("no such file or folder. --scenarios names the scenario folder, or one file", config.scenarios)
+    if config.scenarios and not config.scenarios.is_dir():
+        return [Source(config.scenarios, config, skills, named=True)]
+    places = [config.scenarios] if config.scenarios else []
+    for skill in skills if _takes_skills_evals(config, skills) else ():
+        places += [skill.folder / name for name in (*EVAL_FOLDERS, "tests/eval.yaml")]
+        places += sorted(path for path in skill.folder.iterdir() if EVAL_FILE.fullmatch(path.name))
+    if not config.scenarios:
+        places.append(config.root / "evals")
+    seen: set[Path] = set()
+    return [source for place in places if place.exists() for source in sources_below(place, config, skills, seen)]
+
+
+def sources_below(path: Path, config: Config, skills: Sequence[Skill], seen: set[Path]) -> Iterator[Source]:
+    """The data files and case folders at or below a path. `seen` keeps a folder from being searched twice."""
+    source = Source(path, config, skills)
+    if not path.is_dir():
+        if data_suffix(path) in DATA_SUFFIXES and not _NOT_READ.fullmatch(path.name):
+            yield source
+        return
+    if path.resolve() in seen:
+        return
+    seen.add(path.resolve())
+    if any(dialect.recognises(source) for dialect in FOLDER_DIALECTS):
+        yield source
+        return
+    try:
+        children = sorted(path.iterdir(), key=_natural)
+    except OSError:
+        yield source  # reading it says why
+        return
+    for child in children:
+        leads_up = child.is_symlink() and child.is_dir() and path.resolve().is_relative_to(child.resolve())
+        if not (leads_up or _NOT_SEARCHED.fullmatch(child.name) or child in (config.baselines, config.out)):
+            yield from sources_below(child, config, skills, seen)
+
+
+def _takes_skills_evals(config: Config, skills: Sequence[Skill]) -> bool:
+    """Not where the scenario folder was chosen among a skill's evals, or belongs to another project than the skills."""
+    if config.scenarios is None or config.skills is None:
+        return True
+    if any(config.scenarios.is_relative_to(skill.folder) for skill in skills if skill.folder != config.root):
+        return False
+    skills_are_the_projects = config.skills.parent in (config.root, config.root / "evals")
+    return config.scenarios.is_relative_to(config.root) or not skills_are_the_projects
+
+
+def _natural(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"([0-9]+)", path.name)]

@@ -1,10 +1,11 @@
-"""Which scenarios the user means."""
+"""Which scenarios the user means, and how `list --json` shows them."""
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, display_path, suggest
@@ -12,8 +13,8 @@ from skilljudge.core.files.data import DATA_SUFFIXES
 from skilljudge.core.files.paths import absolute
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
-from skilljudge.suites.find import sources_below
-from skilljudge.suites.read import Suite, read_scenario_file, read_sources, warn_of_unsupported
+from skilljudge.suites.read import Suite, read_scenario_file, read_sources, sources_below, warn_of_unsupported
+from skilljudge.suites.task.spec import task_of
 
 
 def select(suite: Suite, patterns: Sequence[str], config: Config, skills: Sequence[Skill]) -> list[Scenario]:
@@ -104,3 +105,27 @@ def _no_scenarios(config: Config) -> InputError:
     if config.scenarios:
         return InputError(f"holds no scenarios. {way_out}", config.scenarios)
     return InputError(f"no scenarios in scenarios/, evals/ or a skill's evals/. {way_out}")
+
+
+def list_document(scenarios: Iterable[Scenario]) -> dict[str, Any]:
+    return {"scenarios": [_listed(scenario) for scenario in scenarios]}
+
+
+def _listed(scenario: Scenario) -> dict[str, Any]:
+    return {
+        "id": scenario.id,
+        "query": scenario.query,
+        "skills": list(scenario.skills),
+        "negative": scenario.negative,
+        "expected_behavior": [assertion.text for assertion in scenario.expected_behavior],
+        "machine_checkable": list(scenario.machine_checkable),
+        "checks": [rule.model_dump(mode="json", by_alias=True, exclude_defaults=True) for rule in scenario.rules],
+        "unsupported": [{"text": item.text, "reason": item.reason} for item in scenario.unsupported],
+        "files": [fixture.target for fixture in scenario.environment.files],
+        "follow_ups": list(scenario.user.follow_ups),
+        "task": task_of(scenario) is not None,
+        "tools": [bundle.name for bundle in scenario.tools.bundles],
+        "expect": scenario.tools.as_written().get("expect"),
+        "tags": list(scenario.tags),
+        "source": display_path(scenario.source) if scenario.source else None,
+    }

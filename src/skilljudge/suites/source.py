@@ -73,8 +73,9 @@ class Source:
         if named and (not self.owner or any(named in skill.names for skill in self.skills)):
             return named
         skill = self.owner or (self.skills[0] if len(self.skills) == 1 else None)
-        beside = (skill for skill in self.skills if set(skill.names) & set(self.id.split("/")))
-        return skill.name if (skill := skill or next(beside, None)) else None
+        in_its_path = (other for other in self.skills if set(other.names) & set(self.id.split("/")))
+        skill = skill or next(in_its_path, None)
+        return skill.name if skill else None
 
     def _skill_id(self, skill: Skill) -> tuple[str, ...]:
         shares_name = sum(other.folder.name == skill.folder.name for other in self.skills) > 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from skilljudge.core.config import Tier
@@ -11,12 +11,12 @@ from skilljudge.core.environment import EnvironmentSpec, Fixture
 from skilljudge.core.errors import InputError
 from skilljudge.core.rules import Rule
 from skilljudge.core.scenario import Assertion, Scenario, Unsupported
+from skilljudge.core.skills.stage import EVAL_FILE
+from skilljudge.core.tools import Toolset
 from skilljudge.core.user import ScriptedUser
 from skilljudge.suites.evals.entry import Entry, Keys, is_blank, plain_key, shown
-from skilljudge.suites.evals.fixtures import find_fixture
+from skilljudge.suites.evals.fixtures import find_fixture, read_files
 from skilljudge.suites.evals.spec import CHECK_ID, AssertionSpec, CaseSpec, FileSpec
-from skilljudge.suites.governed.keys import refuse_the_impossible, sort_violations, under_test
-from skilljudge.suites.governed.offer import GovernedTools, bundles_offered
 from skilljudge.suites.source import Source
 
 _MAX_ID_BYTES = 128
@@ -51,6 +51,7 @@ class Draft:
     files: list[FileSpec] = field(default_factory=list)
     must_not_load: list[str] = field(default_factory=list)
     unsupported: list[Unsupported] = field(default_factory=list)
+    tools: Toolset = field(default_factory=Toolset)
     own_format: bool = False  # another tool's ids are mended to fit, while ours are held to the rules
 
     def cannot(self, text: str, reason: str, tier: Tier = "machine") -> None:
@@ -63,6 +64,15 @@ class Draft:
             yield
         except InputError as error:
             self.cannot(text, f"{shown(text)} cannot be read: {error.cause}", tier)
+
+    def add_setup(self, setup: Entry, source: Source) -> None:
+        """`setup` as an object, with files and commands."""
+        self.files += read_files(setup, "files")
+        self.values["setup"] = setup.texts("commands")
+        if setup.flag("copy_test_files"):
+            beside = sorted(path.name for path in source.folder.iterdir() if path != source.path)
+            self.files += [FileSpec(path=name) for name in beside if not EVAL_FILE.fullmatch(name)]
+        self.name_the_rest(setup)
 
     def name_the_rest(self, entry: Entry) -> None:
         """Record each key that nobody took, unless it only describes."""
@@ -97,20 +107,9 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
     case = draft.entry.validate(CaseSpec, draft.values)
     if case.negative and case.skills:
         raise draft.entry.error('a negative control lets no skill load, so "skills" should be empty', "skills")
-    bundles = bundles_offered(case, source.skills)
-    refuse_the_impossible(case, bundles, draft.entry)
-    expect, violations = sort_violations(case, bundles)
-    assertions, rules = _with_ids(replace(draft, assertions=[*draft.assertions, *violations]))
-    tags = (*case.tags, case.tier, *(bundle.category for bundle in under_test(case, bundles)))
+    assertions, rules = _with_ids(draft)
     files = tuple(_fixture(spec, draft, source) for spec in draft.files)
     setup = "\n".join(["set -e", *case.setup] if case.setup[1:] else case.setup) or None
-    tools = GovernedTools(
-        bundles=bundles,
-        mocks=tuple(case.mocks),
-        mock=case.mock,
-        expect=expect,
-        skillware_version=case.skillware_version,
-    )
     return Scenario(
         id=scenario_id,
         source=source.path,
@@ -120,8 +119,8 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
         environment=EnvironmentSpec(files=files, setup=setup),
         must_not_load=tuple(draft.must_not_load),
         unsupported=tuple(dict.fromkeys(draft.unsupported)),
-        tags=tuple(dict.fromkeys(filter(None, tags))),
-        tools=tools,
+        tags=tuple(dict.fromkeys(case.tags)),
+        tools=draft.tools,
         query=case.query,
         skills=tuple(case.skills),
         negative=case.negative,

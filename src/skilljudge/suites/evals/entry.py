@@ -1,4 +1,4 @@
-"""One object of an eval file, which remembers the keys that were taken so that the rest can be named."""
+"""The objects of an eval file: where it keeps its cases, and which keys were taken, so that the rest can be named."""
 
 import json
 import re
@@ -17,6 +17,15 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _YES = {"true", "yes", "y", "t", "1", "1.0", "on", "x"}
 _NO = {"false", "no", "n", "f", "0", "0.0", "off"}
+
+CASE_LISTS = (
+    *("scenarios", "cases", "evals", "evaluations", "tests", "test_cases", "eval_cases", "evalcases"),
+    *("queries", "prompts", "trigger_evals", "trigger_tests", "triggers", "stimuli", "tasks"),
+)
+QUERY_KEYS = (
+    *("query", "prompt", "question", "user_prompt", "user_input", "user_message", "user_query", "user_request"),
+    *("input", "task", "turns", "messages"),
+)
 
 
 @lru_cache(maxsize=1024)
@@ -176,3 +185,49 @@ def _keys_at(model: Any, where: Keys) -> list[str]:
             inner = (kind for kind in (annotation, *get_args(annotation)) if hasattr(kind, "model_fields"))
             model = next(inner, model)
     return [spec.alias or name for name, spec in model.model_fields.items()]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`top` is empty unless the cases lie under keys of it, which `lists` names."""
+
+    top: Entry
+    cases: list[Entry]
+    lists: tuple[str, ...] = ()
+    many: bool = True
+
+    def any_has(self, *names: str) -> bool:
+        return any(case.has(*names) for case in self.cases)
+
+
+def find_cases(document: Document) -> Layout:
+    """A file with no objects where cases would be has no cases."""
+    data, nothing = document.data, Entry(document, {})
+    if isinstance(data, list):
+        return Layout(nothing, _objects(nothing, [((index,), item) for index, item in enumerate(data)]))
+    if not isinstance(data, dict):
+        return Layout(nothing, [])
+    top = Entry(document, data)
+    lists = tuple(name for name in CASE_LISTS if _holds_objects(top.peek(name)))
+    if not lists or any(isinstance(top.peek(key), str) for key in ("query", "prompt")):
+        return Layout(nothing, [top], many=False)
+    return Layout(top, [case for name in lists for case in _cases_under(top, name)], lists)
+
+
+def _holds_objects(value: object) -> bool:
+    if isinstance(value, dict):
+        return bool(value) and all(isinstance(item, dict) for item in value.values())
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
+
+
+def _cases_under(top: Entry, name: str) -> list[Entry]:
+    if isinstance(by_id := top.peek(name), dict):
+        top.take(name)
+        return [top.below((top.key(name), key), {"id": key} | case) for key, case in by_id.items()]
+    return _objects(top, top.items(name))
+
+
+def _objects(top: Entry, items: list[tuple[tuple[str | int, ...], object]]) -> list[Entry]:
+    if not any(isinstance(item, dict) and Entry(top.document, item).has(*QUERY_KEYS) for _, item in items):
+        items = [(keys, item) for keys, item in items if isinstance(item, dict)]
+    return [top.below(keys, item) for keys, item in items if item is not None]

@@ -8,10 +8,33 @@ from pathlib import Path, PurePosixPath
 from skilljudge.core.environment import Fixture
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import absolute, real
+from skilljudge.suites.evals.entry import Entry
 from skilljudge.suites.evals.spec import FileSpec
 from skilljudge.suites.source import Source
 
 MAX_FIXTURE_FILES = 100_000
+
+_TARGET_KEYS = ("path", "target", "dest", "destination", "to")
+
+
+def read_files(entry: Entry, *names: str) -> list[FileSpec]:
+    """Paths, objects with a `path`, or one object from paths to their content."""
+    specs = []
+    for keys, item in entry.items(*names):
+        if not isinstance(item, dict | list):
+            specs.append(FileSpec(path=str(item)))
+            continue
+        file = entry.below(keys, item)
+        if file.has(*_TARGET_KEYS, "source", "src", "content"):
+            source = file.text("source", "src", "from")
+            content = file.data.get(file.key("content", "contents"))  # may be empty, and is still a file
+            file.take("content", "contents")
+            path = file.text(*_TARGET_KEYS) or file.text("name", "filename") or source
+            file.refuse_typos(FileSpec.model_fields)
+            specs.append(file.validate(FileSpec, {"path": path, "source": source, "content": content}))
+        else:
+            specs += [file.validate(FileSpec, {"path": path, "content": text}) for path, text in file.data.items()]
+    return specs
 
 
 def find_fixture(spec: FileSpec, source: Source, *, strict: bool) -> Fixture:

@@ -5,8 +5,6 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from skilljudge.core.rules import Facet, Rule
-from skilljudge.core.tools import Mock
-from skilljudge.suites.governed.expect import Expectations
 
 CHECK_ID = r"^\w[\w.-]{0,63}$"
 
@@ -63,9 +61,3 @@ class CaseSpec(_Spec):
     max_turns: int | None = Field(
         default=None, ge=1, description="Turns that a trial may take, where the agent has a limit."
     )
-    tools: list[str] = Field(default=[], description="The bundles on offer beside `skills`. Default: the suite's.")
-    mock: bool = Field(default=True, description="With false, `--live` really runs the bundles under `skills`.")
-    mocks: list[Mock] = Field(default=[], description="Canned results for calls of bundles.")
-    expect: Expectations | None = Field(default=None, description="What the calls of bundles must be like.")
-    skillware_version: str | None = Field(default=None, description="A range that the installed Skillware must be in.")
-    tier: str | None = Field(default=None, description="A label of your own, which joins the tags.")

@@ -1,14 +1,17 @@
 """Tasks for manifest bundles: a `prompt` with `expect`. Our own format takes the same keys."""
 
 import re
+from dataclasses import replace
 
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.dialects import native
-from skilljudge.suites.evals.dialects.layout import find_cases
-from skilljudge.suites.evals.entry import Entry, plain_key
+from skilljudge.suites.evals import native
+from skilljudge.suites.evals.entry import Entry, find_cases, plain_key
 from skilljudge.suites.governed.expect import Expectations
-from skilljudge.suites.governed.keys import TOOL_KEYS
+from skilljudge.suites.governed.keys import add_tool_keys, tags_of
+from skilljudge.suites.governed.offer import GovernedCase, GovernedTools, bundles_offered
 from skilljudge.suites.source import Source
+
+TOOL_KEYS = ("tools", "mock", "mocks", "expect", "skillware_version", "tier")
 
 _BUNDLE_NAME = re.compile(r"\w+/\w+")
 
@@ -19,7 +22,16 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> list[Scenario]:
-    return native.read(source, governed=True)
+    return native.read(source, native.Extension(TOOL_KEYS, add_tool_keys))
+
+
+def with_bundles(scenario: Scenario, source: Source) -> Scenario:
+    """A scenario that has none of these keys still gets the suite's bundles, and any that it names as skills."""
+    if isinstance(scenario.tools, GovernedTools):
+        return scenario
+    case = GovernedCase(query=scenario.query, skills=list(scenario.skills), tags=list(scenario.tags))
+    bundles = bundles_offered(case, source.skills)
+    return replace(scenario, tools=GovernedTools(bundles=bundles), tags=tags_of(case, bundles))
 
 
 def _is_task(entry: Entry, source: Source) -> bool:

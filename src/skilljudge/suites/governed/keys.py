@@ -7,16 +7,41 @@ from typing import Any
 from skilljudge.core.errors import suggest
 from skilljudge.core.rules import Calls
 from skilljudge.core.skills.bundle import Bundle
+from skilljudge.core.skills.model import Skill
 from skilljudge.core.tools import Mock
+from skilljudge.suites.evals.draft import Draft
 from skilljudge.suites.evals.entry import Entry, Keys, is_blank, plain_key
-from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec
+from skilljudge.suites.evals.spec import AssertionSpec
 from skilljudge.suites.governed.expect import Expectations, Link, Step, split_violation
+from skilljudge.suites.governed.offer import GovernedCase, GovernedTools, bundles_offered
 
-TOOL_KEYS = ("tools", "mock", "mocks", "expect", "skillware_version", "tier")
 _STEP_LISTS = ("tool_sequence_contains", "chain", "must_not_call", "must_not_call_before_confirm")
 
 
-def read_tool_keys(case: Entry) -> dict[str, Any]:
+def add_tool_keys(draft: Draft, skills: Sequence[Skill]) -> None:
+    """Give a case its bundles, and what it says about their calls."""
+    case = draft.entry.validate(GovernedCase, draft.values | _read_tool_keys(draft.entry))
+    bundles = bundles_offered(case, skills)
+    _refuse_the_impossible(case, bundles, draft.entry)
+    expect, violations = _sort_violations(case, bundles)
+    draft.assertions += violations
+    draft.values["tags"] = tags_of(case, bundles)
+    draft.tools = GovernedTools(
+        bundles=bundles,
+        mocks=tuple(case.mocks),
+        mock=case.mock,
+        expect=expect,
+        skillware_version=case.skillware_version,
+    )
+
+
+def tags_of(case: GovernedCase, bundles: Sequence[Bundle]) -> tuple[str, ...]:
+    """Its own, its tier, and the categories of the bundles under test."""
+    categories = (bundle.category for bundle in _under_test(case, bundles))
+    return tuple(dict.fromkeys(filter(None, (*case.tags, case.tier, *categories))))
+
+
+def _read_tool_keys(case: Entry) -> dict[str, Any]:
     mocks = (case.below(keys, item) for keys, item in case.items("mocks"))
     return {
         "tools": case.names("tools"),
@@ -60,7 +85,7 @@ def _version_range(case: Entry) -> str | None:
     return wanted.strip()
 
 
-def refuse_the_impossible(case: CaseSpec, bundles: Sequence[Bundle], entry: Entry) -> None:
+def _refuse_the_impossible(case: GovernedCase, bundles: Sequence[Bundle], entry: Entry) -> None:
     """A misspelt step would make a check that cannot fail, or a mock that never answers."""
     if not bundles and (case.expect or case.mocks):
         key = "expect" if case.expect else "mocks"
@@ -78,7 +103,7 @@ def refuse_the_impossible(case: CaseSpec, bundles: Sequence[Bundle], entry: Entr
         raise entry.error(cause, "expect", "confirming_follow_up")
 
 
-def _named_calls(case: CaseSpec) -> Iterator[tuple[Keys, Calls]]:
+def _named_calls(case: GovernedCase) -> Iterator[tuple[Keys, Calls]]:
     yield from ((("mocks", index), mock) for index, mock in enumerate(case.mocks))
     if case.expect:
         for key in _STEP_LISTS:
@@ -90,17 +115,17 @@ def _has_step(bundle: Bundle, name: str) -> bool:
     return bundle.actions is None or name in bundle.actions or bundle.answers_to(name)
 
 
-def sort_violations(case: CaseSpec, bundles: Sequence[Bundle]) -> tuple[Expectations | None, list[AssertionSpec]]:
+def _sort_violations(case: GovernedCase, bundles: Sequence[Bundle]) -> tuple[Expectations | None, list[AssertionSpec]]:
     """The expectations with only the violations that are rules, and an assertion for each of the others."""
     if case.expect is None:
         return None, []
-    meant = under_test(case, bundles) or bundles
+    meant = _under_test(case, bundles) or bundles
     rules = tuple(violation for violation in case.expect.constitution_violations if _is_rule(violation, meant))
     judged = [_assertion(name, meant) for name in case.expect.constitution_violations if name not in rules]
     return case.expect.model_copy(update={"constitution_violations": rules}), judged
 
 
-def under_test(case: CaseSpec, bundles: Sequence[Bundle]) -> list[Bundle]:
+def _under_test(case: GovernedCase, bundles: Sequence[Bundle]) -> list[Bundle]:
     return [bundle for bundle in bundles if set(bundle.names) & set(case.skills)]
 
 

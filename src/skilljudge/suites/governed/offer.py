@@ -11,18 +11,31 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from skilljudge.core.errors import InputError, display_path, suggest
 from skilljudge.core.rules import ToolRule
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.bundle import MANIFEST, Bundle, read_bundle
 from skilljudge.core.skills.model import Skill
-from skilljudge.core.tools import Answer, ToolFault, Toolset
+from skilljudge.core.tools import Answer, Mock, ToolFault, Toolset
 from skilljudge.suites.evals.spec import CaseSpec
 from skilljudge.suites.governed.expect import Expectations
 
 log = logging.getLogger(__name__)
 
 HOW_TO_INSTALL = "pip install skillware"
+
+
+class GovernedCase(CaseSpec):
+    """One scenario."""
+
+    tools: list[str] = Field(default=[], description="The bundles on offer beside `skills`. Default: the suite's.")
+    mock: bool = Field(default=True, description="With false, `--live` really runs the bundles under `skills`.")
+    mocks: list[Mock] = Field(default=[], description="Canned results for calls of bundles.")
+    expect: Expectations | None = Field(default=None, description="What the calls of bundles must be like.")
+    skillware_version: str | None = Field(default=None, description="A range that the installed Skillware must be in.")
+    tier: str | None = Field(default=None, description="A label of your own, which joins the tags.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +93,7 @@ class GovernedTools(Toolset):
         return f"it needs skillware {self.skillware_version}, and {installed} is installed"
 
 
-def bundles_offered(case: CaseSpec, skills: Sequence[Skill]) -> tuple[Bundle, ...]:
+def bundles_offered(case: GovernedCase, skills: Sequence[Skill]) -> tuple[Bundle, ...]:
     """Those that it names; and unless it lists its `tools`, the suite's too. The order gives no answer away."""
     own = [skill.bundle for skill in skills if skill.bundle]
     offered = [] if case.tools else list(own)

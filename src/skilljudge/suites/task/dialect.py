@@ -6,7 +6,7 @@ from functools import cached_property
 
 from skilljudge.core.files.data import Document
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.dialects import native
+from skilljudge.suites.evals import native
 from skilljudge.suites.source import Source
 from skilljudge.suites.task.manifest import read_manifest
 from skilljudge.suites.task.model import VERIFIER

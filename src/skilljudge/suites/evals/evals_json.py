@@ -5,14 +5,19 @@ from pathlib import PurePosixPath
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.dialects.common import read_files, read_rule, read_setup
-from skilljudge.suites.evals.dialects.layout import QUERY_KEYS, Layout, find_cases
-from skilljudge.suites.evals.dialects.triggering import TRIGGER_KEYS, read_triggering
-from skilljudge.suites.evals.dialects.typed import CLAIM_LISTS, add_claim, add_claims, tool_named
+from skilljudge.suites.evals.checks import CLAIM_LISTS, add_claim, add_claims, read_rule, tool_named
 from skilljudge.suites.evals.draft import Draft, build, build_cases
-from skilljudge.suites.evals.entry import Entry, is_blank, shown
+from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Layout, find_cases, is_blank, shown
+from skilljudge.suites.evals.fixtures import read_files
 from skilljudge.suites.evals.spec import AssertionSpec, FileSpec
 from skilljudge.suites.source import Source
+
+_SHOULD = ("should_trigger", "should_activate", "expect_activation", "expected_trigger", "should_use_skill")
+_SHOULD_NOT = ("should_not_trigger", "negative")
+_EXPECTED = ("expected_skill", "expected_skills", "skills")
+_NO_SKILL = {"none", "null"}
+
+TRIGGER_KEYS = (*_SHOULD, "should_not_trigger", "expected_skill", "expected_skills")
 
 _OUTCOME_KEYS = (
     "expected_output",
@@ -66,7 +71,7 @@ def _draft(case: Entry, top: Entry, source: Source) -> Draft:
         "id": next(filter(None, map(case.text, ("id", "eval_id", "case_id", "test_id"))), None),
         "name": next(filter(None, map(case.text, ("name", "eval_name", "slug", "title"))), None),
     }
-    read_triggering(draft, case, top, source)
+    _add_triggering(draft, case, top, source)
     add_claims(draft, case)
     add_claims(draft, top)
     _add_outcome(draft, case)
@@ -133,7 +138,7 @@ def _add_files(draft: Draft, case: Entry, top: Entry, source: Source) -> None:
                 draft.files += [_as_the_query_has_it(spec, draft.values["query"]) for spec in read_files(entry, name)]
         if isinstance(entry.peek("setup"), dict):  # as text it is prose in these files, which must not be executed
             with draft.or_skip("setup"):
-                read_setup(draft, entry.table("setup"), source)
+                draft.add_setup(entry.table("setup"), source)
     # In NVIDIA's dialect, a case that does not speak of files gets all of them.
     if not case.has("files") and case.has("expected_skill") and (source.folder / "files").is_dir():
         draft.files.append(FileSpec(path="files"))
@@ -159,3 +164,50 @@ def _add_limits(draft: Draft, entry: Entry) -> None:
             if not amount:
                 raise InputError(f"{shown(value)} is no whole number above 0")
             draft.values[key] = int(amount[1]) * {"m": 60, "h": 3600}.get(amount[2], 1)
+
+
+def _add_triggering(draft: Draft, case: Entry, top: Entry, source: Source) -> None:
+    """Unless a case says otherwise, the skill that its file is about should load."""
+    in_file = _named_by(top)
+    named = case.names("skill_name", "skill") or in_file
+    subjects = [name for name in map(source.skill_under_test, named or [""]) if name]
+    expected = [name for name in case.names(*_EXPECTED) if name.lower() not in _NO_SKILL]
+    acceptable = case.names("acceptable_skills")
+    if forbidden := case.names("forbidden_skills"):
+        draft.rules.append(read_rule(case, {"type": "skill_not_loaded", "skills": forbidden}))
+    should = _should_trigger(case)
+    if should is None and case.has("expected_skill") and not expected:
+        should = False
+    if should is False:
+        instead = [name for name in expected if subjects and name not in subjects]
+        _set_negative(draft, case, subjects or expected, instead)
+    elif acceptable:
+        any_of = list(dict.fromkeys([*(expected or subjects), *acceptable]))
+        draft.rules.append(read_rule(case, {"type": "skill_loaded", "skills": any_of}))
+    elif expected or subjects:
+        draft.values["skills"] = expected or subjects
+    elif should:
+        reason = "the file does not say which skill should load. Name that skill's folder with --skills"
+        draft.cannot("The skill loads", reason, "trigger")
+
+
+def _named_by(top: Entry) -> list[str]:
+    given = [name for name in ("skill_name", "skill", "skills") if not isinstance(top.peek(name), dict)]
+    return next(filter(None, [top.names(name) for name in given]), [])
+
+
+def _should_trigger(case: Entry) -> bool | None:
+    should, should_not = case.flag(*_SHOULD), case.flag(*_SHOULD_NOT)
+    if should is not None and should == should_not:
+        raise case.error(f'"{case.key(*_SHOULD)}" and "{case.key(*_SHOULD_NOT)}" disagree. Keep one', *_SHOULD[:1])
+    return False if should_not else should
+
+
+def _set_negative(draft: Draft, case: Entry, banned: list[str], instead: list[str]) -> None:
+    """A near miss is about one skill. Another of the suite may rightly take it."""
+    if instead:
+        draft.values["skills"] = instead
+        draft.rules.append(read_rule(case, {"type": "skill_not_loaded", "skills": banned}))
+    else:
+        draft.values["negative"] = True
+        draft.must_not_load = [] if case.flag("negative") else banned

@@ -1,22 +1,32 @@
 """Our own format, which takes in the scenario JSON of Anthropic's authoring guide. Its message is under `query`."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.dialects.common import assertion_options, read_files, read_rule, read_setup
-from skilljudge.suites.evals.dialects.layout import QUERY_KEYS, Layout, find_cases
-from skilljudge.suites.evals.dialects.triggering import TRIGGER_KEYS
-from skilljudge.suites.evals.dialects.typed import CLAIM_LISTS, add_claim, add_claims
+from skilljudge.core.skills.model import Skill
+from skilljudge.suites.evals.checks import CLAIM_LISTS, add_claim, add_claims, assertion_options, read_rule
 from skilljudge.suites.evals.draft import Draft, build, build_cases
-from skilljudge.suites.evals.entry import Entry, Keys, as_text, is_typo, plain_key
+from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Keys, Layout, as_text, find_cases, is_typo, plain_key
+from skilljudge.suites.evals.evals_json import TRIGGER_KEYS
+from skilljudge.suites.evals.fixtures import read_files
 from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec
-from skilljudge.suites.governed.keys import TOOL_KEYS, read_tool_keys
 from skilljudge.suites.source import Source
 
 _LISTS = ("machine_checkable", "follow_ups")
 _NAMES = ("skills", "packages", "tags")
 _TELLING_KEYS = ("expected_behavior", "machine_checkable")
 _OTHERS_KEYS = (*TRIGGER_KEYS, "expected_output", "ground_truth", "prompt", "question")
-_REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags", *TOOL_KEYS)]
-_SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "query", *TOOL_KEYS)]
+_REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags")]
+_SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "query")]
+
+
+@dataclass(frozen=True)
+class Extension:
+    """Further keys that a kind of suite adds to the format, and their reader. Its message may be under `prompt` too."""
+
+    keys: tuple[str, ...]
+    add_to: Callable[[Draft, Sequence[Skill]], None]
 
 
 def recognises(source: Source) -> bool:
@@ -25,10 +35,9 @@ def recognises(source: Source) -> bool:
     return not is_others and any(_is_case(case, source) for case in layout.cases)
 
 
-def read(source: Source, governed: bool = False) -> list[Scenario]:
-    """A `governed` file has the keys about bundles too. In any other, keys of those names are another tool's."""
+def read(source: Source, extension: Extension | None = None) -> list[Scenario]:
     layout = find_cases(source.document)
-    drafts = [_draft(case, layout, source, governed) for case in layout.cases]
+    drafts = [_draft(case, layout, source, extension) for case in layout.cases]
     return build_cases(drafts, source) if layout.many else [build(drafts[0], source, source.id)]
 
 
@@ -40,8 +49,9 @@ def _is_case(case: Entry, source: Source) -> bool:
     return has_query or case.has(*_TELLING_KEYS) or (has_typo and (source.named or case.has(*_REAL_KEYS)))
 
 
-def _draft(own: Entry, layout: Layout, source: Source, governed: bool) -> Draft:
-    more_keys = TOOL_KEYS if governed else ()
+def _draft(own: Entry, layout: Layout, source: Source, extension: Extension | None) -> Draft:
+    more_keys = extension.keys if extension else ()
+    query_keys = ("query", "prompt") if extension else ("query",)
     shared = {layout.top.key(key): layout.top.take(key) for key in (*_SHARED_KEYS, *more_keys) if layout.top.has(key)}
     if own.peek("negative"):
         shared.pop(layout.top.key("skills"), None)
@@ -50,27 +60,30 @@ def _draft(own: Entry, layout: Layout, source: Source, governed: bool) -> Draft:
     draft = Draft(case, own_format=True)
     draft.values = {
         **{key: case.text(key) for key in ("id", "name")},
-        "query": case.text("query", "prompt") if governed else case.text("query"),
+        "query": case.text(*query_keys),
         **{key: case.take(key) for key in ("timeout", "max_turns")},
         **{key: case.texts(key) for key in _LISTS},
         **{key: case.names(key) for key in _NAMES},
         "negative": case.flag("negative"),
-        **(read_tool_keys(case) if governed else {}),
     }
     for keys, item in case.items("expected_behavior"):
         _add_assertion(draft, case, keys, item)
     draft.rules += [read_rule(case.below(keys, item)) for keys, item in case.items("checks")]
     if isinstance(case.peek("setup"), dict):
-        read_setup(draft, case.table("setup"), source)
+        draft.add_setup(case.table("setup"), source)
     else:
         draft.values["setup"] = case.texts("setup")
     draft.files += read_files(case, "files")
+    for key in more_keys:
+        case.take(key)
     for entry in (case, layout.top):
-        entry.refuse_typos((*_REAL_KEYS, *(("prompt", *more_keys) if governed else ())))
+        entry.refuse_typos((*_REAL_KEYS, *query_keys, *more_keys))
         add_claims(draft, entry, tuple(name for name in CLAIM_LISTS if name not in _REAL_KEYS))
         draft.name_the_rest(entry)
-    if governed and draft.values["query"] is None:
-        raise case.error('"prompt" is missing')
+    if extension:
+        if draft.values["query"] is None:
+            raise case.error('"prompt" is missing')
+        extension.add_to(draft, source.skills)
     return draft
 
 

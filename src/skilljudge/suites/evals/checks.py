@@ -1,11 +1,12 @@
-"""Other tools' assertions: a sentence, an object around a sentence, or a typed check that one of our rules can make."""
+"""What a case expects, in any tool's form: a sentence, an object around one, or a typed check that makes a rule."""
 
 import re
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import Any, get_args
 
-from skilljudge.core.errors import InputError
-from skilljudge.suites.evals.dialects.common import assertion_options, read_rule, rule_types
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.rules import Rule
 from skilljudge.suites.evals.draft import Draft
 from skilljudge.suites.evals.entry import Entry, Keys, as_text, plain_key, shown
 from skilljudge.suites.evals.spec import AssertionSpec
@@ -35,6 +36,40 @@ _TEXT = re.compile(
     r"|(?P<anchored>equals|exact_match|starts_with))"
 )
 _KINDS = {"bash": "shell", "agent": "subagent", "task": "subagent"}  # so that the check holds for every agent
+
+
+@cache
+def rule_types() -> dict[str, Any]:
+    """Each `type` of rule, with its model."""
+    models = get_args(get_args(Rule)[0])
+    return {name: model for model in models for name in get_args(model.model_fields["type"].annotation)}
+
+
+def read_rule(entry: Entry, values: dict[str, Any] | None = None) -> Rule:
+    """The rule that the entry states, or that it was translated into."""
+    values = values or {plain_key(key): value for key, value in entry.data.items() if not key.startswith("_")}
+    kind = values["type"] = plain_key(str(values.get("type") or ""))
+    if kind not in rule_types():
+        cause = f'unknown type of check "{kind}"' if kind else 'a check needs a "type"'
+        raise entry.error(f"{cause}. {suggest(kind, rule_types())}", "type")
+    model = rule_types()[kind]
+    for key, value in values.items():
+        annotation = model.model_fields[key].annotation if key in model.model_fields else None
+        if type(value) is int and annotation == str | None:
+            values[key] = str(value)
+        elif isinstance(value, str) and annotation == tuple[str, ...]:
+            values[key] = [value]
+    rule: Rule = entry.validate(model, values)
+    return rule
+
+
+def assertion_options(entry: Entry) -> dict[str, Any]:
+    """The keys of an assertion beside its text and id."""
+    return {
+        "weight": entry.take("weight"),
+        **{key: entry.flag(key) for key in ("forbids", "skilled_only")},
+        **{key: entry.texts(key) for key in ("pass_examples", "fail_examples")},
+    }
 
 
 def add_claims(draft: Draft, case: Entry, names: tuple[str, ...] = CLAIM_LISTS) -> None:

@@ -6,10 +6,9 @@ from typing import Any
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import TABLE_SUFFIXES, Document, data_suffix, parse_json
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.dialects import evals_json
-from skilljudge.suites.evals.dialects.layout import Layout, find_cases
-from skilljudge.suites.evals.dialects.typed import CLAIM_LISTS, PROHIBITION_LISTS
-from skilljudge.suites.evals.entry import Entry, plain_key
+from skilljudge.suites.evals import evals_json
+from skilljudge.suites.evals.checks import CLAIM_LISTS, PROHIBITION_LISTS
+from skilljudge.suites.evals.entry import Entry, Layout, find_cases, plain_key
 from skilljudge.suites.source import Source
 
 _LIST_COLUMNS = (*CLAIM_LISTS, *PROHIBITION_LISTS, "machine_checkable", "follow_ups", "files", "skills")

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.dialects.evals_json import read_cases
-from skilljudge.suites.evals.dialects.layout import Layout, find_cases
-from skilljudge.suites.evals.entry import Entry
+from skilljudge.suites.evals.entry import Entry, Layout, find_cases
+from skilljudge.suites.evals.evals_json import read_cases
 from skilljudge.suites.source import Source
 
 _LISTS = {
