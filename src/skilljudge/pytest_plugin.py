@@ -72,6 +72,7 @@ class _Runner:
 
     def _run(self, ids: list[str]) -> None:
         from skilljudge.api import run
+        from skilljudge.core.results.records import SKILLED
 
         self._trials |= {id: [] for id in ids}
         try:
@@ -81,7 +82,7 @@ class _Runner:
             return
         self._folders.append(finished.folder)
         for trial in finished.trials:
-            if trial.arm == "skilled" and trial.scenario in ids:
+            if trial.arm == SKILLED and trial.scenario in ids:
                 self._trials[trial.scenario].append(trial)
         if stopped := finished.as_json()["incomplete"]:
             self._problems |= dict.fromkeys(ids, f"the run stopped early: {stopped}")

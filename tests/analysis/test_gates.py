@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from skilljudge.analysis.comparison import compare, regression_gate
-from skilljudge.analysis.gates import exit_code, fail_under
+from skilljudge.analysis.gates import compare, exit_code, fail_under, regression_gate
 from skilljudge.analysis.summary import summarize
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.records import ScenarioInfo

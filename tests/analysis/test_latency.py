@@ -1,4 +1,4 @@
-from skilljudge.analysis.latency import Latency, latency
+from skilljudge.analysis.economics import Latency, latency
 from skilljudge.core.results.records import TrialResult
 
 

@@ -8,11 +8,20 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from skilljudge.analysis.chance import chance_of_trailing
-from skilljudge.analysis.intervals import paired_interval, t_critical, wilson
-from skilljudge.analysis.lift import FEWEST_SCENARIOS, lift
-from skilljudge.analysis.rates import Tally, pass_at_k, pass_hat_k, repeats, suite_rate
-from skilljudge.analysis.settling import settled
+from skilljudge.analysis.baseline import settled
+from skilljudge.analysis.rates import (
+    FEWEST_SCENARIOS,
+    Tally,
+    chance_of_trailing,
+    lift,
+    paired_interval,
+    pass_at_k,
+    pass_hat_k,
+    repeats,
+    suite_rate,
+    t_critical,
+    wilson,
+)
 
 SUITES = 2000
 

@@ -4,9 +4,8 @@ import sys
 
 from pytest import approx
 
-from skilljudge.analysis.leaderboard import leaderboard
-from skilljudge.analysis.summary import summarize
-from skilljudge.analysis.triggers import Mixup
+from skilljudge.analysis.scores import Mixup
+from skilljudge.analysis.summary import leaderboard, summarize
 from skilljudge.core.events import Usage
 from skilljudge.core.results.records import ScenarioInfo
 from tests.support.graded import arms, check, info_for, trial, trigger
@@ -29,7 +28,7 @@ def codes(summary):
 def test_errors_stand_beside_every_rate_and_in_none():
     (agent,) = summary_of(arms("a", "PPEE", "FPUE") + arms("b", "EE", "FF")).agents
     assert (agent.skilled.trials.rate, agent.skilled.trials.errors) == (1, 4)
-    assert (agent.baseline.trials.rate, agent.baseline.trials.errors) == (0.25, 2)
+    assert (agent.arms["baseline"].trials.rate, agent.arms["baseline"].trials.errors) == (0.25, 2)
     assert (agent.lift.scenarios, agent.lift.lift, agent.lift.errors) == (1, 0.5, 6)
     assert (agent.triggers.recall.rate, agent.triggers.recall.errors) == (1, 4)
 
@@ -69,7 +68,7 @@ def test_arms_of_different_agents_give_no_lift_and_say_why():
 
 def test_an_unpaired_transcript_is_an_error_in_the_totals():
     summary = summary_of([*arms("a", "P"), trial(None, "skilled", reason="pairs with no scenario")])
-    assert (summary.skilled.passed, summary.skilled.errors) == (1, 1)
+    assert (summary.totals["skilled"].passed, summary.totals["skilled"].errors) == (1, 1)
     assert list(verdicts(summary)) == ["a"]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from skilljudge.core.events import Evidence
 from skilljudge.core.results.records import Calibration
-from skilljudge.pipeline.report import FORMATS, write_report
+from skilljudge.reports.formats import FORMATS, write_report
 from tests.support.graded import arms, check, report_of, save_run, trial
 from tests.support.streams import claude_stream, say
 

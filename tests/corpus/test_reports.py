@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Evidence
-from skilljudge.pipeline.report import FORMATS, write_report
+from skilljudge.reports.formats import FORMATS, write_report
 from skilljudge.reports.report import publishable
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import find_transcripts

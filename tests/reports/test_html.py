@@ -215,3 +215,14 @@ def test_a_baseline_run_shows_its_verdicts(visit):
     expect(page.locator(".finding")).to_have_text(["discriminates", "saturated"])
     click_verdict(page)
     expect(page.locator(".pane h3")).to_have_text(["Without the skills"])
+
+
+def test_a_third_arm_has_its_plot_its_cells_and_its_transcript(visit):
+    trials = [*pair(), trial("a", HOSTILE, trigger("P"), check("F", reason="The old text is wrong."))]
+    page = visit(report_of(Path("run"), trials))
+    expect(page.locator("figure.lift")).to_have_count(2)
+    expect(page.locator(".cell").last.locator(".state")).to_have_class(["state pass", "state fail", "state fail"])
+    click_verdict(page)
+    expect(page.locator(".pane")).to_have_count(3)
+    expect(page.locator(".pane.other-arm")).to_contain_text("The old text is wrong.")
+    assert page.evaluate("window.hit") is None

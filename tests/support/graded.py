@@ -6,7 +6,8 @@ from skilljudge.core.config import load_config
 from skilljudge.core.events import Evidence
 from skilljudge.core.results.records import CheckResult, RunInfo, ScenarioInfo, TrialResult, trial_status
 from skilljudge.core.results.run_folder import RunFolder
-from skilljudge.pipeline.report import load_report
+from skilljudge.pipeline.calibrate import current_calibrations
+from skilljudge.reports.formats import load_report
 from skilljudge.transcripts.extract.extraction import read_facts
 
 STATUSES = {"P": "pass", "F": "fail", "E": "error", "U": "unverified", "S": "skipped"}
@@ -65,4 +66,4 @@ def quoted(transcript, words, kind="message"):
 def report_of(path, trials, *scenarios, **fields):
     """Save a run, and load it as `report` does."""
     save_run(path, trials, *scenarios, **fields)
-    return load_report(load_config(), str(path), None)
+    return load_report(load_config(), str(path), None, lambda judge: current_calibrations(load_config(), judge))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import hypot
 from random import Random
 
-from skilljudge.analysis.intervals import CONFIDENCE, Interval, wilson
+from skilljudge.analysis.rates import CONFIDENCE, Interval, wilson
 
 Cell = tuple[bool, bool | None]  # a label, and the verdict if there was one
 

@@ -1,4 +1,4 @@
-"""Whether a scenario measures anything: do runs without the skill fail it?"""
+"""Whether a scenario measures anything (do runs without the skill fail it?), and when enough trials have been run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,3 +81,8 @@ def _rests_on_screening(trial: TrialResult) -> bool:
     if failures := [check for check in checks if check.status == "fail"]:
         return all(check.screening for check in failures)
     return any(check.screening for check in checks)
+
+
+def settled(passes: int, failures: int) -> bool:
+    """Whether passes or failures lead by three. Errors count as neither."""
+    return abs(passes - failures) >= LEAD

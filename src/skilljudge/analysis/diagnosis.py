@@ -1,12 +1,15 @@
-"""What the two arms say of a scenario or of one check, and what to do about it."""
+"""One scenario as one agent did it: each arm, each check, and what to do about them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from skilljudge.analysis.baseline import LEAD
-from skilljudge.analysis.chance import RARE, chance_of_trailing
-from skilljudge.analysis.rates import Tally
+from skilljudge.analysis.baseline import LEAD, BaselineVerdict, Verdict, baseline_verdict, fair_status
+from skilljudge.analysis.rates import NO_TRIALS, RARE, Pair, Tally, chance_of_trailing
+from skilljudge.analysis.scores import expected_loads
+from skilljudge.core.config import Tier
+from skilljudge.core.results.records import BASELINE, SKILLED, CheckResult, ScenarioInfo, TrialResult
 
 Kind = Literal["hurts", "never_loaded", "both_fail", "saturated", "undecided", "helps"]
 
@@ -31,7 +34,7 @@ class Diagnosis:
 
 
 # A baseline that passed only the checks that were graded is no reason to retire a scenario.
-PARTLY_GRADED = Diagnosis("undecided", False, "Grade the checks that were skipped: the baseline might fail them.")
+_CHECKS_SKIPPED = Diagnosis("undecided", False, "Grade the checks that were skipped: the baseline might fail them.")
 
 
 def never_loaded(loads: Tally) -> Diagnosis | None:
@@ -73,3 +76,107 @@ def _leaning(arm: Tally) -> Literal["pass", "fail"] | None:
     if abs(arm.passed - arm.failed) < min(LEAD, arm.total):
         return None
     return "pass" if arm.passed > arm.failed else "fail"
+
+
+@dataclass(frozen=True, slots=True)
+class CheckSummary:
+    """One check across a scenario's trials."""
+
+    id: str
+    tier: Tier
+    text: str
+    skilled_only: bool
+    arms: dict[str, Tally]
+    diagnosis: Diagnosis | None
+
+
+@dataclass(frozen=True, slots=True)
+class ScenarioResult:
+    agent: str
+    baseline: Verdict | None
+    baseline_provisional: bool
+    baseline_broken: bool  # undecided, and errors are the cause
+    baseline_reason: str
+    diagnosis: Diagnosis | None
+    arms: dict[str, Tally]  # each arm by all its checks
+    pairs: dict[str, Pair]  # for each other arm: what a lift and a diagnosis rest on
+    loads: Tally  # skilled trials in which the expected skills loaded
+    checks: tuple[CheckSummary, ...]
+
+    @property
+    def trials(self) -> Tally:
+        return self.arms.get(SKILLED, NO_TRIALS)
+
+    def pair(self, arm: str) -> Pair:
+        return self.pairs.get(arm, Pair())
+
+
+def summarize_scenario(
+    scenario: ScenarioInfo,
+    agent: str,
+    arms: Mapping[str, Sequence[TrialResult]],
+    asked: int | None,
+    has_baseline_arm: bool,
+) -> ScenarioResult:
+    """`arms` holds one agent's trials of the scenario, and `asked` is the number of baseline trials asked for."""
+    skilled, baseline = arms.get(SKILLED, ()), arms.get(BASELINE, ())
+    verdict: BaselineVerdict | None = None
+    if baseline or (scenario.exempt and has_baseline_arm):
+        verdict = baseline_verdict(baseline, asked, scenario.exempt)
+    tallies = {arm: Tally.of(trial.status for trial in own) for arm, own in arms.items()}
+    pairs = {arm: Pair(tallies.get(SKILLED, NO_TRIALS), tally) for arm, tally in tallies.items() if arm != SKILLED}
+    # Only the baseline has no skills, so only beside it are the checks that need one left out.
+    pairs[BASELINE] = Pair()
+    if not scenario.exempt:
+        pairs[BASELINE] = Pair(Tally.of(map(fair_status, skilled)), Tally.of(map(fair_status, baseline)))
+
+    loads = Tally.of(_load_status(trial, scenario) for trial in skilled)
+    unloaded = never_loaded(loads)
+    compared = (check for trial in (*skilled, *baseline) for check in trial.checks if not check.skilled_only)
+    diagnosis = unloaded or diagnose(*pairs[BASELINE], any(check.screening for check in compared))
+    if diagnosis and diagnosis.kind == "saturated" and verdict and verdict.partial and verdict.verdict != "saturated":
+        diagnosis = _CHECKS_SKIPPED
+    return ScenarioResult(
+        agent=agent,
+        baseline=verdict.verdict if verdict else None,
+        baseline_provisional=bool(verdict and verdict.provisional),
+        baseline_broken=bool(verdict and verdict.broken),
+        baseline_reason=verdict.reason if verdict else "",
+        diagnosis=diagnosis,
+        arms=tallies,
+        pairs=pairs,
+        loads=loads,
+        checks=_summarize_checks(arms, unloaded, scenario.exempt),
+    )
+
+
+def _load_status(trial: TrialResult, scenario: ScenarioInfo) -> str:
+    statuses = expected_loads(trial, scenario).values()
+    return next((status for status in ("fail", "error", "pass") if status in statuses), "skipped")
+
+
+def _summarize_checks(
+    arms: Mapping[str, Sequence[TrialResult]], unloaded: Diagnosis | None, exempt: bool
+) -> tuple[CheckSummary, ...]:
+    # By text too, since an id that was given to another assertion between two gradings is another check.
+    rows: dict[tuple[str, str], dict[str, list[CheckResult]]] = {}
+    for arm, trials in arms.items():
+        for trial in trials:
+            for check in trial.checks:
+                rows.setdefault((check.id, check.text), {}).setdefault(arm, []).append(check)
+    return tuple(_summarize_check(results, unloaded, exempt) for results in rows.values())
+
+
+def _summarize_check(
+    results: Mapping[str, Sequence[CheckResult]], unloaded: Diagnosis | None, exempt: bool
+) -> CheckSummary:
+    check = next(iter(results.values()))[0]
+    tallies = {arm: Tally.of(each.status for each in own) for arm, own in results.items()}
+    skilled = tallies.get(SKILLED, NO_TRIALS)
+    diagnosis = None
+    if unloaded and skilled.failed:
+        diagnosis = unloaded
+    elif not (exempt or check.skilled_only):
+        screening = any(each.screening for arm in (SKILLED, BASELINE) for each in results.get(arm, ()))
+        diagnosis = diagnose(skilled, tallies.get(BASELINE, NO_TRIALS), screening)
+    return CheckSummary(check.id, check.tier, check.text, check.skilled_only, tallies, diagnosis)

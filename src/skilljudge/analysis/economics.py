@@ -1,13 +1,13 @@
 """What trials consumed. What a transcript does not state stays unknown, and is never counted as zero."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import fsum
+from math import ceil, fsum
+from statistics import median
 
 from skilljudge.analysis.rates import mean
 from skilljudge.core.events import Usage
-from skilljudge.core.metadata import Arm
-from skilljudge.core.results.records import TrialResult
+from skilljudge.core.results.records import TrialResult, arm_order
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Economics:
     """One model of one agent in one arm. Means are for a trial that ran to its end; sums take in every trial."""
 
     model: str | None
-    arm: Arm
+    arm: str
     trials: int
     reused: int  # recorded earlier, so not paid for in this run
     mean_input_tokens: float | None
@@ -39,7 +39,8 @@ class Economics:
 
 def cost_of(usages: Sequence[Usage]) -> Cost:
     known = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
-    total, unpriced = fsum(known) if known else None, len(usages) - len(known)
+    total = fsum(known) if known else None
+    unpriced = len(usages) - len(known)
     return Cost(None if unpriced else total, total, unpriced)
 
 
@@ -62,19 +63,18 @@ def by_model(trials: Sequence[TrialResult]) -> dict[str | None, list[TrialResult
 
 def economics(trials: Sequence[TrialResult]) -> list[Economics]:
     """A row for each model and arm among one agent's trials."""
-    arms: tuple[Arm, ...] = ("skilled", "baseline")
-    return [
-        _row(model, arm, in_arm)
-        for model, group in by_model(trials).items()
-        for arm in arms
-        if (in_arm := [trial for trial in group if trial.arm == arm])
-    ]
+    rows = []
+    for model, group in by_model(trials).items():
+        for arm in sorted({trial.arm for trial in group}, key=arm_order):
+            rows.append(_row(model, arm, [trial for trial in group if trial.arm == arm]))
+    return rows
 
 
-def _row(model: str | None, arm: Arm, trials: Sequence[TrialResult]) -> Economics:
+def _row(model: str | None, arm: str, trials: Sequence[TrialResult]) -> Economics:
     whole = [trial for trial in trials if trial.ending not in ("error", "interrupted")]
     retries = [trial.retries for trial in trials if trial.retries is not None]
-    cost, passes = cost_of([trial.usage for trial in trials]), sum(trial.status == "pass" for trial in trials)
+    cost = cost_of([trial.usage for trial in trials])
+    passes = sum(trial.status == "pass" for trial in trials)
     return Economics(
         model=model,
         arm=arm,
@@ -89,3 +89,18 @@ def _row(model: str | None, arm: Arm, trials: Sequence[TrialResult]) -> Economic
         cost=cost,
         usd_per_pass=cost.usd / passes if cost.usd is not None and passes else None,
     )
+
+
+@dataclass(frozen=True, slots=True)
+class Latency:
+    cases: int
+    median_seconds: float
+    p95_seconds: float  # by nearest rank, so it is a time that was measured
+
+
+def latency(trials: Iterable[TrialResult]) -> Latency | None:
+    """Over the cases that passed or failed."""
+    times = sorted(trial.seconds for trial in trials if trial.status != "error" and trial.seconds is not None)
+    if not times:
+        return None
+    return Latency(len(times), median(times), times[ceil(len(times) * 95 / 100) - 1])

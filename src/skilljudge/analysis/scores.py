@@ -1,15 +1,104 @@
-"""The scores that other benchmarks publish: Skill-Use, and a task verifier's mean reward."""
+"""Measures beside the pass rate: triggers, tool use, Skill-Use and mean reward."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import fsum
 
-from skilljudge.analysis.rates import mean
-from skilljudge.core.results.records import CheckResult, TrialResult
-from skilljudge.suites.task.model import VERIFIER
+from skilljudge.analysis.rates import Tally, mean
+from skilljudge.core.facts import same_skill
+from skilljudge.core.results.records import CheckResult, ScenarioInfo, TrialResult, trial_status
 
 COMPLIANCE_WEIGHT = 0.7
 BOUNDARY_WEIGHT = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Mixup:
+    """A skill that loaded in place of the expected one, or where none was expected."""
+
+    expected: str | None
+    loaded: str
+    trials: int
+
+
+@dataclass(frozen=True, slots=True)
+class Triggers:
+    """Counted for each skill in each skilled trial."""
+
+    precision: Tally  # of the loads, those that were expected
+    recall: Tally  # of the expected loads, those that happened
+    mixups: tuple[Mixup, ...]
+
+
+def expected_loads(trial: TrialResult, scenario: ScenarioInfo) -> dict[str, str]:
+    """For each skill that the scenario expects, the status of its trigger check: t1 for the first, and so on."""
+    statuses = {check.id: check.status for check in trial.checks if check.tier == "trigger"}
+    return {skill: statuses.get(f"t{number}", "skipped") for number, skill in enumerate(scenario.skills, 1)}
+
+
+def triggers(
+    skilled: Sequence[TrialResult], scenarios: Mapping[str, ScenarioInfo], suite_skills: Sequence[str]
+) -> Triggers | None:
+    """None if no trial had a trigger check. Where the suite's skills are known, others do not lower the precision."""
+    loads: list[str] = []
+    expected: list[str] = []
+    mixups: Counter[tuple[str | None, str]] = Counter()
+    for trial in skilled:
+        if (scenario := scenarios.get(trial.scenario or "")) is None:
+            continue
+        statuses = expected_loads(trial, scenario)
+        expected += statuses.values()
+        if not any(check.tier == "trigger" and check.measured for check in trial.checks):
+            continue
+        loads += [status for status in statuses.values() if status == "pass"]
+        others = [name for name in trial.skills_loaded if not any(same_skill(name, skill) for skill in statuses)]
+        # A check that passed although its skill is not among the loaded found it under its other name.
+        renamed = list(statuses.values()).count("pass") - (len(trial.skills_loaded) - len(others))
+        for name in others[max(0, renamed) :]:
+            mixups.update((skill, name) for skill, status in statuses.items() if status == "fail")
+            if not suite_skills or any(same_skill(name, skill) for skill in suite_skills):
+                loads.append("fail")
+                if not scenario.skills:
+                    mixups[None, name] += 1
+    precision, recall = Tally.of(loads), Tally.of(expected)
+    if not precision.total and not recall.total:
+        return None
+    return Triggers(precision, recall, tuple(Mixup(*pair, count) for pair, count in mixups.most_common()))
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """Each counts the trials that were asked it. A trial passes only if all of its checks of that kind do."""
+
+    right_skill: Tally
+    valid_arguments: Tally
+    expected_arguments: Tally
+    abstained: Tally
+    chains: Tally
+
+
+def tool_use(trials: Sequence[TrialResult]) -> ToolUse | None:
+    """None unless a trial was offered bundles and had a check on them."""
+
+    def tally(counts: Callable[[CheckResult], bool]) -> Tally:
+        asked = ([check for check in trial.checks if check.status != "skipped" and counts(check)] for trial in trials)
+        return Tally.of(trial_status(checks) for checks in asked if checks)
+
+    found = (
+        tally(lambda check: _is_choice(check) and not check.forbids),
+        tally(lambda check: check.id.startswith("schema:")),
+        tally(lambda check: check.id.startswith("arguments:")),
+        tally(lambda check: _is_choice(check) and check.forbids),
+        tally(lambda check: check.id.startswith("chain:")),
+    )
+    return ToolUse(*found) if any(part.total for part in found) else None
+
+
+def _is_choice(check: CheckResult) -> bool:
+    """Of a scenario's own trigger checks, only those about bundles have a facet."""
+    return check.facet == "trigger" and re.fullmatch(r"t\d+", check.id) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,15 +151,22 @@ def skill_use(trials: Sequence[TrialResult]) -> SkillUse | None:
 
 
 def reward(trials: Sequence[TrialResult]) -> Reward | None:
-    """None unless a verifier was to grade these trials."""
-    checks = [check for trial in trials for check in trial.checks if check.id == VERIFIER and check.skip != "not_asked"]
-    return mean_reward([float(c.details.get("reward", c.status == "pass")) if c.measured else None for c in checks])
+    """None unless a check of these trials was to give a reward."""
+    return mean_reward([_reward_of(check) for trial in trials for check in trial.checks if check.carries_reward])
+
+
+def _reward_of(check: CheckResult) -> float | None:
+    if not check.measured:
+        return None
+    return float(check.details.get("reward", check.status == "pass"))
 
 
 def mean_reward(rewards: Sequence[float | None]) -> Reward | None:
     """Of rewards from 0 to 1, where None is an error."""
+    if not rewards:
+        return None
     given = [100 * reward for reward in rewards if reward is not None]
-    return Reward(mean(given), fsum(given) / len(rewards), len(given), len(rewards) - len(given)) if rewards else None
+    return Reward(mean(given), fsum(given) / len(rewards), len(given), len(rewards) - len(given))
 
 
 def _facet(check: CheckResult) -> str | None:

@@ -8,14 +8,21 @@ from typing import Any, TypeVar
 import orjson
 
 from skilljudge.analysis.baseline import Verdict
-from skilljudge.analysis.economics import Cost, Economics, economics, judging_cost
-from skilljudge.analysis.lift import FEWEST_SCENARIOS, Lift, lift
-from skilljudge.analysis.rates import Repeats, SuiteRate, Tally, repeats, suite_rate
-from skilljudge.analysis.scenario_summary import ScenarioResult, summarize_scenario
-from skilljudge.analysis.scores import Reward, SkillUse, reward, skill_use
-from skilljudge.analysis.tool_use import ToolUse, tool_use
-from skilljudge.analysis.triggers import Triggers, triggers
-from skilljudge.core.results.records import RunInfo, ScenarioInfo, TrialResult
+from skilljudge.analysis.diagnosis import ScenarioResult, summarize_scenario
+from skilljudge.analysis.economics import Cost, Economics, by_model, economics, judging_cost
+from skilljudge.analysis.rates import (
+    FEWEST_SCENARIOS,
+    NO_TRIALS,
+    Lift,
+    Repeats,
+    SuiteRate,
+    Tally,
+    lift,
+    repeats,
+    suite_rate,
+)
+from skilljudge.analysis.scores import Reward, SkillUse, ToolUse, Triggers, reward, skill_use, tool_use, triggers
+from skilljudge.core.results.records import BASELINE, SKILLED, RunInfo, ScenarioInfo, TrialResult, arm_order
 
 Key = TypeVar("Key")
 
@@ -33,11 +40,19 @@ class ArmSummary:
 @dataclass(frozen=True, slots=True)
 class AgentSummary:
     agent: str
-    skilled: ArmSummary | None
-    baseline: ArmSummary | None
-    lift: Lift | None
+    arms: dict[str, ArmSummary]  # those that have trials
+    lifts: dict[str, Lift]  # of the arm under test over each other arm
     triggers: Triggers | None
     economics: tuple[Economics, ...]
+
+    @property
+    def skilled(self) -> ArmSummary | None:
+        return self.arms.get(SKILLED)
+
+    @property
+    def lift(self) -> Lift | None:
+        """What the skills add to having none."""
+        return self.lifts.get(BASELINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +73,7 @@ class Caveat:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    skilled: Tally  # every trial of the arm, whichever agent made it
-    baseline: Tally
+    totals: dict[str, Tally]  # every trial of each arm, whichever agent made it
     agents: tuple[AgentSummary, ...]
     scenarios: tuple[ScenarioSummary, ...]
     judging_cost: Cost | None
@@ -72,15 +86,33 @@ class Summary:
         """Each scenario with each agent's result."""
         return [(scenario, result) for scenario in self.scenarios for result in scenario.agents]
 
+    def results_of(self, agent: str) -> list[tuple[str, ScenarioResult]]:
+        """One agent's result for each scenario's id."""
+        return [(scenario.id, result) for scenario, result in self.results() if result.agent == agent]
+
     def as_json(self) -> dict[str, Any]:
+        """The skilled arm and the baseline have keys of their own too, which are there even with no trials."""
         document: dict[str, Any] = as_json(self)
-        document["totals"] = {arm: document.pop(arm) for arm in ("skilled", "baseline")}
+        no_trials = as_json(NO_TRIALS)
+
+        def named(arms: Mapping[str, Any], missing: Any) -> dict[str, Any]:
+            return {arm: arms.get(arm, missing) for arm in (SKILLED, BASELINE)}
+
+        document["totals"] |= named(document["totals"], no_trials)
+        for agent in document["agents"]:
+            agent |= named(agent["arms"], None)
+            agent["lift"] = agent["lifts"].get(BASELINE)
+        for result in (result for scenario in document["scenarios"] for result in scenario["agents"]):
+            result["trials"] = result["arms"].get(SKILLED, no_trials)
+            result["with_skills"], result["without_skills"] = result.pop("pairs")[BASELINE].values()
+            for check in result["checks"]:
+                check |= named(check["arms"], no_trials)
         return document
 
 
 def as_json(figures: object) -> Any:
     """Dataclasses of this package as JSON values."""
-    return orjson.loads(orjson.dumps(figures, default=lambda interval: interval._asdict()))
+    return orjson.loads(orjson.dumps(figures, default=lambda named_tuple: named_tuple._asdict()))
 
 
 def grouped(trials: Iterable[TrialResult], key: Callable[[TrialResult], Key]) -> dict[Key, list[TrialResult]]:
@@ -90,6 +122,11 @@ def grouped(trials: Iterable[TrialResult], key: Callable[[TrialResult], Key]) ->
     return dict(groups)
 
 
+def by_arm(trials: Iterable[TrialResult]) -> dict[str, list[TrialResult]]:
+    groups = grouped(trials, lambda trial: trial.arm)
+    return {arm: groups[arm] for arm in sorted(groups, key=arm_order)}
+
+
 def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
     """Agents are never pooled: each has its own rates, verdicts and diagnoses."""
     every = list(trials)
@@ -97,9 +134,8 @@ def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
     by_scenario = grouped(every, lambda trial: trial.scenario)
     known = {scenario.id: scenario for scenario in info.scenarios}
     known |= {id: ScenarioInfo(id=id, query="") for id in by_scenario if id is not None and id not in known}
-    has_baseline_arm = (
-        info.command == "baseline" or info.baseline_trials is not None or any(t.arm == "baseline" for t in every)
-    )
+    arms: dict[str, list[TrialResult]] = {arm.name: [] for arm in info.arms} | by_arm(every)
+    has_baseline_arm = BASELINE in arms or info.command == "baseline" or info.baseline_trials is not None
     scenarios = tuple(
         _scenario(scenario, by_scenario.get(id, ()), info.baseline_trials, has_baseline_arm)
         for id, scenario in sorted(known.items())
@@ -111,8 +147,7 @@ def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
     )
     screening = any(check.screening for trial in every for check in trial.checks)
     return Summary(
-        skilled=Tally.of(trial.status for trial in every if trial.arm == "skilled"),
-        baseline=Tally.of(trial.status for trial in every if trial.arm == "baseline"),
+        totals={arm: Tally.of(trial.status for trial in own) for arm, own in arms.items()},
         agents=agents,
         scenarios=scenarios,
         judging_cost=judging_cost(every),
@@ -127,7 +162,7 @@ def _scenario(
     scenario: ScenarioInfo, trials: Sequence[TrialResult], asked: int | None, has_baseline_arm: bool
 ) -> ScenarioSummary:
     results = tuple(
-        summarize_scenario(scenario, agent, own, asked, has_baseline_arm)
+        summarize_scenario(scenario, agent, by_arm(own), asked, has_baseline_arm)
         for agent, own in sorted(grouped(trials, lambda trial: trial.agent).items())
     )
     verdicts: set[Verdict] = {result.baseline for result in results if result.baseline}
@@ -144,20 +179,18 @@ def _agent(
     scenarios: Mapping[str, ScenarioInfo],
     suite_skills: Sequence[str],
 ) -> AgentSummary:
-    skilled = [trial for trial in trials if trial.arm == "skilled"]
+    arms = by_arm(trials)
+    lifts = {arm: lift(result.pair(arm) for result in results) for arm in arms if arm != SKILLED}
     return AgentSummary(
         agent=agent,
-        skilled=_arm(skilled),
-        baseline=_arm([trial for trial in trials if trial.arm == "baseline"]),
-        lift=lift((result.with_skills, result.without_skills) for result in results),
-        triggers=triggers(skilled, scenarios, suite_skills),
+        arms={arm: _arm(own) for arm, own in arms.items()},
+        lifts={arm: found for arm, found in lifts.items() if found},
+        triggers=triggers(arms.get(SKILLED, ()), scenarios, suite_skills),
         economics=tuple(economics(trials)),
     )
 
 
-def _arm(trials: Sequence[TrialResult]) -> ArmSummary | None:
-    if not trials:
-        return None
+def _arm(trials: Sequence[TrialResult]) -> ArmSummary:
     by_scenario = grouped(trials, lambda trial: trial.scenario)
     tallies = [Tally.of(trial.status for trial in own) for id, own in by_scenario.items() if id is not None]
     return ArmSummary(
@@ -182,7 +215,7 @@ def _caveats(
             "provisional",
             "Provisional: a screening judge gave verdicts here. Confirm them with a stronger --judge, or with review.",
         )
-    with_skills, without = ([a.agent for a in agents if getattr(a, arm)] for arm in ("skilled", "baseline"))
+    with_skills, without = ([agent.agent for agent in agents if arm in agent.arms] for arm in (SKILLED, BASELINE))
     if with_skills and without and not set(with_skills) & set(without):
         yield Caveat(
             "arms_differ",
@@ -190,28 +223,68 @@ def _caveats(
             f"{', '.join(without)}. If one agent made them all, say so with grade --agent NAME.",
         )
     for agent in agents:
-        own, name = by_agent[agent.agent], f"{agent.agent}: " if len(agents) > 1 else ""
-        if agent.triggers and agent.triggers.recall.failed > 1 and not any(trial.skills_loaded for trial in own):
-            yield Caveat(
-                "no_trigger_seen",
-                f"{name}No skill load was seen in any trial, which is suspect. Before changing a description, "
-                "make sure that the skills reach the agent: try a query that names one.",
-            )
-        if agent.lift and agent.lift.scenarios < FEWEST_SCENARIOS:
-            yield Caveat(
-                "too_small",
-                f"{name}The suite is too small to show a difference: that takes at least {FEWEST_SCENARIOS} "
-                f"scenarios measured in both arms, and this run has {agent.lift.scenarios}.",
-            )
-        elif agent.lift and agent.lift.effect == "undecided":
-            reach = (agent.lift.interval.high - agent.lift.interval.low) / 2
-            yield Caveat(
-                "too_small",
-                f"{name}These {agent.lift.scenarios} scenarios are too few to show a difference of less than about "
-                f"{100 * reach:.0f} points.",
-            )
-        models = {trial.model for trial in own if trial.model}
-        versions = {trial.skills_version for trial in own if trial.arm == "skilled" and trial.skills_version}
-        if len(models) > 1 or len(versions) > 1:
-            what = f"models ({', '.join(sorted(models))})" if len(models) > 1 else "versions of the skills"
-            yield Caveat("mixed", f"{name}These figures pool several {what}. The HTML report ranks them apart.")
+        name = f"{agent.agent}: " if len(agents) > 1 else ""
+        for caveat in _caveats_of_agent(agent, by_agent[agent.agent]):
+            yield Caveat(caveat.code, name + caveat.text)
+
+
+def _caveats_of_agent(agent: AgentSummary, trials: Sequence[TrialResult]) -> Iterable[Caveat]:
+    skilled = [trial for trial in trials if trial.arm == SKILLED]
+    if agent.triggers and agent.triggers.recall.failed > 1 and not any(trial.skills_loaded for trial in trials):
+        yield Caveat(
+            "no_trigger_seen",
+            "No skill load was seen in any trial, which is suspect. Before changing a description, "
+            "make sure that the skills reach the agent: try a query that names one.",
+        )
+    if agent.lift and agent.lift.scenarios < FEWEST_SCENARIOS:
+        yield Caveat(
+            "too_small",
+            f"The suite is too small to show a difference: that takes at least {FEWEST_SCENARIOS} "
+            f"scenarios measured in both arms, and this run has {agent.lift.scenarios}.",
+        )
+    elif agent.lift and agent.lift.effect == "undecided":
+        reach = (agent.lift.interval.high - agent.lift.interval.low) / 2
+        yield Caveat(
+            "too_small",
+            f"These {agent.lift.scenarios} scenarios are too few to show a difference of less than about "
+            f"{100 * reach:.0f} points.",
+        )
+    models = {trial.model for trial in trials if trial.model}
+    versions = {trial.skills_version for trial in skilled if trial.skills_version}
+    if len(models) > 1 or len(versions) > 1:
+        what = f"models ({', '.join(sorted(models))})" if len(models) > 1 else "versions of the skills"
+        yield Caveat("mixed", f"These figures pool several {what}. The HTML report ranks them apart.")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A row of the leaderboard: one agent, model and version of the skills."""
+
+    model: str | None
+    skills_version: str | None
+    summary: AgentSummary
+    score: SuiteRate | None  # the skilled arm, by all its checks
+    categories: dict[str, SuiteRate | None]
+
+
+def leaderboard(info: RunInfo, trials: Sequence[TrialResult]) -> list[Entry]:
+    """The best first. Versions of the skills share the other arms of their agent and model."""
+    entries = []
+    for own in grouped(trials, lambda trial: trial.agent).values():
+        for model, group in by_model(own).items():
+            others = [trial for trial in group if trial.arm != SKILLED]
+            skilled = [trial for trial in group if trial.arm == SKILLED and trial.scenario]
+            for version, versioned in grouped(skilled, lambda trial: trial.skills_version).items():
+                entries.append(_entry(info, model, version, [*versioned, *others]))
+    return sorted(entries, key=lambda entry: (-entry.score.rate if entry.score else 1, entry.summary.agent))
+
+
+def _entry(info: RunInfo, model: str | None, version: str | None, trials: Sequence[TrialResult]) -> Entry:
+    summary = summarize(info, trials)
+    (agent,) = summary.agents
+    tallies: dict[str, list[Tally]] = {}
+    if any(scenario.category != scenario.id for scenario in summary.scenarios):  # a flat suite has no categories
+        for scenario in summary.scenarios:
+            tallies.setdefault(scenario.category, []).extend(result.trials for result in scenario.agents)
+    categories = {category: suite_rate(own) for category, own in sorted(tallies.items())}
+    return Entry(model, version, agent, agent.skilled.by_scenario if agent.skilled else None, categories)

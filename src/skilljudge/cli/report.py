@@ -40,8 +40,9 @@ def command(
     """Write a run's report, and compare the run with an earlier one."""
     from skilljudge.analysis.gates import exit_code
     from skilljudge.core.config import load_config
-    from skilljudge.pipeline.report import FORMATS, choose_format, load_report, report_json, write_report
+    from skilljudge.pipeline.calibrate import current_calibrations
     from skilljudge.reports.console import open_console, printable
+    from skilljudge.reports.formats import FORMATS, choose_format, load_report, report_json, write_report
     from skilljudge.reports.terminal_summary import print_findings
 
     config = load_config(fail_under=fail_under, json=json)
@@ -49,7 +50,7 @@ def command(
     render, dash = FORMATS[format].render, output == Path("-")
     if dash and (render is None or config.json_output):
         raise InputError(f"--output - cannot be used with {'--json' if render else format}. Name a path.")
-    report = load_report(config, run, against)
+    report = load_report(config, run, against, lambda judge: current_calibrations(config, judge))
     if render and (dash or (output is None and format != "html" and not config.json_output)):
         sys.stdout.buffer.write(render(report).encode())
         for gate in report.gates:

@@ -9,7 +9,7 @@ from skilljudge.analysis.baseline import baseline_verdict
 from skilljudge.analysis.gates import Gate, exit_code, fail_under
 from skilljudge.analysis.summary import Summary, grouped, summarize
 from skilljudge.core.config import Config
-from skilljudge.core.results.records import FORMAT_VERSION, TrialResult
+from skilljudge.core.results.records import FORMAT_VERSION, SKILLED, TrialResult
 from skilljudge.core.results.run_folder import RunFolder, in_order
 
 PASSED, FAILED, BROKEN = 0, 1, 3
@@ -37,18 +37,25 @@ class Finished:
 
     @property
     def exit_code(self) -> int:
-        if self.info.command == "baseline":
-            codes = self._baseline_codes()
-        else:
-            failed = any(trial.status == "fail" and trial.arm == "skilled" for trial in self.trials)
-            codes = {exit_code([self.gate]) if self.gate else FAILED if failed else PASSED}
-            codes |= {BROKEN for trial in self.trials if trial.status == "error"}
-        return FAILED if FAILED in codes else BROKEN if BROKEN in codes or self.info.incomplete else PASSED
+        codes = self._baseline_codes() if self.info.command == "baseline" else self._trial_codes()
+        if FAILED in codes:
+            return FAILED
+        return BROKEN if BROKEN in codes or self.info.incomplete else PASSED
+
+    def _trial_codes(self) -> set[int]:
+        """Only the arm under test can fail, but a trial of any arm can break."""
+        codes = {BROKEN for trial in self.trials if trial.status == "error"}
+        if gate := self.gate:
+            return codes | {exit_code([gate])}
+        return codes | {FAILED for trial in self.trials if trial.arm == SKILLED and trial.status == "fail"}
 
     def _baseline_codes(self) -> set[int]:
-        series = grouped(self.trials, lambda trial: (trial.scenario, trial.agent)).values()
-        verdicts = [baseline_verdict(trials, self.info.baseline_trials) for trials in series]
-        return {PASSED if v.verdict == "discriminates" else BROKEN if v.broken else FAILED for v in verdicts}
+        codes = set()
+        for trials in grouped(self.trials, lambda trial: (trial.scenario, trial.agent)).values():
+            verdict = baseline_verdict(trials, self.info.baseline_trials)
+            if verdict.verdict != "discriminates":
+                codes.add(BROKEN if verdict.broken else FAILED)
+        return codes
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from skilljudge.analysis.baseline import baseline_verdict
 from skilljudge.core.results.baseline_record import BaselineRecord
 from skilljudge.core.results.records import CheckResult
-from skilljudge.reports.markdown_text import escaped, fenced
+from skilljudge.reports.markdown import escaped, fenced
 
 MARKER = "<!-- skilljudge baseline"
 

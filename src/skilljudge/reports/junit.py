@@ -1,10 +1,13 @@
-"""JUnit XML. A skilled trial is a test case. A baseline is meant to fail, so its test case is its verdict."""
+"""JUnit XML. A skilled trial is a test case. A baseline is meant to fail, so its test case is its verdict.
+
+Any other arm is there to be compared with: its test case gives the counts, and never fails.
+"""
 
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from skilljudge.analysis.scenario_summary import ScenarioResult
-from skilljudge.core.results.records import TrialResult
+from skilljudge.analysis.diagnosis import ScenarioResult
+from skilljudge.core.results.records import BASELINE, SKILLED, TrialResult
 from skilljudge.reports import wording
 from skilljudge.reports.report import UNPAIRED, Report, explain, publishable, what_broke
 
@@ -40,11 +43,15 @@ def render(report: Report) -> str:
 def _suites(report: Report) -> Iterator[tuple[str, list[Element]]]:
     for agent in report.summary.agents:
         own = [trial for trial in report.trials if trial.agent == agent.agent]
-        yield agent.agent, [_trial(trial) for trial in own if trial.arm == "skilled" or trial.scenario is None]
+        yield agent.agent, [_trial(trial) for trial in own if trial.arm == SKILLED or trial.scenario is None]
+        results = report.summary.results_of(agent.agent)
+        for arm in agent.arms:
+            if arm not in (SKILLED, BASELINE):
+                yield f"{agent.agent} {arm}", [_beside(id, result, arm) for id, result in results if arm in result.arms]
         verdicts = [
-            _verdict(scenario.id, result, report.by_result[scenario.id, agent.agent], report.run.info.command)
-            for scenario, result in report.summary.results()
-            if result.agent == agent.agent and result.baseline
+            _verdict(id, result, report.by_result[id, agent.agent], report.run.info.command)
+            for id, result in results
+            if result.baseline
         ]
         yield f"{agent.agent} baseline", verdicts
     whole = [_case("run", gate.name, _TAGS.get(gate.status), gate.reason) for gate in report.gates]
@@ -66,6 +73,11 @@ def _trial(trial: TrialResult) -> Element:
     return case
 
 
+def _beside(id: str, result: ScenarioResult, arm: str) -> Element:
+    tag = "error" if result.arms[arm].errors else "skipped"
+    return _case(id, f"{id} ({result.agent}, {arm})", tag, wording.paired(result, arm))
+
+
 def _verdict(id: str, result: ScenarioResult, trials: Sequence[TrialResult], command: str) -> Element:
     """Only `baseline` fails on a verdict: in `run` and `grade`, the skilled arm alone can fail."""
     if result.baseline == "discriminates":
@@ -75,7 +87,7 @@ def _verdict(id: str, result: ScenarioResult, trials: Sequence[TrialResult], com
     else:
         tag = "failure" if command == "baseline" and result.baseline != "exempt" else "skipped"
     message = f"{wording.verdict(result)}: {result.baseline_reason}"
-    broke = dict.fromkeys(reason for trial in trials if trial.arm == "baseline" for reason in what_broke(trial))
+    broke = dict.fromkeys(reason for trial in trials if trial.arm == BASELINE for reason in what_broke(trial))
     case = _case(id, f"{id} ({result.agent}, baseline)", tag, message, "\n".join(broke))
     advice = [f"{wording.diagnosis(result.diagnosis)}. {result.diagnosis.advice}"] if result.diagnosis else []
     SubElement(case, "system-out").text = "\n".join([message, *advice])

@@ -1,17 +1,23 @@
-"""The report for a pull request or a step summary."""
+"""The report for a pull request or a step summary. Users' text stays text in it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from skilljudge.analysis.diagnosis import ScenarioResult
+from skilljudge.analysis.rates import NO_TRIALS
 from skilljudge.analysis.summary import AgentSummary
-from skilljudge.core.results.records import PERSON
+from skilljudge.core.results.records import PERSON, SKILLED
 from skilljudge.reports import wording
-from skilljudge.reports.markdown_text import escaped, fenced
+from skilljudge.reports.console import printable
 from skilljudge.reports.report import Report, explain, publishable
 
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
 _MOST_ROWS = 100
 _LONGEST_CELL = 300
 _LONGEST_FAILURE = 3_000
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
+# GitHub makes links and notifications of these even when they are escaped, but not across a zero-width space.
+_LINKED = re.compile(r"[@#](?=\w)|:(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 
 
 def render(report: Report) -> str:
@@ -53,51 +59,40 @@ def _blocks(report: Report) -> Iterator[str]:
 def _agent(report: Report, agent: AgentSummary) -> Iterator[str]:
     yield f"### {_text(agent.agent)}"
     yield from _table(("Measure", "Result, with its 95% interval"), report.figures(agent))
-    results = [(scenario.id, result) for scenario, result in report.summary.results() if result.agent == agent.agent]
-    results.sort(key=lambda pair: wording.urgency(pair[1]))
+    results = sorted(report.summary.results_of(agent.agent), key=lambda pair: wording.urgency(pair[1]))
+    arms = list(agent.arms)
+    headings = [wording.arm_heading(arm) if report.run.info.tests_skills else "Passed" for arm in arms]
     rows = [
-        (
-            id,
-            wording.fraction(result.trials),
-            wording.fraction(result.without_skills),
-            wording.verdict(result),
-            wording.diagnosis(result.diagnosis),
-        )
+        (id, *_counts(result, arms), wording.verdict(result), wording.diagnosis(result.diagnosis))
         for id, result in results
     ]
-    named = ("Case", "Passed") if report.is_golden else ("Scenario", "Skilled")
-    yield from _table((*named, "Baseline", "Baseline verdict", "Diagnosis"), rows)
-    weak = [
-        (id, check, diagnosis)
-        for id, result in results
-        for check in result.checks
-        if (diagnosis := check.diagnosis) and diagnosis.kind in ("hurts", "both_fail", "saturated")
-    ]
-    rows = [
-        (
-            id,
-            check.text,
-            wording.fraction(check.skilled),
-            wording.fraction(check.baseline),
-            wording.diagnosis(diagnosis),
-        )
-        for id, check, diagnosis in weak
-    ]
-    yield from _table(("Scenario", "Check to look at", "Skilled", "Baseline", "Diagnosis"), rows)
-    diagnoses = [*(result.diagnosis for _, result in results), *(diagnosis for *_, diagnosis in weak)]
-    found = dict.fromkeys((diagnosis.kind, diagnosis.advice) for diagnosis in diagnoses if diagnosis)
-    if found:
+    yield from _table((report.run.info.row_name.capitalize(), *headings, "Baseline verdict", "Diagnosis"), rows)
+
+    diagnoses = [result.diagnosis for _, result in results if result.diagnosis]
+    rows = []
+    for id, result in results:
+        for check in result.checks:
+            if check.diagnosis and check.diagnosis.kind in ("hurts", "both_fail", "saturated"):
+                counts = [wording.fraction(check.arms.get(arm, NO_TRIALS)) for arm in arms]
+                rows.append((id, check.text, *counts, wording.diagnosis(check.diagnosis)))
+                diagnoses.append(check.diagnosis)
+    yield from _table(("Scenario", "Check to look at", *headings, "Diagnosis"), rows)
+    if found := dict.fromkeys((diagnosis.kind, diagnosis.advice) for diagnosis in diagnoses):
         yield "\n".join(f"- **{wording.DIAGNOSES[kind].capitalize()}.** {_text(advice)}" for kind, advice in found)
-    if report.is_golden:
+    if not report.run.info.tests_skills:
         return
     costs = [(row.model or wording.UNKNOWN, row.arm, *wording.economics(row)) for row in agent.economics]
     yield from _table(("Model", "Arm", *wording.ECONOMICS_HEADINGS), costs)
 
 
+def _counts(result: ScenarioResult, arms: Sequence[str]) -> list[str]:
+    return [wording.fraction(result.trials if arm == SKILLED else result.pair(arm).other) for arm in arms]
+
+
 def _failures(report: Report) -> Iterator[str]:
-    trials = [trial for trial in report.trials if trial.arm == "skilled" and trial.status == "fail"]
+    trials = [trial for trial in report.trials if trial.arm == SKILLED and trial.status == "fail"]
     if trials:
-        yield "### Failed" if report.is_golden else "### Failed with the skills"
+        yield f"### Failed{report.with_the_skills}"
     for trial in trials:
         text = "\n".join(explain(check) for check in trial.checks if check.status == "fail")
         title = _text(f"{trial.scenario}, {trial.agent}, trial {trial.trial}")
@@ -114,7 +109,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[s
         return f"| {' | '.join(cells)} |"
 
     body = [line(_text(row[n], _LONGEST_CELL) for n in shown) for row in rows[:_MOST_ROWS]]
-    yield "\n".join([line(headings[n] for n in shown), line("---" for _ in shown), *body])
+    yield "\n".join([line(_text(headings[n]) for n in shown), line("---" for _ in shown), *body])
     if len(rows) > _MOST_ROWS:
         yield f"And {len(rows) - _MOST_ROWS} more, in the HTML report."
 
@@ -126,3 +121,14 @@ def _text(text: str, longest: int = 1_000) -> str:
 def _clipped(text: str, longest: int) -> str:
     clean = publishable(text)
     return clean if len(clean) <= longest else clean[:longest] + "..."
+
+
+def escaped(text: str) -> str:
+    """The text on one line, safe inside a paragraph or a table's cell."""
+    return _LINKED.sub("\\g<0>\u200b", _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))))
+
+
+def fenced(text: str) -> str:
+    """The text in a code block that nothing in it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{printable(text.strip())}\n{fence}"

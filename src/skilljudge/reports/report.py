@@ -7,11 +7,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from skilljudge.analysis.comparison import Comparison
-from skilljudge.analysis.gates import Gate
-from skilljudge.analysis.latency import latency
+from skilljudge.analysis.economics import latency
+from skilljudge.analysis.gates import Comparison, Gate
 from skilljudge.analysis.summary import AgentSummary, Caveat, Summary, grouped
-from skilljudge.core.results.records import PERSON, Calibration, CheckResult, TrialResult
+from skilljudge.core.results.records import (
+    BASELINE,
+    NOTHING_MEASURED,
+    PERSON,
+    SKILLED,
+    Calibration,
+    CheckResult,
+    TrialResult,
+)
 from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.reports import wording
 from skilljudge.reports.console import printable
@@ -37,21 +44,31 @@ class Report:
         return self.run.path.resolve().name
 
     @property
-    def is_golden(self) -> bool:
-        """Its trials are cases, and have no arms."""
-        return self.run.info.command == "golden"
+    def with_the_skills(self) -> str:
+        """What follows "Passed" or "Failed" to say that the arm under test is meant."""
+        return " with the skills" if self.run.info.tests_skills else ""
+
+    def arm_label(self, arm: str) -> str:
+        if not self.run.info.tests_skills:
+            return "Result"
+        return {SKILLED: "With the skills", BASELINE: "Without"}.get(arm, arm)
+
+    @property
+    def rows_label(self) -> str:
+        return f"{self.run.info.row_name.capitalize()}s"
 
     def figures(self, agent: AgentSummary) -> list[tuple[str, str]]:
-        if not (self.is_golden and agent.skilled):
+        if self.run.info.tests_skills or not agent.skilled:
             return wording.figures(agent)
         trials = [trial for trial in self.trials if trial.agent == agent.agent]
-        return [("Cases", wording.totals(agent.skilled.trials)), *latency_rows(trials)]
+        return [(self.rows_label, wording.totals(agent.skilled.trials)), *latency_rows(trials)]
 
     @cached_property
     def caveats(self) -> list[Caveat]:
-        stopped = self.summary.incomplete
-        incomplete = [Caveat("incomplete", f"This run stopped early, so trials are missing: {stopped}")]
-        return [*(incomplete if stopped else ()), *self.summary.caveats]
+        caveats = list(self.summary.caveats)
+        if stopped := self.summary.incomplete:
+            caveats.insert(0, Caveat("incomplete", f"This run stopped early, so trials are missing: {stopped}"))
+        return caveats
 
     @cached_property
     def by_result(self) -> dict[tuple[str | None, str], list[TrialResult]]:
@@ -79,15 +96,19 @@ def latency_rows(trials: Sequence[TrialResult]) -> list[tuple[str, str]]:
 
 
 def what_broke(trial: TrialResult) -> list[str]:
-    reasons = (
-        [trial.reason] if trial.reason else [c.reason for c in trial.checks if c.status in ("error", "unverified")]
-    )
-    return list(dict.fromkeys(reasons)) or (["no check was measured"] if trial.status == "error" else [])
+    if trial.reason:
+        return [trial.reason]
+    reasons = [check.reason for check in trial.checks if check.status in ("error", "unverified")]
+    if not reasons and trial.status == "error":
+        return [NOTHING_MEASURED]
+    return list(dict.fromkeys(reasons))
 
 
 def marks(check: CheckResult) -> list[str]:
     """Who decided a check, and how firmly."""
-    found = ["decided by a person"] if check.judge == PERSON else [f"judged by {check.judge}"] if check.judge else []
+    found = []
+    if check.judge:
+        found.append("decided by a person" if check.judge == PERSON else f"judged by {check.judge}")
     if overruled := check.details.get("overruled"):
         found.append(f"{overruled.get('judge') or 'the program'} had said {overruled['status']}")
     if check.screening:
@@ -99,8 +120,11 @@ def marks(check: CheckResult) -> list[str]:
 
 def explain(check: CheckResult) -> str:
     """A check's verdict with its reason and its quotes, as lines of plain text."""
-    by = f" ({', '.join(found)})" if (found := marks(check)) else ""
-    lines = [f"{check.status} {check.id}: {check.text}{by}", *([f"    {check.reason}"] if check.reason else [])]
+    lines = [f"{check.status} {check.id}: {check.text}"]
+    if found := marks(check):
+        lines[0] += f" ({', '.join(found)})"
+    if check.reason:
+        lines.append(f"    {check.reason}")
     for evidence in check.evidence:
         lines.append(f"    {evidence.source}, event {evidence.event}:")
         lines += [f"    > {line}" for line in evidence.quote.split("\n")]

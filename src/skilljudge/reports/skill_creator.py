@@ -13,11 +13,11 @@ from typing import Any
 from skilljudge.analysis.summary import grouped
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.write import write_whole
-from skilljudge.core.results.records import CheckResult, TrialResult, trial_status
+from skilljudge.core.results.records import BASELINE, SKILLED, CheckResult, TrialResult, trial_status
 from skilljudge.reports.report import Report, marks, publishable, published
 from skilljudge.transcripts.extract.extraction import read_facts
 
-_CONFIGURATIONS = {"skilled": "with_skill", "baseline": "without_skill"}
+_CONFIGURATIONS = {SKILLED: "with_skill", BASELINE: "without_skill", "previous": "old_skill"}
 _DECIMALS = {"pass_rate": 2, "time_seconds": 1, "tokens": 0}
 _GENERATOR = "skilljudge"
 
@@ -31,32 +31,41 @@ def write(report: Report, folder: Path) -> None:
 
 def _write_workspace(report: Report, trials: Sequence[TrialResult], folder: Path) -> None:
     _clear(folder)
-    # Its readers subtract one arm from the other, so with two arms only what is fair to both goes in.
-    both_arms = len({trial.arm for trial in trials}) == 2
+    # Its readers subtract one arm from the other, so beside a baseline only what is fair to it goes in.
+    names = _configurations({trial.arm for trial in trials})
+    fair_only = BASELINE in names and len(names) > 1
     scenarios = {scenario.id: scenario for scenario in report.run.info.scenarios}
     runs, broken = [], 0
     for eval_id, (id, own) in enumerate(grouped(trials, lambda trial: trial.scenario or "").items(), 1):
-        if both_arms and id in scenarios and scenarios[id].exempt:
+        if fair_only and id in scenarios and scenarios[id].exempt:
             continue
         case = folder / f"eval-{eval_id}-{_slug(id)}"
-        texts = dict.fromkeys(c.text for t in own for c in t.checks if not (both_arms and c.skilled_only))
+        texts = dict.fromkeys(c.text for t in own for c in t.checks if not (fair_only and c.skilled_only))
         query = scenarios[id].query if id in scenarios else ""
         metadata = {"eval_id": eval_id, "eval_name": id, "prompt": query, "assertions": list(texts)}
         _write_json(case / "eval_metadata.json", metadata)
         for arm, in_arm in grouped(own, lambda trial: trial.arm).items():
-            _write_json(case / _CONFIGURATIONS[arm] / "eval_metadata.json", metadata)
+            _write_json(case / names[arm] / "eval_metadata.json", metadata)
             for number, trial in enumerate(in_arm, 1):
-                checks = [check for check in trial.checks if not (both_arms and check.skilled_only)]
+                checks = [check for check in trial.checks if not (fair_only and check.skilled_only)]
                 if trial_status(checks) == "error":
                     broken += 1  # the format has no third state, and a missing file is passed over
                     continue
-                run = _write_run(report, trial, checks, case / _CONFIGURATIONS[arm] / f"run-{number}")
-                place = {"eval_id": eval_id, "eval_name": id, "configuration": _CONFIGURATIONS[arm]}
+                run = _write_run(report, trial, checks, case / names[arm] / f"run-{number}")
+                place = {"eval_id": eval_id, "eval_name": id, "configuration": names[arm]}
                 runs.append({**place, "run_number": number, **run})
     notes = [caveat.text for caveat in report.caveats]
     notes += [f"Trials left out because they could not be measured: {broken}."] if broken else []
-    notes += ["Checks and scenarios that need the skill are left out of both arms."] if both_arms else []
-    _write_json(folder / "benchmark.json", _benchmark(report, trials, runs, notes))
+    notes += ["Checks and scenarios that need the skill are left out of both arms."] if fair_only else []
+    _write_json(folder / "benchmark.json", _benchmark(report, trials, list(names.values()), runs, notes))
+
+
+def _configurations(arms: set[str]) -> dict[str, str]:
+    """Each arm's folder. The format's readers take the first two for their difference."""
+    names = {arm: name for arm, name in _CONFIGURATIONS.items() if arm in arms}
+    for number, arm in enumerate(sorted(arms - names.keys()), 1):
+        names[arm] = f"variant-{number}-{_slug(arm)}"
+    return names
 
 
 def _clear(folder: Path) -> None:
@@ -119,20 +128,25 @@ def _write_outputs(transcript: Path | None, folder: Path) -> None:
 
 
 def _benchmark(
-    report: Report, trials: Sequence[TrialResult], runs: Sequence[dict[str, Any]], notes: Sequence[str]
+    report: Report,
+    trials: Sequence[TrialResult],
+    names: Sequence[str],
+    runs: Sequence[dict[str, Any]],
+    notes: Sequence[str],
 ) -> dict[str, Any]:
     arms: dict[str, dict[str, Any]] = {}
-    for name in _CONFIGURATIONS.values():
+    for name in names:
         for measure in _DECIMALS:
             if values := [r["result"][measure] for r in runs if r["configuration"] == name and measure in r["result"]]:
                 spread = stdev(values) if len(values) > 1 else 0.0
                 figures = {"mean": fmean(values), "stddev": spread, "min": min(values), "max": max(values)}
                 arms.setdefault(name, {})[measure] = {key: round(value, 4) for key, value in figures.items()}
-    skilled, baseline = (arms.get(name, {}) for name in _CONFIGURATIONS.values())
+    first = arms.get(names[0], {})
+    second = arms.get(names[1], {}) if len(names) > 1 else {}
     delta = {
-        measure: f"{skilled[measure]['mean'] - baseline[measure]['mean']:+.{decimals}f}"
+        measure: f"{first[measure]['mean'] - second[measure]['mean']:+.{decimals}f}"
         for measure, decimals in _DECIMALS.items()
-        if measure in skilled and measure in baseline
+        if measure in first and measure in second
     }
     info = report.run.info
     metadata = {

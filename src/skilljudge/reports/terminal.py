@@ -14,7 +14,7 @@ from rich.style import Style
 
 from skilljudge.core.errors import display_path
 from skilljudge.core.results.outcome import CheckStatus
-from skilljudge.core.results.records import CheckResult, TrialResult
+from skilljudge.core.results.records import PERSON, CheckResult, TrialResult
 from skilljudge.reports.console import one_line, printable
 from skilljudge.reports.wording import tallied
 
@@ -115,4 +115,4 @@ def _add_check(page: _Page, results: Sequence[CheckResult]) -> None:
 def _deciders(check: CheckResult) -> str:
     if len(set(votes := check.details.get("votes") or ())) > 1:
         return f" (votes: {tallied(votes)})"
-    return " (decided by a person)" if check.judge == "person" else ""
+    return " (decided by a person)" if check.judge == PERSON else ""

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from skilljudge.analysis.comparison import Comparison
-from skilljudge.analysis.diagnosis import Kind
+from skilljudge.analysis.diagnosis import Kind, ScenarioResult
 from skilljudge.analysis.economics import Economics
-from skilljudge.analysis.gates import Gate
-from skilljudge.analysis.scenario_summary import ScenarioResult
+from skilljudge.analysis.gates import Comparison, Gate
 from skilljudge.analysis.summary import AgentSummary, Summary
 from skilljudge.reports import wording
 from skilljudge.reports.console import one_line, print_hanging, print_rows, printable
@@ -28,14 +26,14 @@ def print_summary(console: Console, summary: Summary) -> None:
         if len(summary.agents) > 1:
             console.print()
             console.print(Text(printable(agent.agent), "bold underline"))
-        results = [(scenario.id, result) for scenario, result in summary.results() if result.agent == agent.agent]
+        results = summary.results_of(agent.agent)
         if agent.skilled:
             _print_diagnoses(console, results)
         else:
-            _print_verdicts(console, results)
+            _print_verdicts(console, [(id, result) for id, result in results if result.baseline])
         console.print()
         print_rows(console, _rows(agent, [result for _, result in results]))
-        if agent.lift:
+        if agent.lifts:
             console.print()
             print_hanging(console, "", Text(wording.answer(summary, agent), "bold"))
     unlaunched = [scenario.id for scenario in summary.scenarios if scenario.baseline and not scenario.agents]
@@ -100,7 +98,7 @@ def _print_verdicts(console: Console, results: Sequence[tuple[str, ScenarioResul
 def _rows(agent: AgentSummary, results: Sequence[ScenarioResult]) -> list[tuple[str, str]]:
     rows = wording.figures(agent)
     if verdicts := [wording.verdict(result) for result in results if result.baseline]:
-        rows.insert(bool(agent.skilled) + bool(agent.baseline), ("Verdicts", wording.tallied(verdicts)))
+        rows.insert(len(agent.arms), ("Verdicts", wording.tallied(verdicts)))
     several_models = len({row.model for row in agent.economics}) > 1
     for row in agent.economics:
         if spent := _spent(row):

@@ -3,19 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from skilljudge.analysis.comparison import Comparison, ScenarioChange
-from skilljudge.analysis.diagnosis import Diagnosis, Kind
+from skilljudge.analysis.diagnosis import Diagnosis, Kind, ScenarioResult
 from skilljudge.analysis.economics import Cost, Economics
-from skilljudge.analysis.intervals import Interval
-from skilljudge.analysis.leaderboard import Entry
-from skilljudge.analysis.lift import Lift
-from skilljudge.analysis.rates import Tally
-from skilljudge.analysis.scenario_summary import ScenarioResult
-from skilljudge.analysis.scores import Reward, SkillUse
-from skilljudge.analysis.summary import AgentSummary, ArmSummary, Summary
-from skilljudge.analysis.tool_use import ToolUse
-from skilljudge.analysis.triggers import Mixup, Triggers
-from skilljudge.core.results.records import Calibration
+from skilljudge.analysis.gates import Comparison, ScenarioChange
+from skilljudge.analysis.rates import Interval, Lift, Tally
+from skilljudge.analysis.scores import Mixup, Reward, SkillUse, ToolUse, Triggers
+from skilljudge.analysis.summary import AgentSummary, ArmSummary, Entry, Summary
+from skilljudge.core.results.records import BASELINE, SKILLED, Calibration
 
 UNKNOWN = "unknown"
 NOTHING = "-"
@@ -83,11 +77,16 @@ def verdict(result: ScenarioResult) -> str:
     return (result.baseline or NOTHING) + (" (provisional)" if result.baseline_provisional else "")
 
 
+def paired(result: ScenarioResult, arm: str) -> str:
+    skilled, other = result.pair(arm)
+    return f"{SKILLED} {fraction(skilled)}; {arm} {fraction(other)}"
+
+
 def grounds(result: ScenarioResult) -> str:
     """The counts on which a scenario's diagnosis rests."""
     parts = []
-    if result.without_skills.total:
-        parts.append(f"skilled {fraction(result.with_skills)}; baseline {fraction(result.without_skills)}")
+    if result.pair(BASELINE).other.total:
+        parts.append(paired(result, BASELINE))
     if result.loads.failed:
         parts.append(f"loaded {fraction(result.loads)}")
     return "; ".join(parts)
@@ -98,7 +97,19 @@ def tallied(words: Iterable[str]) -> str:
 
 
 def answer(summary: Summary, agent: AgentSummary) -> str:
-    """The answer to "does the skill help?" for one agent, in a sentence."""
+    """The answer to "does the skill help?" for one agent, in a sentence, and one more for each further arm."""
+    further = [_beside(arm, found) for arm, found in agent.lifts.items() if arm != BASELINE]
+    return " ".join([_main_answer(summary, agent), *further])
+
+
+def _beside(arm: str, found: Lift) -> str:
+    rates = f"{percent(found.skilled.rate)} against {percent(found.baseline.rate)}"
+    if found.effect == "undecided":
+        return f"No clear difference from {arm} shows: {rates}."
+    return f"The skills do {'better' if found.effect == 'helps' else 'worse'} than {arm}: {rates}."
+
+
+def _main_answer(summary: Summary, agent: AgentSummary) -> str:
     if found := agent.lift:
         with_skills, without = percent(found.skilled.rate), percent(found.baseline.rate)
         if found.effect != "undecided":
@@ -108,16 +119,22 @@ def answer(summary: Summary, agent: AgentSummary) -> str:
             return f"No difference shows: the pass rate is {without} with the skills and without."
         rates = f"The pass rate is {with_skills} with the skills and {without} without"
         return f"{rates}, but {count(found.scenarios, 'scenario')} cannot tell that from chance."
-    arm = agent.skilled or agent.baseline
-    if arm is None or not arm.trials.measured:
-        return f"Nothing was measured: {count(arm.trials.errors if arm else 0, 'trial')} ended in an error."
-    errors = f", and {count(arm.trials.errors, 'trial')} could not be measured" if arm.trials.errors else ""
-    if agent.skilled:
-        return f"{arm.trials.passed} of {count(arm.trials.measured, 'trial')} passed{errors}."
-    verdicts = [result.baseline for _, result in summary.results() if result.agent == agent.agent]
-    firmly = "" if any(r.baseline_provisional for _, r in summary.results() if r.agent == agent.agent) else " reliably"
-    failing = f"{verdicts.count('discriminates')} of {count(len(verdicts), 'scenario')}"
-    return f"Without the skills, the agent{firmly} fails {failing}{errors}."
+    arm, trials = next((arm, own.trials) for arm, own in agent.arms.items())
+    if not trials.measured:
+        return f"Nothing was measured: {count(trials.errors, 'trial')} ended in an error."
+    errors = f", and {count(trials.errors, 'trial')} could not be measured" if trials.errors else ""
+    if arm != BASELINE:
+        where = "" if arm == SKILLED else f" in {arm}"
+        return f"{trials.passed} of {count(trials.measured, 'trial')} passed{where}{errors}."
+    results = [result for _, result in summary.results_of(agent.agent)]
+    failing = sum(result.baseline == "discriminates" for result in results)
+    firmly = "" if any(result.baseline_provisional for result in results) else " reliably"
+    return f"Without the skills, the agent{firmly} fails {failing} of {count(len(results), 'scenario')}{errors}."
+
+
+def arm_heading(arm: str) -> str:
+    """A name that the user chose stays as it was typed."""
+    return arm.capitalize() if arm in (SKILLED, BASELINE) else arm
 
 
 def lift(found: Lift) -> str:
@@ -130,8 +147,9 @@ def lift(found: Lift) -> str:
 
 def figures(agent: AgentSummary) -> list[tuple[str, str]]:
     """An agent's statistics, each with its label. What does not apply to the run is left out."""
-    arms = [(name, arm) for name, arm in (("skilled", agent.skilled), ("baseline", agent.baseline)) if arm]
-    rows = [(name.capitalize(), totals(arm.trials)) for name, arm in arms]
+    arms = agent.arms.items()
+    rows = [(arm_heading(name), totals(arm.trials)) for name, arm in arms]
+    rows += [("Lift", f"over {name}: {lift(found)}") for name, found in agent.lifts.items() if name != BASELINE]
     if agent.lift:
         rows.append(("Lift", lift(agent.lift)))
         gain, interval = agent.lift.normalized_gain, agent.lift.normalized_gain_interval
@@ -184,7 +202,9 @@ def _reward(found: Reward) -> str:
 def dollars(usd: float | None) -> str:
     if usd is None:
         return UNKNOWN
-    return "<$0.0001" if 0 < usd < 0.0001 else f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+    if 0 < usd < 0.0001:
+        return "<$0.0001"
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
 def cost(found: Cost) -> str:
@@ -194,7 +214,9 @@ def cost(found: Cost) -> str:
 def tokens(number: float | None) -> str:
     if number is None:
         return UNKNOWN
-    return f"{number / 1e6:.1f}M" if number >= 1e6 else f"{number / 1e3:.1f}k" if number >= 1e3 else f"{number:.0f}"
+    if number >= 1e6:
+        return f"{number / 1e6:.1f}M"
+    return f"{number / 1e3:.1f}k" if number >= 1e3 else f"{number:.0f}"
 
 
 def seconds(number: float | None) -> str:
@@ -227,10 +249,10 @@ def comparison(found: Comparison) -> str:
     name = found.agent if found.agent == found.earlier_agent else f"{found.earlier_agent}, then {found.agent}"
     if found.before is None or found.after is None or found.interval is None:
         return f"{name}: nothing was measured in both runs."
-    paired = sum(scenario.change is not None for scenario in found.scenarios)
+    scenarios = sum(scenario.change is not None for scenario in found.scenarios)
     text = f"{name}: {percent(found.before)} before and {percent(found.after)} now, "
     text += f"{points(found.after - found.before)} points ({points_range(found.interval)})"
-    text += f" over {count(paired, 'scenario')}."
+    text += f" over {count(scenarios, 'scenario')}."
     if found.after < found.before:
         often = "under 1%" if found.chance < 0.01 else percent(found.chance)
         text += f" On these scenarios, noise alone does as badly {often} of the time."

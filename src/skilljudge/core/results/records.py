@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from skilljudge.core.config import Tier
 from skilljudge.core.errors import Fault
@@ -15,6 +15,7 @@ from skilljudge.core.rules import Facet
 FORMAT_VERSION = 1
 NOTHING_MEASURED = "no check was measured"
 PERSON = "person"  # the judge of a check that was decided in a review
+REWARD_CHECK = "verifier"  # the id of the check whose details hold a reward, unless it broke
 
 SKILLED = "skilled"  # the arm under test, which decides exit codes and gates
 BASELINE = "baseline"  # the arm with no skills, where skilled-only checks do not count
@@ -49,6 +50,10 @@ class CheckResult(Record):
     @property
     def measured(self) -> bool:
         return self.status in ("pass", "fail")
+
+    @property
+    def carries_reward(self) -> bool:
+        return self.id == REWARD_CHECK and self.skip != "not_asked"
 
 
 class TrialResult(Record):
@@ -138,6 +143,16 @@ class RunInfo(Record):
     scenarios: tuple[ScenarioInfo, ...] = ()
     arms: tuple[ArmInfo, ...] = ()  # empty where no plan named them: they are then those of the trials
     incomplete: str | None = None  # why planned trials are missing; None once the command has done them all
+    row_name: str = "scenario"  # what reports call one of `scenarios`
+    tests_skills: bool = True  # False: trials are plain calls, so reports name no arm, and give latency for tokens
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_terms(cls, stored: Any) -> Any:
+        """The first release recorded only the command."""
+        if isinstance(stored, dict) and stored.get("command") == "golden":
+            return {"row_name": "case", "tests_skills": False, **stored}
+        return stored
 
 
 class Calibration(Record):
@@ -153,6 +168,11 @@ class Calibration(Record):
     balanced_accuracy: float | None
     kappa: float | None
     false_pass_rate: float | None
+
+
+def arm_order(arm: str) -> tuple[bool, bool, str]:
+    """A sort key: the arm under test first, and the baseline last."""
+    return arm != SKILLED, arm == BASELINE, arm
 
 
 def trial_status(checks: Iterable[CheckResult]) -> TrialStatus:

@@ -17,7 +17,7 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import read_text
 from skilljudge.core.files.write import append_line, write_whole
 from skilljudge.core.metadata import metadata_path
-from skilljudge.core.results.records import FORMAT_VERSION, RunInfo, TrialResult
+from skilljudge.core.results.records import FORMAT_VERSION, RunInfo, TrialResult, arm_order
 
 INFO_NAME = "run.json"
 RESULTS_NAME = "results.jsonl"
@@ -36,7 +36,7 @@ def content_digest(transcript: Path) -> str:
 
 def in_order(trials: Iterable[TrialResult]) -> list[TrialResult]:
     """By scenario, agent, arm and number."""
-    return sorted(trials, key=lambda t: (t.scenario or "", t.agent, t.arm != "skilled", t.trial, t.key))
+    return sorted(trials, key=lambda t: (t.scenario or "", t.agent, arm_order(t.arm), t.trial, t.key))
 
 
 class RunFolder:

@@ -1,16 +1,31 @@
 """The grid's data: a row for each scenario and agent. It is all that the page parses when it opens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from skilljudge.analysis.diagnosis import Diagnosis
-from skilljudge.analysis.rates import Tally
-from skilljudge.analysis.scenario_summary import CheckSummary, ScenarioResult
-from skilljudge.core.results.records import PERSON, TrialResult
+from skilljudge.analysis.diagnosis import CheckSummary, Diagnosis, ScenarioResult
+from skilljudge.analysis.rates import NO_TRIALS, Tally
+from skilljudge.core.results.records import BASELINE, PERSON, SKILLED, TrialResult
 from skilljudge.reports import wording
 from skilljudge.reports.report import UNPAIRED, Report, published
 
 _LONGEST_QUERY = 2_000
+
+
+def arms(report: Report) -> list[dict[str, str]]:
+    """What the page calls each arm: as a heading, as the title of its transcript, and after a count."""
+    found = []
+    for arm in report.summary.totals:
+        label = report.arm_label(arm)
+        title = "Without the skills" if arm == BASELINE else label
+        short = {SKILLED: "with", BASELINE: "without"}.get(arm, arm)
+        found.append(published({"name": arm, "label": label, "title": title, "short": short, "tone": tone(arm)}))
+    return found
+
+
+def tone(arm: str) -> str:
+    """The class that colours an arm. A name that the user chose is never a class."""
+    return arm if arm in (SKILLED, BASELINE) else "other-arm"
 
 
 def rows(report: Report) -> list[dict[str, Any]]:
@@ -42,7 +57,7 @@ def _result(result: ScenarioResult) -> dict[str, Any]:
         "diagnosis": _diagnosis(result.diagnosis),
         "grounds": wording.grounds(result),
         "verdict": result.baseline and _verdict(result),
-        "checks": [_check(check) for check in result.checks],
+        "checks": [_check(check, result.arms) for check in result.checks],
     }
 
 
@@ -51,20 +66,21 @@ def _verdict(result: ScenarioResult) -> dict[str, str]:
     return {"name": str(result.baseline), "label": wording.verdict(result), "text": text}
 
 
-def _check(check: CheckSummary) -> dict[str, Any]:
+def _check(check: CheckSummary, arms: Iterable[str]) -> dict[str, Any]:
     return {
         **published({"id": check.id, "text": check.text}),
         "tier": check.tier,
         "skilledOnly": check.skilled_only,
-        "skilled": _arm(check.skilled),
-        "baseline": _arm(check.baseline),
+        "arms": {published(arm): _arm(check.arms.get(arm, NO_TRIALS)) for arm in arms},
         "diagnosis": _diagnosis(check.diagnosis),
     }
 
 
 def _arm(tally: Tally) -> dict[str, str]:
-    if tally.measured:
-        state = "mixed" if tally.passed and tally.failed else "pass" if tally.passed else "fail"
+    if tally.passed and tally.failed:
+        state = "mixed"
+    elif tally.measured:
+        state = "pass" if tally.passed else "fail"
     else:
         state = "error" if tally.errors else "skipped"
     return {"state": state, "counts": wording.fraction(tally) if tally.total else "skipped"}
@@ -79,7 +95,7 @@ def _trial(trial: TrialResult, place: int, checks: Sequence[CheckSummary]) -> di
     own = {(c.id, c.text): (c.status, number, c.judge == PERSON) for number, c in enumerate(trial.checks)}
     return {
         "proof": place,
-        "arm": trial.arm,
+        "arm": published(trial.arm),
         "number": trial.trial,
         "status": trial.status,
         "checks": [own.get((check.id, check.text)) for check in checks],

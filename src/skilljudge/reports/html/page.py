@@ -11,9 +11,9 @@ import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from skilljudge.analysis.leaderboard import Entry, leaderboard
+from skilljudge.analysis.summary import Entry, leaderboard
 from skilljudge.reports import wording
-from skilljudge.reports.html.grid import rows
+from skilljudge.reports.html.grid import arms, rows, tone
 from skilljudge.reports.html.proof import proof
 from skilljudge.reports.report import Report, publishable
 
@@ -49,6 +49,8 @@ def render(report: Report) -> str:
         ),
         style=Markup(style),
         script=Markup(script),
+        tone=tone,
+        arms=_data(arms(report)),
         rows=_data(rows(report)),
         proofs=(_data(proof(report, trial, room)) for trial in report.trials),
     )

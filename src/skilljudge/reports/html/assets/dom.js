@@ -1,10 +1,11 @@
 // Text reaches the page only as text nodes. The security policy forbids every way of parsing it as markup.
 
-const ARMS = { skilled: document.body.dataset.skilled, baseline: "Without" };
 const WHOLE = -1; // in place of a check's number: the whole trial
 
 const byId = (id) => document.getElementById(id);
 const stored = (id) => JSON.parse(byId(id).textContent);
+const ARMS = new Map(stored("arms").map((arm, place) => [arm.name, { ...arm, place }]));
+const labelOf = (arm) => ARMS.get(arm).label;
 const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 /** `make("b.big", {title: "…", onclick}, "text", child)`. Children that are empty or false are left out. */
@@ -21,7 +22,7 @@ function make(selector, attributes, ...children) {
 }
 
 const trialsOf = (row, arm) => row.trials.filter((trial) => trial.arm === arm);
-const armsOf = (row) => Object.keys(ARMS).filter((arm) => trialsOf(row, arm).length);
+const armsOf = (row) => [...ARMS.keys()].filter((arm) => trialsOf(row, arm).length);
 
 function verdictOf(trial, check) {
   if (check === WHOLE) return { status: trial.status };
@@ -31,7 +32,7 @@ function verdictOf(trial, check) {
 
 function trialButton(trial, check, onclick) {
   const { status, person } = verdictOf(trial, check);
-  const label = `${ARMS[trial.arm]}, trial ${trial.number}: ${status}${person ? ", decided by a person" : ""}`;
+  const label = `${labelOf(trial.arm)}, trial ${trial.number}: ${status}${person ? ", decided by a person" : ""}`;
   const state = make(`i.state.${status}${person ? ".person" : ""}`, {});
   return make("button", { type: "button", title: label, "aria-label": label, onclick }, state);
 }

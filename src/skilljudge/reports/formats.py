@@ -1,19 +1,17 @@
 """From a run folder to its report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skilljudge.analysis.comparison import compare, regression_gate
-from skilljudge.analysis.gates import fail_under
+from skilljudge.analysis.gates import compare, fail_under, regression_gate
 from skilljudge.analysis.summary import as_json, summarize
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, suggest
 from skilljudge.core.files.write import write_whole
-from skilljudge.core.results.records import FORMAT_VERSION
+from skilljudge.core.results.records import FORMAT_VERSION, Calibration
 from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, find_run
-from skilljudge.pipeline.calibrate import current_calibrations
 from skilljudge.reports import junit, markdown, skill_creator, spreadsheet
 from skilljudge.reports.html import page
 from skilljudge.reports.report import Report
@@ -43,14 +41,17 @@ def choose_format(name: str | None, output: Path | None) -> str:
     return name
 
 
-def load_report(config: Config, name: str | None, against: str | None) -> Report:
+def load_report(
+    config: Config, name: str | None, against: str | None, calibrations_of: Callable[[str], Sequence[Calibration]]
+) -> Report:
+    """`calibrations_of` gives what has been measured of a judge, by its name."""
     run = find_run(config, name)
     trials = run.trials()
     if not trials:
         raise InputError("this run has no trials, so there is nothing to report", run.path)
     summary = summarize(run.info, trials)
     judges = sorted({check.judge for trial in trials for check in trial.checks if check.judge})
-    calibrations = [saved for judge in judges for saved in current_calibrations(config, judge)]
+    calibrations = [saved for judge in judges for saved in calibrations_of(judge)]
     gates = [] if config.fail_under is None else [fail_under(summary, config.fail_under)]
     report = Report(run, trials, summary, calibrations, gates=gates)
     if against is None:
