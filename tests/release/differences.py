@@ -6,6 +6,11 @@ import os
 import re
 
 WIDTH = 200
+# A page's own style and script are source code, which the browser's tests cover. Its text and its results are compared.
+PAGE_CODE = re.compile(
+    r'<meta http-equiv=.*?>|<style>.*?</style>|<body.*?>|<script(?: type="application/json" id="arms")?>.*?</script>\n',
+    re.DOTALL,
+)
 
 
 class Differences:
@@ -43,6 +48,8 @@ class Differences:
             self.added.add(re.sub(r"\[\d+\]", "[]", f"{path}.{key}"))
 
     def _compare_texts(self, old, new, path):
+        if "<!doctype html>" in old[:100]:
+            old, new = PAGE_CODE.sub("", old), PAGE_CODE.sub("", new)
         if old == new:
             return
         if "\n" not in old + new:

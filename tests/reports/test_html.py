@@ -224,5 +224,5 @@ def test_a_third_arm_has_its_plot_its_cells_and_its_transcript(visit):
     expect(page.locator(".cell").last.locator(".state")).to_have_class(["state pass", "state fail", "state fail"])
     click_verdict(page)
     expect(page.locator(".pane")).to_have_count(3)
-    expect(page.locator(".pane.other-arm")).to_contain_text("The old text is wrong.")
+    expect(page.locator(".pane.variant-1")).to_contain_text("The old text is wrong.")
     assert page.evaluate("window.hit") is None

@@ -45,7 +45,7 @@ def command(
     json: options.Json = None,
 ) -> None:
     """Check outputs against expected ones, with no model."""
-    from skilljudge.analysis.latency import latency
+    from skilljudge.analysis.economics import latency
     from skilljudge.analysis.summary import as_json
     from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.plan import plan_with_agent

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.base import Trial
-from skilljudge.analysis.baseline import LEAD, counted_status
-from skilljudge.analysis.settling import settled
+from skilljudge.analysis.baseline import LEAD, counted_status, settled
 from skilljudge.core.concurrency import for_each, together
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import metadata_path, read_metadata, write_metadata

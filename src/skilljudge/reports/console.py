@@ -35,9 +35,8 @@ def print_rows(console: Console, rows: Iterable[tuple[str, str]]) -> None:
     """Labelled lines. A label that repeats the one above it is left out."""
     above = None
     for label, text in rows:
-        print_hanging(
-            console, ("" if label == above else f"{printable(label)} ").ljust(LABEL_WIDTH), Text(printable(text))
-        )
+        lead = f"{printable(label)} ".ljust(LABEL_WIDTH)
+        print_hanging(console, " " * len(lead) if label == above else lead, Text(printable(text)))
         above = label
 
 

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from skilljudge.analysis.summary import Entry, leaderboard
 from skilljudge.reports import wording
-from skilljudge.reports.html.grid import arms, rows, tone
+from skilljudge.reports.html.grid import arm_keys, arms, rows
 from skilljudge.reports.html.proof import proof
 from skilljudge.reports.report import Report, publishable
 
@@ -49,7 +49,7 @@ def render(report: Report) -> str:
         ),
         style=Markup(style),
         script=Markup(script),
-        tone=tone,
+        arm_keys=arm_keys(report),
         arms=_data(arms(report)),
         rows=_data(rows(report)),
         proofs=(_data(proof(report, trial, room)) for trial in report.trials),

@@ -4,8 +4,7 @@ const WHOLE = -1; // in place of a check's number: the whole trial
 
 const byId = (id) => document.getElementById(id);
 const stored = (id) => JSON.parse(byId(id).textContent);
-const ARMS = new Map(stored("arms").map((arm, place) => [arm.name, { ...arm, place }]));
-const labelOf = (arm) => ARMS.get(arm).label;
+const ARMS = stored("arms"); // by key: a name that the user chose is only ever shown
 const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 /** `make("b.big", {title: "…", onclick}, "text", child)`. Children that are empty or false are left out. */
@@ -22,7 +21,7 @@ function make(selector, attributes, ...children) {
 }
 
 const trialsOf = (row, arm) => row.trials.filter((trial) => trial.arm === arm);
-const armsOf = (row) => [...ARMS.keys()].filter((arm) => trialsOf(row, arm).length);
+const armsOf = (row) => Object.keys(ARMS).filter((arm) => trialsOf(row, arm).length);
 
 function verdictOf(trial, check) {
   if (check === WHOLE) return { status: trial.status };
@@ -32,7 +31,7 @@ function verdictOf(trial, check) {
 
 function trialButton(trial, check, onclick) {
   const { status, person } = verdictOf(trial, check);
-  const label = `${labelOf(trial.arm)}, trial ${trial.number}: ${status}${person ? ", decided by a person" : ""}`;
+  const label = `${ARMS[trial.arm].label}, trial ${trial.number}: ${status}${person ? ", decided by a person" : ""}`;
   const state = make(`i.state.${status}${person ? ".person" : ""}`, {});
   return make("button", { type: "button", title: label, "aria-label": label, onclick }, state);
 }

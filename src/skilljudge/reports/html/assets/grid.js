@@ -74,18 +74,18 @@ function rowOf(row) {
 function countsOf(row, arm) {
   const count = (status) => trialsOf(row, arm).filter((trial) => trial.status === status).length;
   const [passed, failed, errors] = ["pass", "fail", "error"].map(count);
-  const rest = [ARMS.get(arm).short, errors && plural(errors, "error")].filter(Boolean).join(", ");
+  const rest = [ARMS[arm].short, errors && plural(errors, "error")].filter(Boolean).join(", ");
   return make("span", {}, passed + failed > 0 && make("b", {}, `${passed}/${passed + failed} `), rest);
 }
 
 function cellOf(row, number) {
   const check = row.checks[number];
-  const label = [check.text, ...armsOf(row).map((arm) => `${labelOf(arm)}: ${check.arms[arm].counts}`)].join("\n");
+  const label = [check.text, ...armsOf(row).map((arm) => `${ARMS[arm].label}: ${check[arm].counts}`)].join("\n");
   const decided = (arm) => trialsOf(row, arm).some((trial) => verdictOf(trial, number).person);
   return make(
     "button.cell",
     { type: "button", tabindex: number ? -1 : 0, title: label, "aria-label": label, onclick: () => openProof(row, number) },
-    armsOf(row).map((arm) => make(`i.state.${check.arms[arm].state}${decided(arm) ? ".person" : ""}`, {})),
+    armsOf(row).map((arm) => make(`i.state.${check[arm].state}${decided(arm) ? ".person" : ""}`, {})),
   );
 }
 
@@ -96,18 +96,18 @@ function detailsOf(row) {
       "div.trials",
       {},
       trialsOf(row, arm).map((trial) => trialButton(trial, number, () => openProof(row, number, trial))),
-      number !== WHOLE && row.trials.length > 2 && make("small", {}, row.checks[number].arms[arm].counts),
+      number !== WHOLE && row.trials.length > 2 && make("small", {}, row.checks[number][arm].counts),
     );
   const line = (number, heading, diagnosis) =>
     make(
       "tr",
       {},
       make("th", { scope: "row" }, heading),
-      arms.map((arm) => make("td", { "data-arm": labelOf(arm) }, trials(number, arm))),
+      arms.map((arm) => make("td", { "data-arm": ARMS[arm].label }, trials(number, arm))),
       make("td", {}, pillOf(diagnosis)),
     );
   const named = (check) => [check.text, make("small", {}, check.skilledOnly ? `${check.tier}, skilled-only` : check.tier)];
-  const headings = ["Check", ...arms.map((arm) => labelOf(arm)), ""].map((heading) => make("th", { scope: "col" }, heading));
+  const headings = ["Check", ...arms.map((arm) => ARMS[arm].label), ""].map((heading) => make("th", { scope: "col" }, heading));
   return make(
     "div.details",
     {},

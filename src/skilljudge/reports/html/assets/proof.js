@@ -21,9 +21,9 @@ function show(changes, focus) {
   const arms = armsOf(row);
   const tab = (arm) =>
     make(
-      `button.tab-${ARMS.get(arm).place}`,
-      { type: "button", "aria-pressed": arm === front, onclick: () => show({ front: arm }, `.tab-${ARMS.get(arm).place}`) },
-      `${labelOf(arm)}: ${verdictOf(chosen[arm], check).status}`,
+      `button.tab-${arm}`,
+      { type: "button", "aria-pressed": arm === front, onclick: () => show({ front: arm }, `.tab-${arm}`) },
+      `${ARMS[arm].label}: ${verdictOf(chosen[arm], check).status}`,
     );
   dialog.replaceChildren(
     proofHead(),
@@ -64,7 +64,6 @@ function proofHead() {
 
 function pane(arm) {
   const { row, check, chosen, front } = view;
-  const { place, title, tone } = ARMS.get(arm);
   const trial = chosen[arm];
   const proof = stored(`proof-${trial.proof}`);
   const checks = check === WHOLE ? [...row.checks.keys()] : [check];
@@ -73,24 +72,24 @@ function pane(arm) {
   const asked = row.query && !proof.events.some((event) => event.kind === "user");
   const transcript = make(
     "div.transcript",
-    { tabindex: 0, role: "region", "aria-label": `${labelOf(arm)}: transcript` },
+    { tabindex: 0, role: "region", "aria-label": `${ARMS[arm].label}: transcript` },
     asked && eventOf({ kind: "user", title: "Query", parts: [row.query] }, marked),
     proof.problem && make("p.empty", {}, proof.problem),
     proof.events.map((event) => eventOf(event, marked)),
   );
   const choices = trialsOf(row, arm).map((other) => {
-    const choose = () => show({ chosen: { ...chosen, [arm]: other }, front: arm }, `.pane-${place} [aria-pressed=true]`);
+    const choose = () => show({ chosen: { ...chosen, [arm]: other }, front: arm }, `.pane.${arm} [aria-pressed=true]`);
     const button = trialButton(other, check, choose);
     button.setAttribute("aria-pressed", other === trial);
     return button;
   });
   return make(
-    `section.pane.pane-${place}.${tone}${arm === front ? ".front" : ""}`,
+    `section.pane.${arm}${arm === front ? ".front" : ""}`,
     {},
     make(
       "header.pane-head",
       {},
-      make("h3", {}, title),
+      make("h3", {}, ARMS[arm].title),
       choices.length > 1 && make("div.trials", {}, choices),
       make("small", {}, [`Trial ${trial.number}`, proof.particulars].filter(Boolean).join(" · ")),
     ),
