@@ -4,13 +4,14 @@ from pydantic import TypeAdapter
 
 from skilljudge.core.environment import EnvironmentSpec, Fixture
 from skilljudge.core.rules import Rule
-from skilljudge.core.scenario import Scenario
+from skilljudge.core.scenario import Assertion, Scenario
 from skilljudge.core.user import ScriptedUser
 
 
 def make_scenario(files=(), setup=None, follow_ups=(), checks=(), **keys):
     """A scenario from the keys of our own format."""
     fixtures = tuple(Fixture(**file) if isinstance(file, dict) else file for file in files)
+    keys["expected_behavior"] = TypeAdapter(tuple[Assertion, ...]).validate_python(keys.get("expected_behavior", ()))
     return Scenario(
         **{"id": "s", "query": "Do it.", **keys},
         user=ScriptedUser(tuple(follow_ups)),
