@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.sandbox.confine import Confinement, confined, sandbox_readiness
+from skilljudge.sandbox.confine import BACKENDS, sandbox_readiness
+from skilljudge.sandbox.policy import Policy
 from skilljudge.sandbox.process import run_process_sync
 from tests.support.agents import put
 from tests.support.environment import missing
@@ -16,11 +17,12 @@ def run(project):
         missing("bubblewrap")
 
     def run(script, readable=(), **rules):
-        confinement = Confinement(
-            writable=[project], readable=[*readable, Path(sys.prefix), Path(sys.base_prefix)], **rules
-        )
+        policy = Policy(writable=[project], readable=[*readable, Path(sys.prefix), Path(sys.base_prefix)], **rules)
         return run_process_sync(
-            confined(["sh", "-c", script], confinement, project), cwd=project, env=os.environ, timeout=60
+            BACKENDS["bubblewrap"].command_line(["sh", "-c", script], policy, project),
+            cwd=project,
+            env=os.environ,
+            timeout=60,
         )
 
     return run

@@ -176,6 +176,11 @@ class Agent(ABC):
         """The trial's name in its run, which is also its transcript's path there."""
         return f"{trial.scenario.id}/{self.spec.folder_name}/{trial.arm.name}-{trial.number}.jsonl"
 
+    @classmethod
+    def private_places(cls) -> list[Path]:
+        """Where the user's own copy keeps logins and skills. They are hidden from every agent."""
+        return []
+
     def version(self) -> str | None:
         return None
 

@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import asyncio
+import json
 import os
 import shlex
 import sys
@@ -17,6 +18,7 @@ from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress, last_words
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
+from skilljudge.core.skills.bundle import MCP_SERVER
 from skilljudge.sandbox.process import run_process
 
 _SETTINGS = ".claude/settings.json"
@@ -39,6 +41,8 @@ _HELPER_SECONDS = 300  # how long Claude Code itself keeps a helper's key
 class Claude(CliAgent):
     package = "@anthropic-ai/claude-code"
     how_to_log_in = "claude auth login, or export ANTHROPIC_API_KEY"
+    private = (".claude", ".claude.json")
+    home_variable = "CLAUDE_CONFIG_DIR"
     usual_skills_folder = ".claude/skills"
     limits_turns = True
     variables = (
@@ -68,7 +72,7 @@ class Claude(CliAgent):
             return "stored login"
         return "login not checked (keychain)" if sys.platform == "darwin" else None
 
-    async def move_in(self, home: Home) -> None:
+    async def copy_login(self, home: Home) -> None:
         user = _user_settings()
         # Claude Code reads instruction files in every folder above the workspace, whatever repository it is in.
         names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
@@ -101,6 +105,12 @@ class Claude(CliAgent):
             *(("--continue",) if turn else ()),
             *self.extra_arguments(),
         ]
+
+    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+        servers = {"mcpServers": {MCP_SERVER: {"type": "http", "url": url, "alwaysLoad": True}}}
+        arguments = ["--mcp-config", str(home.write(".claude/tools.json", json.dumps(servers)))]
+        arguments += ["--allowedTools", f"mcp__{MCP_SERVER}"]
+        return arguments + (["--append-system-prompt-file", home.write_guidance(guidance)] if guidance else [])
 
     def follow(self, event: Json, progress: Progress) -> None:
         match event["type"], event.get("subtype"):

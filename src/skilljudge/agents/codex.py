@@ -19,6 +19,7 @@ from skilljudge.agents.turn import Json, Progress
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import read_text
 from skilljudge.core.readiness import Readiness
+from skilljudge.core.skills.bundle import MCP_SERVER
 from skilljudge.sandbox.confine import sandbox_readiness
 
 _KEPT = (
@@ -32,6 +33,8 @@ _HIDES_DESCRIPTIONS = "omit_skill_descriptions"
 class Codex(CliAgent):
     package = "@openai/codex"
     how_to_log_in = "codex login, or export CODEX_API_KEY"
+    private = (".codex",)
+    home_variable = "CODEX_HOME"
     variables = ("CODEX_API_KEY", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT")
 
     def user_variables(self) -> dict[str, str]:
@@ -64,13 +67,13 @@ class Codex(CliAgent):
             return replace(state, detail=detail, mend="codex -c cli_auth_credentials_store=file login")
         return state
 
-    async def move_in(self, home: Home) -> None:
+    async def copy_login(self, home: Home) -> None:
         home.env.setdefault("CODEX_HOME", str(home.path / ".codex"))
         home.borrow(_user_folder() / "auth.json", ".codex/auth.json")
         home.secrets.learn({"key": home.env.get(_provider(_user_settings()).get("env_key", ""))})  # whatever its name
         _write_config(home, {})
 
-    def prepare(self, environment: Environment, home: Home) -> None:
+    def configure(self, environment: Environment, home: Home) -> None:
         # Its own sandbox cannot start within ours, nor where bubblewrap does not work: every command would fail.
         own_sandbox = not environment.confined and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
         mode = "workspace-write" if own_sandbox else "danger-full-access"
@@ -86,6 +89,20 @@ class Codex(CliAgent):
             *(("resume", "--last") if turn else ()),
             "-",
         ]
+
+    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+        server = {
+            "url": url,
+            "required": True,
+            "default_tools_approval_mode": "approve",
+            "omit_tools_from": ["deferred", "code_mode"],
+        }
+        settings = {f"mcp_servers.{MCP_SERVER}.{key}": value for key, value in server.items()}
+        settings |= {"developer_instructions": guidance} if guidance else {}
+        name = ".codex/config.toml"
+        added = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
+        home.write(name, added + (home.path / name).read_text(encoding="utf-8"))
+        return []
 
     def follow(self, event: Json, progress: Progress) -> None:
         match event["type"]:

@@ -38,6 +38,10 @@ class Command(ProgramAgent):
             home.env["AGENT_MODEL"] = self.spec.model
         return self.extra_arguments()
 
+    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+        home.env |= {"AGENT_MCP_URL": url, "AGENT_INSTRUCTIONS": home.write_guidance(guidance)}
+        return []
+
     def needs(self) -> Iterable[Path]:
         """It is the user's own code, which may import from the project or from beside its scripts."""
         scripts = (Path(word) for word in self.extra_arguments() if os.path.isfile(word))  # noqa: PTH113

@@ -11,6 +11,7 @@ from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, read_settings, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress
+from skilljudge.core.skills.bundle import MCP_SERVER
 
 _TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 # Its keys have been spelled both in snake case and in camel case.
@@ -23,6 +24,8 @@ _SESSION_BUS = "DBUS_SESSION_BUS_ADDRESS"
 class Copilot(CliAgent):
     package = "@github/copilot"
     how_to_log_in = "copilot login, or export COPILOT_GITHUB_TOKEN"
+    private = (".copilot", ".config/github-copilot")
+    home_variable = "COPILOT_HOME"
     usual_skills_folder = ".github/skills"
     variables = ("COPILOT_PROVIDER_*", "COPILOT_MODEL", "COPILOT_OFFLINE", "COPILOT_GH_HOST", "GH_HOST", *_TOKENS)
 
@@ -33,7 +36,7 @@ class Copilot(CliAgent):
             return "stored login"
         return "the login of gh" if os.access(_gh_folder() / "hosts.yml", os.R_OK) else None
 
-    async def move_in(self, home: Home) -> None:
+    async def copy_login(self, home: Home) -> None:
         for name in ("config.json", "settings.json"):
             settings = _user_settings(name)
             home.write_json(f".copilot/{name}", settings)
@@ -44,7 +47,7 @@ class Copilot(CliAgent):
             home.link(_gh_folder(), ".config/gh")
         home.env.setdefault("COPILOT_AUTO_UPDATE", "false")
 
-    def prepare(self, environment: Environment, home: Home) -> None:
+    def configure(self, environment: Environment, home: Home) -> None:
         if not environment.confined and _SESSION_BUS in os.environ:
             home.env[_SESSION_BUS] = os.environ[_SESSION_BUS]  # Linux keeps its keyring there
 
@@ -55,6 +58,13 @@ class Copilot(CliAgent):
             *(("--continue",) if turn else ()),
             *self.extra_arguments(),
         ]
+
+    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+        servers = {"mcpServers": {MCP_SERVER: {"type": "http", "url": url, "tools": ["*"]}}}
+        home.add_settings(".copilot/mcp-config.json", servers)
+        if guidance:
+            home.write(".copilot/copilot-instructions.md", guidance)
+        return []
 
     def follow(self, event: Json, progress: Progress) -> None:
         match event["type"]:

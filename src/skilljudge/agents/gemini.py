@@ -11,6 +11,7 @@ from skilljudge.agents.failures import failure
 from skilljudge.agents.logins import Home, only, read_settings, read_variables, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress
+from skilljudge.core.skills.bundle import MCP_SERVER
 
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
 _AUTH_BY_VARIABLE = {
@@ -23,6 +24,7 @@ _AUTH_BY_VARIABLE = {
 class Gemini(CliAgent):
     package = "@google/gemini-cli"
     how_to_log_in = "run gemini and sign in, or export GEMINI_API_KEY"
+    private = (".gemini",)
     usual_skills_folder = ".gemini/skills"
     limits_turns = True
     variables = (
@@ -43,7 +45,7 @@ class Gemini(CliAgent):
         auth = _auth(variables).get("selectedType")
         return f"{auth}, login not checked" if auth else None
 
-    async def move_in(self, home: Home) -> None:
+    async def copy_login(self, home: Home) -> None:
         for name in _LOGIN_FILES:
             home.borrow(_user_folder() / name, f".gemini/{name}")
         home.link_keychain()
@@ -51,7 +53,7 @@ class Gemini(CliAgent):
             home.link_gcloud()
         home.env.setdefault("NO_BROWSER", "true")
 
-    def prepare(self, environment: Environment, home: Home) -> None:
+    def configure(self, environment: Environment, home: Home) -> None:
         user = _user_settings()
         model = {"name": user["model"]} if isinstance(user.get("model"), str) else only(table_at(user, "model"), "name")
         settings = {
@@ -68,6 +70,12 @@ class Gemini(CliAgent):
             *(("--resume", "latest") if turn else ()),
             *self.extra_arguments(),
         ]
+
+    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+        home.add_settings(".gemini/settings.json", {"mcpServers": {MCP_SERVER: {"httpUrl": url, "trust": True}}})
+        if guidance:
+            home.write(".gemini/GEMINI.md", guidance)
+        return []
 
     def follow(self, event: Json, progress: Progress) -> None:
         if event["type"] != "result":

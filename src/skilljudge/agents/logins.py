@@ -65,6 +65,13 @@ class Home:
         self.secrets.learn(settings)
         return self.write(relative, json.dumps(settings, indent=1))
 
+    def add_settings(self, relative: str, settings: Mapping[str, Any]) -> None:
+        self.write(relative, json.dumps({**read_settings(self.path / relative), **settings}, indent=1))
+
+    def write_guidance(self, guidance: str) -> str:
+        """For a program that can be pointed at a file of instructions. Returns its path."""
+        return str(self.write(".agents/tools.md", guidance))
+
     def borrow(self, original: Path, relative: str) -> None:
         """Copy a stored login, if there is one, and keep the two alike."""
         if (content := _content(original)) is not None:

@@ -15,6 +15,7 @@ from skilljudge.agents.program import CliAgent
 from skilljudge.agents.turn import Json, Progress
 from skilljudge.core.files.data import parse_json
 from skilljudge.core.files.text import read_text
+from skilljudge.core.skills.bundle import MCP_SERVER
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _VARIABLE = re.compile(r"\{env:(\w+)\}")
@@ -38,6 +39,7 @@ _USUAL_PROVIDERS = ("anthropic", "openai", "google", "openrouter", "opencode")
 class OpenCode(CliAgent):
     package = "opencode-ai"
     how_to_log_in = "opencode auth login"
+    private = (".opencode", ".config/opencode", ".local/share/opencode")
     variables = tuple(
         f"OPENCODE_DISABLE_{part}" for part in ("MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "AUTOCOMPACT")
     )
@@ -60,7 +62,7 @@ class OpenCode(CliAgent):
         # With no login it falls back on a free hosted model. That is a provider that nobody named.
         return next(keys, "login not checked" if unchecked else None)
 
-    async def move_in(self, home: Home) -> None:
+    async def copy_login(self, home: Home) -> None:
         settings = _user_settings()
         home.write_json(".config/opencode/opencode.json", settings | {"autoupdate": False, "share": "disabled"})
         home.borrow(_login_file(), ".local/share/opencode/auth.json")
@@ -80,6 +82,14 @@ class OpenCode(CliAgent):
             *(("--continue",) if turn else ("--title", "Task")),  # with no title, it pays a model to write one
             *self.extra_arguments(),
         ]
+
+    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+        settings = {
+            "mcp": {MCP_SERVER: {"type": "remote", "url": url, "oauth": False}},
+            "instructions": [home.write_guidance(guidance)] if guidance else [],
+        }
+        home.add_settings(".config/opencode/opencode.json", settings)
+        return []
 
     def follow(self, event: Json, progress: Progress) -> None:
         match event["type"]:

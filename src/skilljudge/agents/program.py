@@ -39,11 +39,19 @@ class ProgramAgent(Agent):
     def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         """What follows the program's name. Turns count from 0."""
 
-    async def move_in(self, home: Home) -> None:
+    async def copy_login(self, home: Home) -> None:
         """Bring the user's login and provider settings into a new home, and nothing else of theirs."""
 
-    def prepare(self, environment: Environment, home: Home) -> None:
+    def configure(self, environment: Environment, home: Home) -> None:
         """Add what is only for a trial to the home."""
+
+    @abstractmethod
+    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+        """Tell it of the MCP server at `url`, and give it the bundles' guidance. Returns more arguments.
+
+        Guidance goes where it takes standing instructions: MCP has a field for it, but some cut that short or ignore
+        it. The tools may not be hidden behind a search, or only the arm whose guidance names them would know to look.
+        """
 
     def follow(self, event: Json, progress: Progress) -> None:
         """Note what a line of its output says of how the turn is going."""
@@ -55,23 +63,29 @@ class ProgramAgent(Agent):
     def program(self) -> str | None:
         """The program's full path, if it is there. One that the config gives as a path starts at the project."""
         name = os.path.expanduser(self.options.program or self.spec.name)  # noqa: PTH111
-        found = shutil.which(self.config.root / name if os.sep in name else name)
+        if os.sep in name:
+            name = str(self.config.root / name)
+        found = shutil.which(name)
         return str(Path(found).absolute()) if found else None
 
     def extra_arguments(self) -> list[str]:
         """Those of the config. The program starts in the workspace, so the project's files are named in full."""
-        words = (word.replace("{model}", self.spec.model or "") for word in self.options.args)
-        return [str(file) if os.path.isfile(file := self.config.root / word) else word for word in words]  # noqa: PTH113
+        arguments = []
+        for template in self.options.args:
+            word = template.replace("{model}", self.spec.model or "")
+            file = self.config.root / word
+            arguments.append(str(file) if os.path.isfile(file) else word)  # noqa: PTH113 (never raises)
+        return arguments
 
     def user_variables(self) -> dict[str, str]:
         """What it gets of the user's environment, and what the config adds."""
         return allowed((*self.variables, *self.options.pass_env), os.environ) | self.options.env
 
     @asynccontextmanager
-    async def at_home(self, folders: Folders, secrets: Secrets) -> AsyncIterator[Home]:
+    async def new_home(self, folders: Folders, secrets: Secrets) -> AsyncIterator[Home]:
         """A new home with the user's login in it, which is kept current for the length of the block."""
         home = Home(folders, furnish_home(folders) | self.user_variables(), secrets)
-        await self.move_in(home)
+        await self.copy_login(home)
         secrets.learn(home.env)
         keepers = [asyncio.ensure_future(login.keep_current()) for login in home.logins]
         try:
@@ -86,16 +100,16 @@ class ProgramAgent(Agent):
             return Stop("error", self.readiness().detail, fatal=True)
         if trial.max_turns and not self.limits_turns:
             log.warning("%s has no limit on turns, so max_turns does not hold for it.", self.spec.name)
-        async with self.at_home(environment.folders, out.secrets) as home, serving_tools(trial, out) as tools:
-            self.prepare(environment, home)
-            for_tools = tools.hand_over(home)
+        async with self.new_home(environment.folders, out.secrets) as home, serving_tools(trial, out) as tools:
+            self.configure(environment, home)
+            for_tools = tools.hand_over(home, self.connect_tools)
             async for turn, text in trial.turns(out):
                 argv = [program, *self.arguments(trial, home, turn), *for_tools]
                 argv = await in_thread(partial(environment.command_line, argv, home.env, [*home.linked, *self.needs()]))
                 stop = await Turn(trial, out, home, self.follow).take(argv, text)
                 if stop.ending not in ("completed", None):
                     break
-        stop = tools.review(stop)
+        stop = tools.review(stop, must_connect=isinstance(self, CliAgent))
         if stop.fatal and any(login.renewed for login in home.logins):
             # It lost a race to renew the token. The winner's is there now, so this is worth another try.
             return replace(stop, fatal=False, rate_limited=True)
@@ -107,15 +121,27 @@ class CliAgent(ProgramAgent):
 
     package: str  # on npm
     how_to_log_in: str
+    private: tuple[str, ...]  # its own files and folders below the user's home
+    home_variable: str | None = None  # with which the user may have moved them
+
+    @classmethod
+    def private_places(cls) -> list[Path]:
+        places = [Path.home() / name for name in cls.private]
+        if cls.home_variable and os.environ.get(cls.home_variable):
+            places.append(Path(os.environ[cls.home_variable]))
+        return places
 
     @abstractmethod
     def login(self) -> str | None:
         """Where its login or key comes from; None if it plainly has none."""
 
     def version(self) -> str | None:
-        answer = self._version_answer(program) if (program := self.program()) else None
-        found = _VERSION.search(answer.stdout) if answer and answer.exit_code == 0 else None
-        return found[0] if found else None
+        program = self.program()
+        if program is None:
+            return None
+        answer = self._version_answer(program)
+        found = _VERSION.search(answer.stdout)
+        return found[0] if found and answer.exit_code == 0 else None
 
     def readiness(self) -> Readiness:
         name, install = str(self.spec), f"npm install -g {self.package}"
@@ -124,7 +150,8 @@ class CliAgent(ProgramAgent):
             return Readiness(name, False, missing, install)
         if self.options.program and self.login() is None:
             return Readiness(name, True, f"{program}, login not checked")  # a wrapper may bring its own
-        if (answer := self._version_answer(program)).exit_code != 0 and not self.options.program:
+        answer = self._version_answer(program)
+        if answer.exit_code != 0 and not self.options.program:
             said = last_words(answer.stderr or answer.stdout, 200) or "`--version` gave no answer"
             return Readiness(name, False, f"does not start: {said}", install)
         version = self.version() or "unknown version"

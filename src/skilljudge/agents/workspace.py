@@ -8,18 +8,20 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from skilljudge.agents.allowlist import furnish_home
+from skilljudge.agents.allowlist import furnish_home, search_path
 from skilljudge.agents.base import Environment, Recording, Trial
-from skilljudge.agents.boundary import command_line
+from skilljudge.agents.table import AGENTS
 from skilljudge.agents.turn import last_words
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import ToolCall
 from skilljudge.core.facts import Transcript
 from skilljudge.core.skills.stage import stage_skills
+from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.changes import MAX_FILES, Snapshot
-from skilljudge.sandbox.confine import uses_bubblewrap
+from skilljudge.sandbox.confine import choose_backend
 from skilljudge.sandbox.paths import inside
+from skilljudge.sandbox.policy import Hidden, agent_policy, hidden_from_agent, named_places
 from skilljudge.sandbox.process import in_thread, run_process
 from skilljudge.sandbox.workspace import Folders, new_folders, place_fixtures, start_repository
 from skilljudge.transcripts.extract.shell import SimpleCommand, simple_commands
@@ -31,16 +33,16 @@ _OUTPUT_FLAGS = {"curl": re.compile(r"--output|-[a-zA-Z]*o"), "wget": re.compile
 
 @asynccontextmanager
 async def open_workspace(trial: Trial, config: Config, out: Recording) -> AsyncIterator[Environment]:
-    confined = uses_bubblewrap(config.sandbox)
+    backend = choose_backend(config.sandbox)
     async with new_folders([Path.home(), config.root]) as folders:
-        yield Workspace(trial, config, out, folders, confined)
+        yield Workspace(trial, config, out, folders, backend)
 
 
 class Workspace(Environment):
-    def __init__(self, trial: Trial, config: Config, out: Recording, folders: Folders, confined: bool) -> None:
+    def __init__(self, trial: Trial, config: Config, out: Recording, folders: Folders, backend: Backend) -> None:
         super().__init__(trial, config, out, folders)
-        self.confined = confined
-        out.metadata.settings["sandbox"] = "bubblewrap" if confined else "none"
+        self._backend, self.confined = backend, backend.confines
+        out.metadata.settings["sandbox"] = backend.name
         out.metadata.workspace = str(folders.workspace)
 
     async def set_up(self) -> None:
@@ -78,7 +80,19 @@ class Workspace(Environment):
             raise InputError(f"setup exited with code {done.exit_code}" + (f": {said}" if said else ""))
 
     def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
-        return command_line(self, argv, env, needs) if self.confined else list(argv)
+        if not self.confined:
+            return list(argv)
+        programs = [Path(argv[0]), *search_path()]
+        policy = agent_policy(self.hidden(), self.folders, programs, [*needs, *named_places(argv[1:], env)])
+        return self._backend.command_line(argv, policy, self.folders.workspace)
+
+    def hidden(self) -> Hidden:
+        scenario = self.trial.scenario
+        skills = (*self.trial.skills, *self.trial.arm.skills)
+        suite = [*filter(None, [scenario.source]), *(skill.folder for skill in skills)]
+        bundles = [bundle.folder for bundle in scenario.tools.bundles if bundle.folder]  # they may be installed
+        homes = [place for agent in AGENTS.values() for place in agent.private_places()]
+        return hidden_from_agent(self.config, suite, [*bundles, self.out.path.absolute().parent], homes)
 
     def record_changes(self, transcript: Transcript | None) -> None:
         metadata, workspace = self.out.metadata, self.folders.workspace

@@ -20,7 +20,7 @@ from skilljudge.llm.provider import count
 from skilljudge.llm.retries import Retrier
 
 if TYPE_CHECKING:
-    from skilljudge.agents.environment import CleanCli
+    from skilljudge.agents.table import CleanCli
 
 _MOST_AT_ONCE = 4  # each is a process of some hundred megabytes
 _PLAN_IS_SPENT = re.compile(r"usage limit|hit your \w* ?limit", re.I)
@@ -115,7 +115,7 @@ class CliModel:
         """Nothing outlives a request."""
 
     async def _attempt(self, request: Request, bill: list[Usage]) -> str:
-        from skilljudge.agents.environment import clean_cli
+        from skilljudge.agents.table import clean_cli
         from skilljudge.agents.turn import last_words
         from skilljudge.sandbox.process import run_process
 

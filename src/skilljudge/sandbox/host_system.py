@@ -12,6 +12,7 @@ from pathlib import Path
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
+from skilljudge.sandbox.bubblewrap import bwrap
 
 # Of /var, only what package managers need: the rest holds the machine's own data.
 _SYSTEM = (
@@ -80,13 +81,14 @@ def overlay_works() -> bool:
 def _overlay_works(program: str) -> bool:
     """Older bubblewraps lack the option, and a kernel may refuse it, as it often does within a container."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        probe = [program, "--ro-bind", "/", "/"]
+        options = ["--ro-bind", "/", "/"]
         for name in ("usr", "etc"):
             upper, work = (tempfile.mkdtemp(dir=scratch) for _ in range(2))
-            probe += ["--overlay-src", f"/{name}", "--overlay", upper, work, f"/{name}"]
+            options += ["--overlay-src", f"/{name}", "--overlay", upper, work, f"/{name}"]
         try:
             os.mknod(Path(scratch, "removed"), stat.S_IFCHR, 0)
-            return subprocess.run([*probe, "--", program, "--version"], capture_output=True, timeout=30).returncode == 0
+            probe = bwrap(options, [program, "--version"])
+            return subprocess.run(probe, capture_output=True, timeout=30).returncode == 0
         except (OSError, subprocess.TimeoutExpired):
             return False
 

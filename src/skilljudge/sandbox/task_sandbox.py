@@ -2,17 +2,17 @@
 
 import logging
 import os
-import shutil
 import subprocess
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import Protocol
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
 from skilljudge.core.readiness import Readiness
-from skilljudge.sandbox.confine import sandbox_readiness
+from skilljudge.sandbox.bubblewrap import ISOLATION, Bubblewrap, bwrap
 from skilljudge.sandbox.host_system import (
     host_environment,
     host_folders,
@@ -27,21 +27,26 @@ from skilljudge.sandbox.layer import ROOT, Layer, Originals, Place
 from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.process import Finished, in_thread, run_process
 from skilljudge.sandbox.workspace import Folders, new_folders
-from skilljudge.suites.task.model import Task
 
 log = logging.getLogger(__name__)
 
 # Enough for a package manager, and nothing that reaches beyond files and users.
 _RIGHTS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL")
-_ISOLATION = (
-    *("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
-    *(word for right in _RIGHTS for word in ("--cap-add", f"CAP_{right}")),
-)
 _USUAL_FOLDERS = ("/root", "/home", "/opt", "/run", "/var/log/apt", "/var/cache/apt/archives/partial")
 _SHARED_FOLDERS = ("/tmp", "/var/tmp")
 _STARTERS = ("/bin/sh", "/bin/bash", "/bin/dash", "/usr/bin/env", "/etc/ld.so.preload", "/bin", "/lib", "/lib64")
 _READ_ONLY = "the system folders are read-only, as overlays need bubblewrap 0.11 and a kernel that allows them"
 _OUTPUT_LIMIT = 256 * 1024
+
+
+class Task(Protocol):
+    """What a sandbox needs to know of its task."""
+
+    folder: Path
+    image: str | None
+    snapshot: str | None
+    rootfs: str | None
+    cwd: str
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Loan:
 
 
 def task_sandbox_readiness() -> Readiness:
-    found = sandbox_readiness("bubblewrap")
+    found = Bubblewrap().readiness()
     if found.ready:
         return found
     way_out = "run the task with Harbor and `skilljudge grade` its job folder"
@@ -166,7 +171,18 @@ class TaskSandbox:
         loans: Iterable[Loan] = (),
     ) -> list[str]:
         """`env` overrides what the program inherits. None removes a variable."""
-        layer, mounts = self._layer, list[str | Path | Place]()
+        options: list[str | PurePath] = [*ISOLATION, "--unshare-uts"]
+        for right in _RIGHTS:
+            options += ["--cap-add", f"CAP_{right}"]
+        if os.getuid():
+            options += ["--unshare-user", "--uid", "0", "--gid", "0"]
+        options += [*self._mounts(loans), "--chdir", cwd]
+        for name, value in env.items():
+            options += ["--unsetenv", name] if value is None else ["--setenv", name, value]
+        return bwrap(options, argv, network)
+
+    def _mounts(self, loans: Iterable[Loan]) -> list[str | PurePath]:
+        layer, mounts = self._layer, list[str | PurePath]()
         for number, place in enumerate(sorted({*layer.uppers, *layer.lowers, *self._read_only})):
             if place != ROOT:
                 Layer({ROOT: layer.upper(ROOT)}, {}).make_folder(place)  # a program may have put a link in its way
@@ -186,16 +202,10 @@ class TaskSandbox:
             mounts += ["--bind" if loan.writable else "--ro-bind", loan.source, self._mount_point(loan)]
         for place in (Place("/proc"), Place("/dev")):
             layer.make_folder(place)
-        words = [
-            *(shutil.which("bwrap") or "bwrap", *_ISOLATION),
-            *(("--unshare-user", "--uid", "0", "--gid", "0") if os.getuid() else ()),
-            *(() if network else ("--unshare-net",)),
-            *(*mounts, "--proc", "/proc", "--dev", "/dev", "--chdir", cwd),
-            *(word for device in self._devices for word in ("--dev-bind", device, f"/dev/{device.name}")),
-            *(word for name, value in env.items() if value is None for word in ("--unsetenv", name)),
-            *(word for name, value in env.items() if value is not None for word in ("--setenv", name, value)),
-        ]
-        return [*map(str, words), "--", *argv]
+        mounts += ["--proc", "/proc", "--dev", "/dev"]
+        for device in self._devices:
+            mounts += ["--dev-bind", device, f"/dev/{device.name}"]
+        return mounts
 
     def _mount_point(self, loan: Loan) -> Place:
         layer = self._layer

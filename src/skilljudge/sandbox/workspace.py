@@ -12,7 +12,6 @@ from pathlib import Path
 from skilljudge.core.environment import Fixture
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
-from skilljudge.sandbox.confine import temp_folders
 from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.process import in_thread
 
@@ -38,6 +37,11 @@ class Folders:
     def make(self) -> None:
         for folder in (self.workspace, self.home, self.temp):
             folder.mkdir()
+
+
+def temp_folders() -> list[Path]:
+    """The machine's folders for temporary files, the preferred one first."""
+    return list(dict.fromkeys(real(Path(name)) for name in (tempfile.gettempdir(), "/tmp", "/var/tmp")))
 
 
 @asynccontextmanager

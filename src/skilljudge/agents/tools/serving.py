@@ -1,6 +1,6 @@
 """A trial's bundles, served to an agent that is a program."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from skilljudge.agents.base import Recording, Stop, Trial
 from skilljudge.agents.logins import Home
-from skilljudge.agents.tools.handover import TO_CLI, to_command
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.core.errors import InputError
 from skilljudge.core.skills.bundle import bundle_called
@@ -35,21 +34,21 @@ class Served:
     server: "ToolServer | None" = None
     url: str = ""
 
-    def hand_over(self, home: Home) -> list[str]:
+    def hand_over(self, home: Home, connect: Callable[[Home, str, str], list[str]]) -> list[str]:
         """Tell the agent of the tools, once its home is prepared. Returns more arguments for its program."""
         if self.server is None:
             return []
         if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in home.env):
             direct = [home.env.get("no_proxy") or home.env.get("NO_PROXY"), "127.0.0.1"]
             home.env |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, direct)))
-        return TO_CLI.get(self.agent, to_command)(home, self.url, self.toolbox.guidance)
+        return connect(home, self.url, self.toolbox.guidance)
 
-    def review(self, stop: Stop) -> Stop:
+    def review(self, stop: Stop, must_connect: bool) -> Stop:
         """A trial is no measurement if the agent never got the tools, or if it called them unseen."""
         stop, agent = self.toolbox.review(stop), self.agent
         if self.server is None or stop.ending not in (None, "completed", "limit"):
             return stop
-        if agent in TO_CLI and not self.server.listed:
+        if must_connect and not self.server.listed:
             return Stop("error", f"{agent} never connected to the MCP server, so it had none of the tools")
         if (unseen := self._unseen_calls()) > 0:
             return Stop("error", f"the tools answered {unseen} more calls than the transcript shows")

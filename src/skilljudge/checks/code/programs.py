@@ -14,12 +14,11 @@ from skilljudge.checks.interruption import run
 from skilljudge.core.config import Config
 from skilljudge.core.files.paths import real
 from skilljudge.core.results.outcome import Outcome
-from skilljudge.sandbox.confine import Confinement, confined, sandbox_readiness
+from skilljudge.sandbox.confine import named_backend
 from skilljudge.sandbox.paths import inside
+from skilljudge.sandbox.policy import code_policy, installation
 from skilljudge.sandbox.process import Argv, Finished
 
-_SYSTEM = re.compile(r"usr|s?bin|lib\w*|etc|opt|nix|snap|dev|proc|sys|tmp|run")
-_SYSTEM_SECRETS = ("shadow", "gshadow", "ssh", "ssl/private", "environment", "npmrc", "pip.conf")
 _LARGEST_FILE_BLOCKS = 2 * 1024 * 1024  # 1 GB, or 2 where the shell counts in kilobytes
 _NOT_STARTED = (126, 127)
 
@@ -84,14 +83,11 @@ def run_parser(argv: Argv, cwd: Path, config: Config, stdin: str = "") -> Finish
     return _in_time(done, argv, timeout)
 
 
-def can_confine(config: Config) -> bool:
-    return config.sandbox != "none" and sandbox_readiness("bubblewrap").ready
-
-
 def require_confinement(config: Config) -> None:
-    if config.sandbox != "none" and not (bubblewrap := sandbox_readiness("bubblewrap")).ready:
-        mend = f"{bubblewrap.mend}, or " if bubblewrap.mend else ""
-        raise Missing("a working bubblewrap", f"{mend}pass --sandbox none to run the agent's code with your rights")
+    found = named_backend(config.sandbox).readiness()
+    if not found.ready:
+        mend = f"{found.mend}, or " if found.mend else ""
+        raise Missing(f"a working {found.name}", f"{mend}pass --sandbox none to run the agent's code with your rights")
 
 
 def run_untrusted(
@@ -110,16 +106,12 @@ def run_untrusted(
         (scratch / name).mkdir(exist_ok=True)
     limits = f"ulimit -d {config.machine.memory_mb * 1024}; ulimit -f {_LARGEST_FILE_BLOCKS}; ulimit -c 0"
     command: Argv = ["/bin/sh", "-c", f'{{ {limits}; }} 2>/dev/null; exec "$@"', "sh", *argv]
-    if config.sandbox != "none":
-        opened = [*installation(Path(argv[0])), *readable]
-        private = (real(Path.home()), real(config.root))
-        opened = [path for path in opened if not any(place.is_relative_to(real(path)) for place in private)]
-        hidden = [entry for entry in Path("/").iterdir() if not _SYSTEM.fullmatch(entry.name)]
-        hidden += [*private, *(Path("/etc", name) for name in _SYSTEM_SECRETS)]
-        command = confined(command, Confinement([scratch], opened, hidden, temp=scratch / "tmp"), folder)
+    backend = named_backend(config.sandbox)
+    policy = code_policy(scratch, config.root, [*installation(Path(argv[0])), *readable])
+    command = backend.command_line(command, policy, folder)
     environment = {**plain_environment(scratch / "home"), "TMPDIR": str(scratch / "tmp"), **(env or {})}
     done = run(command, cwd=folder, env=environment, timeout=timeout or config.machine.timeout)
-    if done.stderr.startswith("bwrap: ") or (done.exit_code in _NOT_STARTED and done.stderr.startswith("sh: ")):
+    if backend.refused(done.stderr) or (done.exit_code in _NOT_STARTED and done.stderr.startswith("sh: ")):
         raise broken(f"{Path(argv[0]).name} did not start: {last_words(done)}")
     return done
 
@@ -130,16 +122,6 @@ def require_ending(done: Finished, what: str, timeout: float) -> None:
         raise Unmeasured(Outcome.broke("agent", f"{what} did not end within {timeout:g} s, and was stopped"))
     if done.exit_code < 0 or done.exit_code - 128 in (6, 9, 11, 15, 25):
         raise Unmeasured(Outcome.broke("agent", f"{what} was ended by a signal, perhaps at a limit on memory or files"))
-
-
-def installation(program: Path) -> list[Path]:
-    """What a program needs of the place where it is installed. Not all of it: `~/.cargo` holds credentials."""
-    places = []
-    for path in {program, real(program)} if program.is_absolute() else ():
-        places += [path, *(above for above in path.parents if above.name == "node_modules")]
-        if path.parent.name == "bin":
-            places += [path.parent, *(path.parent.parent / name for name in ("lib", "lib64", "libexec", "pyvenv.cfg"))]
-    return places
 
 
 def interpreters() -> list[Path]:

@@ -15,6 +15,8 @@ from typing import Any, Self
 
 from skilljudge.agents.allowlist import NETWORK, allowed
 from skilljudge.core.errors import InputError
+from skilljudge.sandbox.confine import BACKENDS
+from skilljudge.sandbox.policy import OFFLINE
 from skilljudge.sandbox.process import run_process
 from skilljudge.sandbox.redact import redact
 from skilljudge.sandbox.workspace import new_folders
@@ -22,8 +24,6 @@ from skilljudge.suites.golden.case import Settings
 from skilljudge.suites.golden.reply import OUTPUT_LIMIT, Reply, read_reply
 
 _CHILD = (sys.executable, "-P", "-m", "skilljudge.suites.golden.child")
-# The mocks hold only for Python's own sockets. This also stops a C library, or a program that the subject starts.
-_NO_NETWORK = ("bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", "--")
 _FOR_SKILLS = ("PATH", "LANG", "LC_*", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "SKILLWARE_SKILL_PATH")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh")
 _LEAST_SECONDS_TO_LOAD = 60
@@ -71,7 +71,9 @@ class Subject:
         mocks = [mock.model_dump(by_alias=True, exclude_unset=True) for mock in settings.http]
         job = {**job, "kind": self.kind, "target": self.target, "live": conditions.live, "http": mocks}
         offline = self.kind != "command" and not conditions.live
-        argv = (*_NO_NETWORK, *_CHILD) if offline and conditions.bubblewrap else _CHILD
+        # The mocks hold only for Python's own sockets. This also stops a C library, or a program that is started.
+        backend = BACKENDS["bubblewrap" if offline and conditions.bubblewrap else "none"]
+        argv = backend.command_line(_CHILD, OFFLINE, Path.cwd())
         async with self._environment(conditions) as own:
             # A real key that was asked for wins over a case's stand-in.
             env = own | settings.env | allowed(conditions.pass_env, os.environ)

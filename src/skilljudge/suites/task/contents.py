@@ -4,12 +4,14 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
 from skilljudge.core.files.text import read_text
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.read import find_skills
 from skilljudge.suites.task.dockerfile import Copy, Stage, read_dockerfile
 
 _GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -24,6 +26,13 @@ class Item:
     mode: int | None = None
     of_skill: bool = False
     into: str | None = None  # its name, should the target turn out to be a folder
+
+
+def task_skills(environment: Path) -> tuple[Skill, ...]:
+    """Those in `skills/`, or else anywhere in the environment. No link in one may lead to the tests or solution."""
+    folder = environment / "skills" if (environment / "skills").is_dir() else environment
+    found = find_skills(folder) if folder.is_dir() else ()
+    return tuple(replace(skill, project=environment) for skill in found)
 
 
 def read_environment(environment: Path, cwd: str | None = None) -> Stage:

@@ -6,14 +6,14 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from skilljudge.agents.base import Environment, Recording, Stop, Trial
-from skilljudge.agents.boundary import answers, private_places
-from skilljudge.agents.task_boundary import TaskBoundary
 from skilljudge.agents.workspace import Workspace
 from skilljudge.core.config import Config
 from skilljudge.core.environment import REFERENCE_AGENTS
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import Evaluation, Verification
+from skilljudge.sandbox.bubblewrap import Bubblewrap
 from skilljudge.sandbox.host_system import host_environment
+from skilljudge.sandbox.loans import agent_command_line
 from skilljudge.sandbox.process import Finished, run_process
 from skilljudge.sandbox.task_sandbox import TaskSandbox, task_sandbox
 from skilljudge.suites.task.model import Task, script_command
@@ -31,14 +31,15 @@ async def open_task(task: Task, trial: Trial, config: Config, out: Recording) ->
 
 class TaskEnvironment(Workspace):
     def __init__(self, trial: Trial, config: Config, out: Recording, task: Task, sandbox: TaskSandbox) -> None:
-        super().__init__(trial, config, out, sandbox.folders, confined=True)
+        super().__init__(trial, config, out, sandbox.folders, Bubblewrap())
         self._task, self._sandbox = task, sandbox
         self._passed = {name: os.environ[name] for name in config.task_env if name in os.environ}
         out.metadata.workspace = str(sandbox.cwd)
 
     async def fill(self) -> None:
         self.out.secrets.learn(self._passed)
-        self._sandbox.hide([*answers(self), *private_places(self)])
+        hidden = self.hidden()
+        self._sandbox.hide(hidden.answers | hidden.private)
         await self._place_files_and_skills()
         await self._sandbox.link(str(self.folders.workspace), self._task.cwd)  # the CLIs' settings name it
         self._sandbox.before_agent()
@@ -67,8 +68,8 @@ class TaskEnvironment(Workspace):
         return doubts
 
     def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
-        boundary = TaskBoundary(self, self._sandbox, variables(self._task, self._task.agent, self._passed))
-        return boundary(argv, env, needs)
+        task_env = variables(self._task, self._task.agent, self._passed)
+        return agent_command_line(self._sandbox, self.hidden(), task_env, argv, env, needs)
 
     async def run_solution(self) -> tuple[str, Finished] | None:
         task, sandbox = self._task, self._sandbox

@@ -13,11 +13,10 @@ from skilljudge.core.metadata import Evaluation, evaluation_of
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.skills.stage import staged_files
 from skilljudge.sandbox.protocol import Sandbox
-from skilljudge.suites.task.contents import Item, items_of, read_environment
+from skilljudge.suites.task.contents import Item, items_of, read_environment, task_skills
 from skilljudge.suites.task.dockerfile import USUAL_PATH
 from skilljudge.suites.task.model import Phase, Task, script_command
 from skilljudge.suites.task.read import SOLUTION_FOLDERS, VERIFIER_FOLDERS
-from skilljudge.suites.task.skills import task_skills
 
 _REWARDS = "/logs/verifier"
 _REWARD_BYTES = 1024 * 1024

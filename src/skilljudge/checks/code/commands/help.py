@@ -10,7 +10,8 @@ from typing import ClassVar
 from skilljudge.checks.code import programs
 from skilljudge.checks.code.report import broken
 from skilljudge.core.config import Config
-from skilljudge.sandbox.confine import Confinement, confined
+from skilljudge.sandbox.confine import named_backend
+from skilljudge.sandbox.policy import Policy, installation
 from skilljudge.sandbox.process import Argv, run_process_sync
 
 _FLAG = re.compile(r"(?<![\w/-])(--(?:\[no-\])?[A-Za-z\d][\w-]*|-[A-Za-z?][\w-]*)")
@@ -147,8 +148,9 @@ class Program:
             env = programs.plain_environment(folder) | {"COLUMNS": "200", "MANWIDTH": "2000", "PAGER": "cat"}
             env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
             env["PYTHONUSERBASE"] = site.getuserbase()
-            if programs.can_confine(self.config):
-                argv = confined(argv, Confinement([folder], programs.installation(self.path)), folder)
+            backend = named_backend(self.config.sandbox)
+            if backend.readiness().ready:
+                argv = backend.command_line(argv, Policy([folder], installation(self.path)), folder)
             done = run_process_sync(argv, cwd=folder, env=env, timeout=_SECONDS)
         if done.timed_out:
             raise broken(f"{self.name} did not print its help within {_SECONDS} s")

@@ -15,6 +15,7 @@ from skilljudge.checks.code import programs
 from skilljudge.checks.code.packages import Registry, Wanted, cached_folder
 from skilljudge.checks.code.report import Missing, broken
 from skilljudge.core.config import Config
+from skilljudge.sandbox.policy import installation
 from skilljudge.sandbox.process import Finished
 from skilljudge.sandbox.redact import redact
 
@@ -187,7 +188,7 @@ def run_cargo(
     if fetched.vendor:
         options += ["--offline", "--config", 'source.crates-io.replace-with="fetched"']
         options += ["--config", f"source.fetched.directory={_inline(str(fetched.vendor))}"]
-    readable = [*programs.installation(rust.rustc), rust.sysroot / "lib", *filter(None, (fetched.vendor, built))]
+    readable = [*installation(rust.rustc), rust.sysroot / "lib", *filter(None, (fetched.vendor, built))]
     env = {
         **rust.environment,
         **_BUILD_TOOL,
