@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from skilljudge.core.concurrency import run_sync
-from skilljudge.core.config import Config, load_config
+from skilljudge.core.config import Config, SandboxMode, load_config
 from skilljudge.core.results.records import TrialResult
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grade import grade_transcripts
@@ -42,7 +42,7 @@ class Settings(TypedDict, total=False):
     max_turns: int
     max_cost: float
     fail_under: float
-    sandbox: Literal["auto", "bubblewrap", "none"]
+    sandbox: SandboxMode
     strict: bool
     live: bool
     jobs: int

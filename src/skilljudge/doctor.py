@@ -14,7 +14,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.readiness import Readiness
 from skilljudge.judge.panel import judge_readiness
-from skilljudge.sandbox.confine import sandbox_readiness
+from skilljudge.sandbox.confine import BACKENDS, named_backend
 from skilljudge.suites.project import Project
 
 FORMAT_VERSION = 1
@@ -53,9 +53,9 @@ def examine(config: Config) -> Checkup:
             pool, lambda spec: agent_readiness(find_agent(spec, config)), config.agent, (*clis, *config.agents)
         )
         judges = _group(pool, partial(judge_readiness, config=config), config.judge, _JUDGES)
-    sandboxes = [Item(sandbox_readiness("bubblewrap"), config.sandbox == "bubblewrap")]
-    if not sandboxes[0].readiness.ready or config.sandbox == "none":
-        sandboxes.append(Item(sandbox_readiness("none"), config.sandbox != "bubblewrap"))
+    sandboxes = [Item(one.readiness(), config.sandbox == name) for name, one in BACKENDS.items() if one.confines]
+    if config.sandbox == "none" or not named_backend(config.sandbox).readiness().ready:
+        sandboxes.append(Item(BACKENDS["none"].readiness(), config.sandbox in ("auto", "none")))
     return Checkup({"agents": agents, "judges": judges, "toolchains": toolchains.result(), "sandboxes": sandboxes})
 
 

@@ -47,7 +47,7 @@ def _require_launch(config: Config, scenarios: Sequence[Scenario], agents: Seque
     if agents:
         kinds = {type(scenario.environment): scenario.environment for scenario in scenarios}
         _require(item for environment in kinds.values() for item in environment.readiness(config))
-    if config.sandbox == "bubblewrap":
+    if config.sandbox != "auto":
         _require([sandbox_readiness(config.sandbox)])
 
 

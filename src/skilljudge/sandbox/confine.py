@@ -26,13 +26,14 @@ def sandbox_readiness(mode: SandboxMode) -> Readiness:
     return found
 
 
-def choose_backend(mode: SandboxMode) -> Backend:
-    """The back end for a trial. Where `auto` cannot confine, it says so."""
+def choose_backend(mode: SandboxMode, warn: bool = True) -> Backend:
+    """The back end for a trial. Where `auto` cannot confine, it is the host."""
     backend = named_backend(mode)
     found = backend.readiness()
     if found.ready:
         return backend
     if mode != "auto":
         raise InputError(f"--sandbox {mode}: {found.detail}. Try: {found.mend or '--sandbox none'}")
-    log.warning("%s, so the agent runs with your rights: it can read and change your files.", found.detail)
+    if warn:
+        log.warning("%s, so the agent runs with your rights: it can read and change your files.", found.detail)
     return BACKENDS["none"]

@@ -15,6 +15,7 @@ from typing import Any, Self
 
 from skilljudge.agents.allowlist import NETWORK, allowed
 from skilljudge.core.errors import InputError
+from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.confine import BACKENDS
 from skilljudge.sandbox.policy import OFFLINE
 from skilljudge.sandbox.process import run_process
@@ -36,7 +37,7 @@ class Conditions:
     timeout: float
     live: bool = False
     pass_env: Sequence[str] = ()
-    bubblewrap: bool = False
+    backend: Backend = BACKENDS["none"]
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Subject:
         job = {**job, "kind": self.kind, "target": self.target, "live": conditions.live, "http": mocks}
         offline = self.kind != "command" and not conditions.live
         # The mocks hold only for Python's own sockets. This also stops a C library, or a program that is started.
-        backend = BACKENDS["bubblewrap" if offline and conditions.bubblewrap else "none"]
+        backend = conditions.backend if offline else BACKENDS["none"]
         argv = backend.command_line(_CHILD, OFFLINE, Path.cwd())
         async with self._environment(conditions) as own:
             # A real key that was asked for wins over a case's stand-in.

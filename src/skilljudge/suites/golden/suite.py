@@ -22,7 +22,7 @@ from skilljudge.core.results.cache import digest
 from skilljudge.core.results.outcome import Outcome
 from skilljudge.core.scenario import Check, EndStateGrader, GradingContext, Scenario, Selection
 from skilljudge.core.trial import AgentSpec
-from skilljudge.sandbox.confine import sandbox_readiness
+from skilljudge.sandbox.confine import choose_backend
 from skilljudge.sandbox.process import Excerpt
 from skilljudge.sandbox.redact import redact
 from skilljudge.suites.golden.case import GoldenCase
@@ -66,12 +66,8 @@ def _conditions(
     for name in pass_env:
         if not allowed([name], os.environ):
             log.warning("--pass-env %s: no such variable is set", name)
-    bubblewrap = False
-    if not (live or only_commands or config.sandbox == "none"):
-        readiness = sandbox_readiness("bubblewrap")
-        if not (bubblewrap := readiness.ready) and config.sandbox == "bubblewrap":
-            raise InputError(f"--sandbox bubblewrap: {readiness.detail}. Try: {readiness.mend or '--sandbox none'}")
-    return Conditions(config.timeout or _USUAL_TIMEOUT, live, pass_env, bubblewrap)
+    backend = choose_backend("none" if live or only_commands else config.sandbox, warn=False)
+    return Conditions(config.timeout or _USUAL_TIMEOUT, live, pass_env, backend)
 
 
 class _CaseScenario(Scenario):
