@@ -93,7 +93,7 @@ print("I was told:", open(os.environ["AGENT_INSTRUCTIONS"]).read()[:50])
 def test_call_that_the_transcript_hides_is_an_error_and_no_pass(project):
     put(project / "agent.py", CALLS_UNSEEN)
     put(project / "skilljudge.toml", f'[agents.own]\nprogram = "{sys.executable}"\nargs = ["agent.py"]\n')
-    launched, transcript = launch_once("own", tools=Toolset((installed_bundle("office/gmail_handler"),)))
+    launched, transcript = launch_once("own", tools=Toolset(bundles=(installed_bundle("office/gmail_handler"),)))
     assert f"How to use the tool {MAIL}" in transcript.read_text()
     assert launched.metadata.ending == "error"
     assert "the transcript shows" in launched.metadata.ending_reason
@@ -103,7 +103,7 @@ def test_cli_that_never_connects_is_an_error(model, monkeypatch, home):
     monkeypatch.setitem(serving.TO_CLI, "claude", lambda *_: [])
     model.play([{"steps": [{"text": "I have no way to send mail."}]}])
     agent = point_at(model, "claude", monkeypatch, home)
-    launched, _ = launch_once(agent, tools=Toolset((installed_bundle("office/gmail_handler"),)))
+    launched, _ = launch_once(agent, tools=Toolset(bundles=(installed_bundle("office/gmail_handler"),)))
     assert launched.metadata.ending == "error"
     assert "never connected" in launched.metadata.ending_reason
 
@@ -121,5 +121,5 @@ def test_server_is_reached_past_the_users_proxy(model, monkeypatch, project):
     monkeypatch.setenv("http_proxy", model.url)
     put(project / "agent.py", CALLS_UNSEEN)
     put(project / "skilljudge.toml", f'[agents.own]\nprogram = "{sys.executable}"\nargs = ["agent.py"]\n')
-    _, transcript = launch_once("own", tools=Toolset((installed_bundle("office/gmail_handler"),)))
+    _, transcript = launch_once("own", tools=Toolset(bundles=(installed_bundle("office/gmail_handler"),)))
     assert "I was told" in transcript.read_text()

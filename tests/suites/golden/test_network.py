@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from skilljudge.sandbox.confine import BACKENDS
 from tests.support.environment import need
 from tests.support.golden import call, function
 
@@ -103,5 +104,5 @@ def test_with_bubblewrap_a_program_that_the_subject_starts_has_no_network(server
         def f(url):
             return subprocess.run([sys.executable, "-c", f"import urllib.request as r; r.urlopen({url!r})"]).returncode
     """
-    assert (call(function(source), server.url, bubblewrap=True).output, server.hits) == (1, 0)
+    assert (call(function(source), server.url, backend=BACKENDS["bubblewrap"]).output, server.hits) == (1, 0)
     assert (call(function(source), server.url).output, server.hits) == (0, 1)
