@@ -62,6 +62,7 @@ def test_data_examples_parse_and_scenarios_load_without_a_warning(text, caplog):
 
 
 @pytest.mark.parametrize("code", blocks("python", [REPO / "docs" / "python-api.md"]))
+@pytest.mark.slow
 def test_the_python_example_runs(code, example_suite):
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -74,6 +75,7 @@ def test_the_readme_shows_real_output(cli, example_suite):
     assert [part for part in shown.split("...\n") if part not in done.stdout] == []
 
 
+@pytest.mark.slow
 def test_the_command_reference_is_current():
     assert write_commands.PAGE.read_text(encoding="utf-8") == write_commands.page(), "run `make docs`"
 

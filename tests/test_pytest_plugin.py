@@ -10,6 +10,8 @@ import pytest
 from tests.support.judges import LoopbackJudge
 from tests.support.suite import ASSERTION, Replaying, fair_judge, scenario
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def agent(monkeypatch):

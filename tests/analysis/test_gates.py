@@ -67,6 +67,7 @@ def test_only_a_drop_beyond_noise_is_a_regression(before, after, status):
 
 
 @pytest.mark.parametrize(("scenarios", "trials"), [(20, 1), (10, 5), (2, 20)])
+@pytest.mark.slow
 def test_a_run_against_its_twin_seldom_fails(scenarios, trials):
     rng, pairs = random.Random(scenarios), 500
     made = {letter: suite(*[letter * trials] * scenarios) for letter in "PF"}

@@ -95,6 +95,7 @@ WORLDS = {
 
 @pytest.mark.parametrize("trials", [1, 5])
 @pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.slow
 def test_lift_interval_covers_the_truth_on_suites_of_twenty(world, trials):
     rng, (rates, truth) = random.Random(f"{world}{trials}"), WORLDS[world]
     covered = 0
@@ -107,6 +108,7 @@ def test_lift_interval_covers_the_truth_on_suites_of_twenty(world, trials):
 
 @pytest.mark.parametrize(("scenarios", "trials"), [(5, 1), (8, 3), (20, 1), (20, 5), (60, 1)])
 @pytest.mark.parametrize("shape", [0.3, 50], ids=["easy and hard scenarios", "coin tosses"])
+@pytest.mark.slow
 def test_identical_arms_are_seldom_called_different(scenarios, trials, shape):
     rng = random.Random(f"{scenarios}{trials}{shape}")
     different = 0

@@ -30,6 +30,7 @@ def cases(text):
 
 
 @pytest.mark.parametrize("file", sorted((EXAMPLES / "skillware").iterdir()), ids=lambda file: file.stem)
+@pytest.mark.slow
 def test_the_skillware_examples_pass_by_the_command_that_heads_them(cli, file):
     shutil.copytree(EXAMPLES, "examples/golden")
     heading = file.read_text().replace("\\\n#", "").partition("\n")[0]
@@ -39,6 +40,7 @@ def test_the_skillware_examples_pass_by_the_command_that_heads_them(cli, file):
     assert [trial["status"] for trial in trials] == ["pass"] * file.read_text().count("\n  - id: ")
 
 
+@pytest.mark.slow
 def test_a_policy_corpus_passes_and_one_wrong_expectation_fails_it(cli):
     shutil.copytree(EXAMPLES / "cache_policy", "cache_policy")
     done = cli("golden", *POLICY, "--out", "run")
@@ -129,6 +131,7 @@ def test_long_integers_stay_whole_in_the_verdict_and_the_transcript(cli):
     assert all(str(wei) in event.text for event in read_transcript(Path(trial["transcript"])).events)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_keeps_what_was_done():
     subject = function("import time\ndef f(n):\n if n: open('waiting', 'w'); time.sleep(600)\n return n")
     file = cases("- {input: 0, expected: 0}\n- {input: 1, expected: 1}")

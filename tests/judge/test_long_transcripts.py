@@ -28,6 +28,7 @@ def finds_proof(asked):
 
 
 @pytest.mark.parametrize("as_one_message", [False, True])
+@pytest.mark.slow
 def test_proof_or_violation_in_the_middle_of_two_megabytes_is_found(judge, as_one_message):
     texts = [*filler(1_000_000, "a"), PROOF, *filler(1_000_000, "b")]
     judge.answer = finds_proof

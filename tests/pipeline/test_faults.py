@@ -47,6 +47,7 @@ def write_transcripts(dice):
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai"])
+@pytest.mark.slow
 def test_faults_and_kills_end_with_the_verdicts_of_a_clean_run(cli, judge, provider):
     dice = random.Random(provider)
     write_transcripts(dice)

@@ -192,6 +192,7 @@ def test_a_refused_key_stops_the_run_and_the_same_command_carries_on(cli, judge,
     assert (done.returncode, len(json.loads(done.stdout)["trials"])) == (0, 12)
 
 
+@pytest.mark.slow
 def test_a_key_in_the_environment_selects_no_provider(judge, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")

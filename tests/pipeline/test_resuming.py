@@ -30,6 +30,7 @@ def hanging():
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_after_a_stop_the_same_command_launches_only_what_did_not_finish(agent, how):
     agent.plays(skilled="good good hang good")
     process = start("run", "--trials", 4, "--jobs", 1, "--out", "out", "--json")
@@ -46,6 +47,7 @@ def test_after_a_stop_the_same_command_launches_only_what_did_not_finish(agent, 
     assert run.as_json()["incomplete"] is None
 
 
+@pytest.mark.slow
 def test_a_second_command_cannot_write_to_the_same_run(agent):
     agent.plays(skilled="hang")
     process = start("run", "--out", "out")

@@ -54,6 +54,7 @@ def test_no_expression_reaches_a_shell_and_nothing_is_installed_by_a_name_that_i
         assert "Set the repository variable SKILLJUDGE_SOURCE" in done.stdout
 
 
+@pytest.mark.slow
 def test_the_run_and_report_steps_work_and_take_their_inputs_as_text(agent, tmp_path):
     agent.plays(skilled="bad", baseline="bad")
     steps = steps_of(write_workflows(load_config())[1])

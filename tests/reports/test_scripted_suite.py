@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import skilljudge
 from skilljudge.reports.wording import DIAGNOSES
 from tests.support.judges import LoopbackJudge
@@ -20,6 +22,7 @@ PLAYS = {
 }
 
 
+@pytest.mark.slow
 def test_a_scripted_suite_produces_each_diagnosis(cli, monkeypatch):
     agent = Replaying()
     agent.stream("misled", load("money"), say(BAD))

@@ -48,7 +48,7 @@ def leave_out_of_quick(what):
 
 def need(program):
     """The path of a program. An agent CLI or compiler that we pin is never taken from the machine."""
-    if program in SLOW_PROGRAMS:
+    if program in SLOW_PROGRAMS or program == "bwrap":  # a test that asks for it builds whole sandboxes
         leave_out_of_quick(program)
     path = str(PINNED) if program in _ONLY_PINNED else scrubbed("/")["PATH"]
     return shutil.which(program, path=path) or missing(program)

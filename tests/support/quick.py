@@ -1,7 +1,8 @@
 """`pytest --quick`: the tests that need no agent CLI, compiler, model, browser, Ray or registry.
 
-A test is left out if it calls `need` for such a program, or is marked `slow` or `registry`. One that starts such a
-program without saying so fails, and the local judge's model is not to be found.
+A test is left out if it calls `need` for such a program or for bubblewrap, or is marked `slow` or `registry`. One that
+starts such a program without saying so fails, and the local judge's model is not to be found. Property tests try fewer
+examples, and commands run in forks.
 """
 
 import multiprocessing
@@ -14,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 from tests.support import environment
 from tests.support.forks import modules_to_import_ahead, run_skilljudge, start_afresh
@@ -25,6 +27,9 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     environment.quick = config.getoption("quick")
+    if environment.quick:
+        settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
+        settings.load_profile("quick")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -64,7 +69,7 @@ def nothing_slow(request, home, monkeypatch):
 @cache
 def _fork_server():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", *modules_to_import_ahead()])
+    context.set_forkserver_preload(["pytest", "anthropic.resources.messages", *modules_to_import_ahead()])
     return context
 
 

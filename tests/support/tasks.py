@@ -7,13 +7,14 @@ from pathlib import Path
 import skilljudge
 from skilljudge.sandbox.task_sandbox import task_sandbox_readiness
 from tests.support.agents import put
-from tests.support.environment import REPO, missing
+from tests.support.environment import REPO, missing, need
 
 TASKS = REPO / "tests" / "data" / "tasks"
 SOLVES_LEDGER = r"printf '2.34\n2.36\n' > /root/output/rounded.txt"
 
 
 def need_sandbox():
+    need("bwrap")
     if not task_sandbox_readiness().ready:
         missing("a working bubblewrap")
 
