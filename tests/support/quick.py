@@ -15,7 +15,6 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
 
 from tests.support import environment
 from tests.support.forks import modules_to_import_ahead, run_skilljudge, start_afresh
@@ -28,6 +27,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     environment.quick = config.getoption("quick")
     if environment.quick:
+        from hypothesis import settings  # not above, as each fork imports this module
+
         settings.register_profile("quick", settings.get_profile("seeded"), max_examples=15)
         settings.load_profile("quick")
 
