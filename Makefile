@@ -76,8 +76,9 @@ constraints: $(BIN)/uv  ## Pin the versions that pyproject.toml now needs
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras --group dev \
 		pyproject.toml --output-file constraints.txt
 
-docs: .venv/.product  ## Write the command reference again
+docs: .venv/.product  ## Write the command reference and the scenarios' schema again
 	$(BIN)/python docs/write_commands.py
+	$(BIN)/python docs/write_schema.py
 
 oldest: tools  ## Run the tests on the oldest versions that pyproject.toml allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/oldest

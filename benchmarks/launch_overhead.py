@@ -22,10 +22,8 @@ from skilljudge.agents.base import Trial
 from skilljudge.agents.launch import launch
 from skilljudge.agents.table import find_agent
 from skilljudge.core.config import load_config
-from skilljudge.core.environment import EnvironmentSpec, Fixture
-from skilljudge.core.scenario import Scenario
-from skilljudge.core.skills.read import load_skills
-from skilljudge.core.trial import Arm
+from skilljudge.core.scenario import Arm, EnvironmentSpec, Fixture, Scenario
+from skilljudge.core.skills.model import load_skills
 from skilljudge.sandbox.confine import sandbox_readiness
 from tests.support.agents import launch_once, load_step, point_at, put, put_skill, shell_step
 from tests.support.environment import scrubbed

@@ -15,8 +15,7 @@ from skilljudge.pipeline.plan import plan_baseline, plan_run
 from skilljudge.pipeline.runner import run_plan
 from skilljudge.reports.transcript import show_document
 from skilljudge.suites.pairing import Pairing
-from skilljudge.suites.project import Project, select_to_launch
-from skilljudge.suites.select import list_document, problems_among
+from skilljudge.suites.project import Project, list_document, problems_among, select_to_launch
 from skilljudge.transcripts.extract.extraction import read_facts
 
 StrPath = str | os.PathLike[str]

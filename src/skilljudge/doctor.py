@@ -11,8 +11,7 @@ from skilljudge.agents.program import CliAgent
 from skilljudge.agents.table import AGENTS, find_agent
 from skilljudge.checks.machine import toolchain_readiness
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import InputError, Readiness
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.sandbox.confine import BACKENDS, named_backend
 from skilljudge.suites.project import Project

@@ -10,13 +10,11 @@ from skilljudge.analysis.scores import mean_reward
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import absolute
 from skilljudge.core.metadata import Evaluation
+from skilljudge.sandbox.backend import Sandbox
 from skilljudge.sandbox.process import Finished
-from skilljudge.sandbox.protocol import Sandbox
 from skilljudge.sandbox.task_sandbox import task_sandbox
-from skilljudge.suites.task.manifest import read_manifest
 from skilljudge.suites.task.model import Resources, Task
-from skilljudge.suites.task.read import read_task
-from skilljudge.suites.task.settings import read_settings
+from skilljudge.suites.task.read import read_manifest, read_settings, read_task
 from skilljudge.suites.task.steps import evaluate_task, set_up_task
 
 __all__ = [

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import skilljudge
-from skilljudge.agents.failures import failure
+from skilljudge.agents.base import failure
 from skilljudge.agents.launch import agent_readiness
 from skilljudge.agents.table import find_agent
 from skilljudge.core.config import load_config

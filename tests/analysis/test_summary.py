@@ -147,7 +147,7 @@ def test_json_is_plain_and_says_what_is_scripted_or_provisional():
 
 
 def test_the_summary_imports_nothing_heavy():
-    code = "import sys, skilljudge.reports.terminal_summary; print(*sys.modules)"
+    code = "import sys, skilljudge.reports.terminal; print(*sys.modules)"
     loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert "skilljudge.analysis.summary" in loaded
     assert not loaded & {"numpy", "scipy", "jinja2", "anthropic", "openai"}

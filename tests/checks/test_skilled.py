@@ -4,7 +4,7 @@ import pytest
 
 from skilljudge.checks.skilled import Companion, companion_named, is_skilled_only
 from skilljudge.core.scenario import Assertion
-from skilljudge.core.skills.read import find_skills
+from skilljudge.core.skills.model import find_skills
 from tests.support.agents import put, put_skill
 
 

@@ -1,5 +1,5 @@
 from skilljudge.core.config import Config, load_config
-from skilljudge.core.skills.read import find_skills
+from skilljudge.core.skills.model import find_skills
 from skilljudge.lint.descriptions import check_descriptions
 from skilljudge.routing.route import route
 

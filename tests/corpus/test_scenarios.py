@@ -2,7 +2,7 @@ import json
 
 from jsonschema import Draft202012Validator
 
-from skilljudge.scenarios.schema import scenario_schema
+from docs.write_schema import scenario_schema
 
 
 def test_every_public_eval_file_lists_its_cases(cli, corpus):

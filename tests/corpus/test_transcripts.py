@@ -8,7 +8,7 @@ import pytest
 from skilljudge.core.metadata import Metadata, write_metadata
 from skilljudge.reports.transcript import show_document
 from skilljudge.transcripts.extract.extraction import read_facts
-from skilljudge.transcripts.formats.atif_writer import to_atif
+from skilljudge.transcripts.formats.atif import to_atif
 from skilljudge.transcripts.read import find_transcripts, read_transcript
 from skilljudge.transcripts.recover import recover
 

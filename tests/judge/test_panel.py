@@ -7,7 +7,7 @@ import pytest
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Usage
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.judge.panel import judge_readiness, tally
 from tests.judge.grading import PROOF, SPECS, grade, grade_all, in_turn, questions, said, statuses
 from tests.support.judges import error, fail_all, pass_all, verdict

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from skilljudge.core.skills.read import find_skills
+from skilljudge.core.skills.model import find_skills
 from skilljudge.lint.skill_spec import check_skills
 from skilljudge.suites.governed.offer import installed_folders
 from tests.support.agents import put

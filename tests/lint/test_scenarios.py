@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.config import load_config
-from skilljudge.core.skills.read import load_skills
+from skilljudge.core.skills.model import load_skills
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
 from tests.support.agents import put
 from tests.support.suites import load, write_skill

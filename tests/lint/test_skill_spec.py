@@ -2,9 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from skilljudge.core.skills.read import find_skills
-from skilljudge.lint.links import check_links
-from skilljudge.lint.skill_spec import check_skills
+from skilljudge.core.skills.model import find_skills
+from skilljudge.lint.skill_spec import check_links, check_skills
 from tests.support.agents import put
 from tests.support.suites import write_skill
 

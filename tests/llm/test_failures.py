@@ -3,7 +3,7 @@ from email.utils import formatdate
 
 import pytest
 
-from skilljudge.llm.failures import Rejected, TooLong, Transient, classify
+from skilljudge.llm.retries import Rejected, TooLong, Transient, classify
 
 
 @pytest.mark.parametrize(

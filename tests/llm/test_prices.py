@@ -2,7 +2,7 @@ import pytest
 
 from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
-from skilljudge.llm.prices import cost_of
+from skilljudge.llm.base import cost_of
 
 USED = Usage(input_tokens=100_000, cached_tokens=40_000, output_tokens=10_000)
 

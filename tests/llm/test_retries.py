@@ -1,9 +1,7 @@
 import asyncio
 
 from skilljudge.llm import retries
-from skilljudge.llm.failures import Transient
-from skilljudge.llm.limits import Limiter
-from skilljudge.llm.retries import Retrier
+from skilljudge.llm.retries import Limiter, Retrier, Transient
 
 
 def test_concurrency_backs_off_under_a_rate_limit_and_recovers(monkeypatch):

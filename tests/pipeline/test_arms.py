@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.config import load_config
-from skilljudge.core.skills.read import find_skills
-from skilljudge.core.trial import Arm
+from skilljudge.core.scenario import Arm
+from skilljudge.core.skills.model import find_skills
 from skilljudge.pipeline.plan import plan_run
 from skilljudge.pipeline.runner import run_plan
 from skilljudge.suites.project import select_to_launch

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from skilljudge.authoring.workflows import write_workflows
+from skilljudge.authoring.init import write_workflows
 from skilljudge.core.config import load_config
 from skilljudge.core.errors import InputError
 from tests.support.environment import need

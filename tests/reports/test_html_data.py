@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from skilljudge.core.results.run_folder import content_digest
 from skilljudge.reports.html.page import render
-from skilljudge.reports.html.passages import passage
-from skilljudge.reports.html.proof import proof
+from skilljudge.reports.html.proof import passage, proof
 from tests.support.graded import check, quoted, report_of, trial
 from tests.support.streams import call, claude_stream, say
 

@@ -5,11 +5,11 @@ import tempfile
 
 import pytest
 
-from skilljudge.core.environment import Fixture
 from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import inside
+from skilljudge.core.scenario import Fixture
 from skilljudge.sandbox import changes
 from skilljudge.sandbox.changes import Snapshot
-from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.workspace import new_folders, place_fixtures, start_repository
 from tests.support.agents import put
 from tests.support.environment import need

@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.config import STATE_FOLDER, Config
-from skilljudge.core.results.baseline_record import read_record
-from skilljudge.core.results.calibrations import saved_calibrations
+from skilljudge.core.results.labels import saved_calibrations
 from skilljudge.core.results.records import FORMAT_VERSION
-from skilljudge.core.results.run_folder import RunFolder, content_digest
+from skilljudge.core.results.run_folder import RunFolder, content_digest, read_record
 from tests.support.judges import LoopbackJudge
 from tests.support.suite import fair_judge
 

@@ -4,7 +4,7 @@ import pytest
 
 from skilljudge.core.config import load_config
 from skilljudge.core.errors import InputError
-from skilljudge.suites.select import problems_among, select
+from skilljudge.suites.project import problems_among, select
 from tests.support.agents import put
 from tests.support.suites import ids, load, write_skill
 

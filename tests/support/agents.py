@@ -10,8 +10,8 @@ from skilljudge.agents.base import Trial
 from skilljudge.agents.launch import launch
 from skilljudge.agents.table import find_agent
 from skilljudge.core.config import load_config
-from skilljudge.core.skills.read import load_skills
-from skilljudge.core.trial import Arm
+from skilljudge.core.scenario import Arm
+from skilljudge.core.skills.model import load_skills
 from tests.support.environment import TOOLS, need
 from tests.support.scenarios import make_scenario
 

@@ -2,10 +2,8 @@
 
 from pydantic import TypeAdapter
 
-from skilljudge.core.environment import EnvironmentSpec, Fixture
 from skilljudge.core.rules import Rule
-from skilljudge.core.scenario import Assertion, Scenario
-from skilljudge.core.user import ScriptedUser
+from skilljudge.core.scenario import Assertion, EnvironmentSpec, Fixture, Scenario, ScriptedUser
 
 
 def make_scenario(files=(), setup=None, follow_ups=(), checks=(), **keys):

@@ -6,7 +6,7 @@ import pytest
 
 from skilljudge.core.config import load_config
 from skilljudge.core.errors import InputError
-from skilljudge.core.skills.read import load_skills
+from skilljudge.core.skills.model import load_skills
 from skilljudge.suites.read import load_scenarios, read_scenario_file
 from tests.support.agents import put
 

@@ -5,7 +5,7 @@ import pytest
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Usage
 from skilljudge.transcripts.extract.extraction import read_facts
-from skilljudge.transcripts.formats.atif_writer import to_atif
+from skilljudge.transcripts.formats.atif import to_atif
 from skilljudge.transcripts.formats.builder import arguments_text
 from skilljudge.transcripts.read import read_transcript
 from tests.support.streams import call, claude_stream, say

@@ -12,7 +12,7 @@ from skilljudge.core.errors import InputError
 from skilljudge.reports.transcript import show_document
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.extract.skill_text import skill_text_events
-from skilljudge.transcripts.formats.atif_writer import to_atif
+from skilljudge.transcripts.formats.atif import to_atif
 from tests.support.streams import call, claude_stream
 from tests.transcripts.samples import SAMPLES, STREAMS, lines
 

@@ -1,5 +1,6 @@
 """What the launcher works with: a trial, its agent, its environment, and the recording of what happens."""
 
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
@@ -10,20 +11,36 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from skilljudge.core.config import AgentConfig, Config
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.events import Ending
 from skilljudge.core.facts import Transcript
 from skilljudge.core.metadata import Metadata
-from skilljudge.core.readiness import Readiness
-from skilljudge.core.scenario import Scenario
+from skilljudge.core.scenario import AgentSpec, Arm, Scenario
 from skilljudge.core.skills.model import Skill
-from skilljudge.core.trial import AgentSpec, Arm
 from skilljudge.sandbox.process import Finished, in_thread
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
 from skilljudge.transcripts.read import read_transcript
 
 DEFAULT_TIMEOUT = 30 * 60
+
+REFUSED = (401, 403)
+_BUSY = (429, 503, 529)
+_STATUS = re.compile(r"(?:status|error|HTTP|code)\W{0,4}(?:code\W{1,3})?([45]\d\d)\b", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"credit balance is too low|insufficient_quota|quota exceeded\. check your plan", re.IGNORECASE)
+_RATE_LIMIT = re.compile(
+    r"rate.?limit|too many requests|overloaded|high demand|RESOURCE_EXHAUSTED|usage limit|hit your \w* ?limit"
+    r"|exhausted your .{0,20}(quota|capacity)",
+    re.IGNORECASE,
+)
+_HOPELESS = re.compile(
+    r"not logged in|please run /login|(failed|unable) to authenticate|authentication[ _](failed|error)|unauthori[sz]ed"
+    r"|no authentication|(set an|invalid) auth method|(invalid|incorrect|missing) (x-)?api.key"
+    r"|api.key (is )?(not valid|missing)|missing environment variable|ProviderAuthError|sign in again"
+    r"|model.?not.?found|(unknown|invalid) model|issue with the selected model"
+    r"|model\b.{0,80}(does not exist|is not (available|supported|found))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -187,3 +204,18 @@ class Agent(ABC):
     def logs(self, home: Path) -> Iterable[Path]:
         """What it left in the trial's home that tells more than its transcript."""
         return ()
+
+
+def status_in(message: str) -> int | None:
+    stated = _STATUS.search(message)
+    return int(stated[1]) if stated else None
+
+
+def failure(reason: str, status: int | None = None) -> Stop:
+    """The stop for an error that an agent reported, with the HTTP status behind it where that is known."""
+    status = status or status_in(reason)
+    if _NO_CREDIT.search(reason):
+        return Stop("error", reason, fatal=True)
+    if status in _BUSY or _RATE_LIMIT.search(reason):
+        return Stop("error", reason, rate_limited=True)
+    return Stop("error", reason, fatal=status in (*REFUSED, 402, 404) or bool(_HOPELESS.search(reason)))

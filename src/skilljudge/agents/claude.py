@@ -10,10 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.allowlist import NETWORK, allowed
-from skilljudge.agents.base import Stop, Trial
-from skilljudge.agents.failures import failure
-from skilljudge.agents.logins import Home, only, read_settings, replace_file, table_at, user_folder
+from skilljudge.agents.base import Stop, Trial, failure
+from skilljudge.agents.logins import NETWORK, Home, allowed, only, read_settings, replace_file, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress, last_words
 from skilljudge.core.errors import InputError

@@ -10,15 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.base import Environment, Stop, Trial
-from skilljudge.agents.failures import failure, status_in
-from skilljudge.agents.logins import Home, only, read_variables, table_at, user_folder
+from skilljudge.agents.base import Environment, Stop, Trial, failure, status_in
+from skilljudge.agents.logins import Home, allowed, only, read_variables, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.files.text import read_text
-from skilljudge.core.readiness import Readiness
 from skilljudge.core.skills.bundle import MCP_SERVER
 from skilljudge.sandbox.confine import sandbox_readiness
 

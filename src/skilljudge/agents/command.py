@@ -1,14 +1,19 @@
-"""Any program that the config names."""
+"""The agents that are no CLI: any program that the config names, and the two that test a task and not a skill."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from skilljudge.agents.base import Trial
+import orjson
+
+from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
 from skilljudge.agents.logins import Home
 from skilljudge.agents.program import ProgramAgent
 from skilljudge.core.config import CONFIG_NAME
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import Readiness
+from skilljudge.core.events import Event, ToolCall, ToolResult
+from skilljudge.core.facts import Transcript
+from skilljudge.transcripts.formats.atif import to_atif
 
 
 class Command(ProgramAgent):
@@ -46,3 +51,33 @@ class Command(ProgramAgent):
         """It is the user's own code, which may import from the project or from beside its scripts."""
         scripts = (Path(word) for word in self.extra_arguments() if os.path.isfile(word))  # noqa: PTH113
         return [self.config.root, *(script.absolute().parent for script in scripts)]
+
+
+class Nop(Agent):
+    """It does nothing."""
+
+    def readiness(self) -> Readiness:
+        return Readiness(str(self.spec), True, "built in, for tasks")
+
+    async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
+        return self._record(trial, out, [], Stop("completed"))
+
+    def _record(self, trial: Trial, out: Recording, events: list[Event], stop: Stop) -> Stop:
+        transcript = Transcript("atif", events, "completed", query=trial.scenario.query, agent=self.spec.name)
+        out.write(orjson.dumps(to_atif(transcript)) + b"\n")
+        return stop
+
+
+class Oracle(Nop):
+    """It runs the task's reference solution. If that fails, the verifier still has the last word."""
+
+    async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
+        solution = await environment.run_solution()
+        if solution is None:
+            return Stop("error", "the oracle needs a task with a solution")
+        script, done = solution
+        result = ToolResult(1, done.exit_code == 0, done.exit_code)
+        call = ToolCall("solve", "Bash", "shell", {"command": script}, command=script, result=result)
+        events = [Event(0, "tool_call", script, call), Event(1, "tool_result", done.stdout + done.stderr, call)]
+        late = Stop("interrupted", f"timed out after {trial.timeout:g} s", left_state=True)
+        return self._record(trial, out, events, late if done.timed_out else Stop("completed"))

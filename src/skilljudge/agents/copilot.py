@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.base import Environment, Stop, Trial
-from skilljudge.agents.failures import failure
+from skilljudge.agents.base import Environment, Stop, Trial, failure
 from skilljudge.agents.logins import Home, read_settings, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress

@@ -6,16 +6,14 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial
-from skilljudge.agents.failures import failure
+from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial, failure
 from skilljudge.agents.workspace import open_workspace
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.facts import Transcript
 from skilljudge.core.files.paths import real
 from skilljudge.core.metadata import Metadata, metadata_path, write_metadata
-from skilljudge.core.readiness import Readiness
-from skilljudge.core.skills.stage import skills_version
+from skilljudge.core.skills.model import skills_version
 from skilljudge.sandbox.process import in_thread
 from skilljudge.transcripts.recover import recover
 

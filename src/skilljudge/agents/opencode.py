@@ -7,10 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.allowlist import allowed
-from skilljudge.agents.base import Stop, Trial
-from skilljudge.agents.failures import failure
-from skilljudge.agents.logins import Home, only, read_settings, table_at, user_folder
+from skilljudge.agents.base import Stop, Trial, failure
+from skilljudge.agents.logins import Home, allowed, only, read_settings, table_at, user_folder
 from skilljudge.agents.program import CliAgent
 from skilljudge.agents.turn import Json, Progress
 from skilljudge.core.files.data import parse_json

@@ -14,13 +14,11 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from skilljudge.agents.allowlist import allowed, furnish_home
-from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
-from skilljudge.agents.failures import REFUSED, status_in
-from skilljudge.agents.logins import Home
+from skilljudge.agents.base import REFUSED, Agent, Environment, Recording, Stop, Trial, status_in
+from skilljudge.agents.logins import Home, allowed, furnish_home
 from skilljudge.agents.tools.serving import serving_tools
 from skilljudge.agents.turn import Json, Progress, Turn, last_words
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import Readiness
 from skilljudge.sandbox.process import Finished, in_thread, run_process_sync
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders

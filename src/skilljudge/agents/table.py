@@ -9,15 +9,14 @@ from skilljudge.agents.api.agent import Api
 from skilljudge.agents.base import Agent
 from skilljudge.agents.claude import Claude
 from skilljudge.agents.codex import Codex
-from skilljudge.agents.command import Command
+from skilljudge.agents.command import Command, Nop, Oracle
 from skilljudge.agents.copilot import Copilot
 from skilljudge.agents.gemini import Gemini
 from skilljudge.agents.opencode import OpenCode
 from skilljudge.agents.program import CliAgent
-from skilljudge.agents.reference import Nop, Oracle
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, suggest
-from skilljudge.core.trial import AgentSpec
+from skilljudge.core.scenario import AgentSpec
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import new_folders, start_repository
 

@@ -9,8 +9,7 @@ from typing import Any
 
 import orjson
 
-from skilljudge.agents.base import Recording, Stop, Trial
-from skilljudge.agents.failures import REFUSED, failure
+from skilljudge.agents.base import REFUSED, Recording, Stop, Trial, failure
 from skilljudge.agents.logins import Home
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, MEGABYTE
 from skilljudge.sandbox.process import Excerpt, started

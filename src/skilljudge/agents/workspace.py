@@ -8,19 +8,19 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from skilljudge.agents.allowlist import furnish_home, search_path
 from skilljudge.agents.base import Environment, Recording, Trial
+from skilljudge.agents.logins import furnish_home, search_path
 from skilljudge.agents.table import AGENTS
 from skilljudge.agents.turn import last_words
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import ToolCall
 from skilljudge.core.facts import Transcript
-from skilljudge.core.skills.stage import stage_skills
+from skilljudge.core.files.paths import inside
+from skilljudge.core.skills.model import stage_skills
 from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.changes import MAX_FILES, Snapshot
 from skilljudge.sandbox.confine import choose_backend
-from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.policy import Hidden, agent_policy, hidden_from_agent, named_places
 from skilljudge.sandbox.process import in_thread, run_process
 from skilljudge.sandbox.workspace import Folders, new_folders, place_fixtures, start_repository

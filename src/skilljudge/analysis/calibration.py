@@ -8,7 +8,7 @@ from pathlib import Path
 from skilljudge.analysis.agreement import Agreement
 from skilljudge.core.events import Usage
 from skilljudge.core.results.labels import Label
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from skilljudge.checks.code.report import Missing, Unmeasured
 from skilljudge.core.config import CONFIG_NAME, Config
-from skilljudge.core.errors import InputError
-from skilljudge.core.readiness import Readiness
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.errors import InputError, Readiness
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Check, Grader, GradingContext, Scenario
 
 if TYPE_CHECKING:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from skilljudge.core.scenario import Assertion
-from skilljudge.core.skills.model import Skill
-from skilljudge.core.skills.stage import staged_files
+from skilljudge.core.skills.model import Skill, staged_files
 
 _USE = (
     r"(?:load|invok|consult|activat|trigger|call|us|read|open|launch|select|pick|appl(?:y|i))(?:e?s|e?d|e|ing)?"

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from skilljudge.checks.skilled import Companion
 from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts, same_skill
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import GradingContext
 
 

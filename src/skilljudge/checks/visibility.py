@@ -2,7 +2,7 @@
 
 from skilljudge.core.events import BlindSpot
 from skilljudge.core.facts import Facts
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 
 _WORDS: dict[BlindSpot, str] = {
     "tool_events": "the agent's tool calls",

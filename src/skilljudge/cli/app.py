@@ -15,7 +15,6 @@ COMMANDS = "run baseline grade show list check report calibrate review golden ro
 
 EXIT_USAGE = 2
 EXIT_BROKEN = 3
-EXIT_INTERRUPTED = 130
 
 
 def _print_version(asked: bool) -> None:

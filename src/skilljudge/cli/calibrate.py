@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option
 
 from skilljudge.cli import options
-from skilljudge.cli.output import print_json
+from skilljudge.cli.conclude import print_json
 
 
 def command(

@@ -1,12 +1,13 @@
-"""How a command that grades ends: its output and its exit code."""
+"""How a command ends: its output and its exit code."""
 
+import json
 import logging
+import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
-from skilljudge.cli.output import print_json
 from skilljudge.core.errors import InputError, display_path
 
 if TYPE_CHECKING:
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
     from skilljudge.pipeline.plan import Plan
 
 log = logging.getLogger(__name__)
+
+
+def print_json(document: Any) -> None:
+    """Print the one document that `--json` promises."""
+    json.dump(document, sys.stdout, indent=2)
+    sys.stdout.write("\n")
 
 
 def conclude(run: "Finished", show: Callable[["Finished"], None] | None = None) -> NoReturn:
@@ -48,10 +55,10 @@ def _print(run: "Finished") -> None:
 def launch(plan: "Plan", dry_run: bool, retry_errors: bool) -> None:
     """Carry out a plan, or only print it."""
     from skilljudge.core.concurrency import run_sync
-    from skilljudge.pipeline.preflight import check_readiness
+    from skilljudge.pipeline.plan import check_readiness
     from skilljudge.pipeline.runner import run_plan
     from skilljudge.reports.console import open_console
-    from skilljudge.reports.plan import print_plan
+    from skilljudge.reports.terminal import print_plan
 
     if not dry_run:
         conclude(run_sync(run_plan(plan, retry_errors)))

@@ -1,7 +1,7 @@
 """`skilljudge golden`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from skilljudge.pipeline.finished import Finished
 
 
+@options.with_flags("sandbox fail_under jobs out json")
 def command(
     context: Context,
     cases: Annotated[list[Path], Argument(metavar="CASES", help="JSON, JSON Lines or YAML files, or folders of them.")],
@@ -38,11 +39,7 @@ def command(
     timeout: Annotated[
         float | None, Option("--timeout", metavar="SECONDS", help="For one call of a subject. Default: 30.")
     ] = None,
-    sandbox: options.Sandbox = None,
-    fail_under: options.FailUnder = None,
-    jobs: options.Jobs = None,
-    out: options.Out = None,
-    json: options.Json = None,
+    **flags: Any,
 ) -> None:
     """Check outputs against expected ones, with no model."""
     from skilljudge.analysis.economics import latency
@@ -50,8 +47,8 @@ def command(
     from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.plan import plan_with_agent
     from skilljudge.pipeline.runner import run_plan
-    from skilljudge.suites.golden.chain import Chain
-    from skilljudge.suites.golden.read import flag_settings, read_cases
+    from skilljudge.suites.golden.case import flag_settings, read_cases
+    from skilljudge.suites.golden.subject import Chain
     from skilljudge.suites.golden.suite import golden_suite
 
     config = options.config_from(context)

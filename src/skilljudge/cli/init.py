@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from skilljudge.cli import options
-from skilljudge.cli.output import print_json
+from skilljudge.cli.conclude import print_json
 
 if TYPE_CHECKING:
     from skilljudge.authoring.init import Started

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from skilljudge.cli import options
-from skilljudge.cli.output import print_json
+from skilljudge.cli.conclude import print_json
 from skilljudge.suites.task.spec import task_of
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ def command(
 ) -> None:
     """List the scenarios."""
     from skilljudge.core.config import load_config
-    from skilljudge.core.skills.read import load_skills
+    from skilljudge.core.skills.model import load_skills
     from skilljudge.reports.console import printable
+    from skilljudge.suites.project import list_document, problems_among, select
     from skilljudge.suites.read import load_scenarios
-    from skilljudge.suites.select import list_document, problems_among, select
 
     config = load_config(scenarios=scenarios, skills=skills, json=json)
     found = load_skills(config)
@@ -58,7 +58,7 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
 
 
 def _expects(scenario: "Scenario") -> str:
-    from skilljudge.suites.governed.expect import bundle_checks
+    from skilljudge.suites.governed.offer import bundle_checks
 
     counts = {
         "judged": len(scenario.expected_behavior),

@@ -1,5 +1,7 @@
 """The flags that commands share. Each has a key in `skilljudge.toml`, so None means that it was not given."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,6 +36,7 @@ Tiers = Annotated[
 Trials = Annotated[int | None, Option("--trials", metavar="N", help="Trials for each scenario, agent and arm.")]
 Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="How many to work on at once.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The run folder. Name it again to carry on.")]
+Batch = Annotated[bool | None, Option("--batch", help="Use the provider's batch API: half price, and slow.")]
 Cache = Annotated[bool | None, Option("--cache/--no-cache", help="Reuse verdicts and compiler results.")]
 Json = Annotated[bool | None, Option("--json", help="Print one JSON document and nothing else.")]
 Strict = Annotated[bool | None, Option("--strict", help="Make a missing tool an error, not a skipped check.")]
@@ -73,6 +76,26 @@ Changed = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and launch nothing.")]
 RetryErrors = Annotated[bool, Option("--retry-errors", help="With an earlier --out: redo what broke.")]
+
+
+LAUNCHING = """scenarios skills baselines agent judge votes tiers trials until_settled max_trials changed timeout
+    idle_timeout max_turns max_cost live dry_run"""
+TASKS = "dataset task_manifest rootfs"
+RUNNING = "sandbox strict jobs executor out retry_errors cache json"
+
+
+def with_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds these shared flags to a command, which takes them as `**flags`."""
+
+    def add(command: Callable[..., None]) -> Callable[..., None]:
+        own = [one for one in inspect.signature(command).parameters.values() if one.kind != one.VAR_KEYWORD]
+        for name in " ".join(names).split():
+            flag = globals()[name.title().replace("_", "")]
+            own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag))
+        vars(command)["__signature__"] = inspect.Signature(own)
+        return command
+
+    return add
 
 
 def config_from(context: Context) -> "Config":

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from skilljudge.cli import options
-from skilljudge.cli.output import print_json
+from skilljudge.cli.conclude import print_json
 from skilljudge.core.errors import InputError, display_path
 
 Format = Annotated[

@@ -33,8 +33,8 @@ def command(
     """Grade a run's behavior checks yourself, doubtful ones first."""
     from skilljudge.core.config import load_config
     from skilljudge.core.results.run_folder import find_run
-    from skilljudge.pipeline.baselines import amend_baselines
     from skilljudge.pipeline.review import Review
+    from skilljudge.pipeline.store import amend_baselines
     from skilljudge.reports.console import open_console, printable
 
     config = load_config(baselines=baselines)
@@ -62,7 +62,7 @@ def command(
 def _go_through(console: "Console", review: "Review") -> int:
     """Ask about each check until the end or the person stops, and say how many were decided."""
     from skilljudge.reports.console import printable
-    from skilljudge.reports.review import print_check, print_trial
+    from skilljudge.reports.transcript import print_check, print_trial
 
     visited: list[int] = []
     decided, unreadable = set(), set()
@@ -97,7 +97,7 @@ def _go_through(console: "Console", review: "Review") -> int:
 
 def _ask(console: "Console", review: "Review", item: "Item") -> Move:
     from skilljudge.reports.console import printable
-    from skilljudge.reports.review import KEYS, print_view
+    from skilljudge.reports.transcript import KEYS, print_view
 
     while True:
         word, quote = _read_line()

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from skilljudge.cli import options
-from skilljudge.cli.output import print_json
+from skilljudge.cli.conclude import print_json
 
 _Cases = Annotated[
     list[str] | None,

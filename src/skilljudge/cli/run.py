@@ -1,6 +1,6 @@
 """`skilljudge run`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
 
@@ -8,43 +8,16 @@ from skilljudge.cli import options
 from skilljudge.cli.conclude import launch
 
 
+@options.with_flags(options.LAUNCHING, "fail_under", options.TASKS, options.RUNNING)
 def command(
     context: Context,
     selection: options.Selection = None,
     baseline: Annotated[bool, Option("--baseline", help="Add the arm without skills, reusing a recorded one.")] = False,
-    scenarios: options.Scenarios = None,
-    skills: options.Skills = None,
-    baselines: options.Baselines = None,
-    agent: options.Agent = None,
-    judge: options.Judge = None,
-    votes: options.Votes = None,
-    tiers: options.Tiers = None,
-    trials: options.Trials = None,
-    until_settled: options.UntilSettled = None,
-    max_trials: options.MaxTrials = None,
-    changed: options.Changed = None,
-    timeout: options.Timeout = None,
-    idle_timeout: options.IdleTimeout = None,
-    max_turns: options.MaxTurns = None,
-    max_cost: options.MaxCost = None,
-    live: options.Live = None,
-    dry_run: options.DryRun = False,
-    fail_under: options.FailUnder = None,
-    dataset: options.Dataset = None,
-    task_manifest: options.TaskManifest = None,
-    rootfs: options.Rootfs = None,
-    sandbox: options.Sandbox = None,
-    strict: options.Strict = None,
-    jobs: options.Jobs = None,
-    executor: options.Executor = None,
-    out: options.Out = None,
-    retry_errors: options.RetryErrors = False,
-    cache: options.Cache = None,
-    json: options.Json = None,
+    **flags: Any,
 ) -> None:
     """Launch the agent with the skills, and grade it."""
     from skilljudge.pipeline.plan import plan_run
     from skilljudge.suites.project import select_to_launch
 
-    chosen = select_to_launch(options.config_from(context), selection or (), changed)
-    launch(plan_run(chosen, baseline), dry_run, retry_errors)
+    chosen = select_to_launch(options.config_from(context), selection or (), flags["changed"])
+    launch(plan_run(chosen, baseline), flags["dry_run"], flags["retry_errors"])

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from skilljudge.cli import options
-from skilljudge.cli.output import print_json
+from skilljudge.cli.conclude import print_json
 from skilljudge.core.errors import InputError, suggest
 
 FORMATS = ("text", "json", "atif")
@@ -21,7 +21,7 @@ def command(
     """Print a transcript readably, with what was extracted."""
     from skilljudge.reports.transcript import print_transcript, show_document
     from skilljudge.transcripts.extract.extraction import read_facts
-    from skilljudge.transcripts.formats.atif_writer import to_atif
+    from skilljudge.transcripts.formats.atif import to_atif
 
     if format and format not in FORMATS:
         raise InputError(f'unknown --format "{format}". {suggest(format, FORMATS)}')

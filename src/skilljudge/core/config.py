@@ -43,11 +43,13 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class _Table(BaseModel):
+class Strict(BaseModel):
+    """What a user writes in our own terms: an unknown key is refused."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class AgentConfig(_Table):
+class AgentConfig(Strict):
     """`[agents.NAME]`. A name that is not built in declares a command agent."""
 
     program: str | None = None
@@ -59,7 +61,7 @@ class AgentConfig(_Table):
     scripted: bool = False  # the model behind it is a script, which every result then says
 
 
-class JudgingConfig(_Table):
+class JudgingConfig(Strict):
     """`[judging]`."""
 
     prompts: Place | None = None  # a folder of templates that replace the built-in ones
@@ -69,7 +71,7 @@ class JudgingConfig(_Table):
     local_model: str | None = None  # a model's name on the hub, or a folder
 
 
-class ToolchainConfig(_Table):
+class ToolchainConfig(Strict):
     """`[toolchains.NAME]`: a command that checks the agent's code."""
 
     command: Words
@@ -78,7 +80,7 @@ class ToolchainConfig(_Table):
     timeout: Positive = 120
 
 
-class MachineConfig(_Table):
+class MachineConfig(Strict):
     """`[machine]`."""
 
     packages: Words = ()  # vouched for, so they may be installed; globs allowed
@@ -89,14 +91,14 @@ class MachineConfig(_Table):
     memory_mb: Count = 4096
 
 
-class SnippetsConfig(_Table):
+class SnippetsConfig(Strict):
     """`[snippets]`: how `check` compiles the code blocks in skills."""
 
     preambles: dict[str, Place] = {}  # a skill's name, or "*", to a file that declares what its snippets assume
     known: Place | None = None  # errors recorded in this file do not fail the check
 
 
-class RoutingConfig(_Table):
+class RoutingConfig(Strict):
     """`[routing]`."""
 
     router: str = "lexical"
@@ -106,7 +108,7 @@ class RoutingConfig(_Table):
     catalog_tokens: Count = 4000
 
 
-class Price(_Table):
+class Price(Strict):
     """`[prices.MODEL]`: dollars for a million tokens."""
 
     input: float
@@ -114,7 +116,7 @@ class Price(_Table):
     cached: float | None = None
 
 
-class Config(_Table):
+class Config(Strict):
     """Everything that a command can be told."""
 
     root: Place = Field(default_factory=Path.cwd)

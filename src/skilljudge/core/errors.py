@@ -1,6 +1,7 @@
-"""The errors that a user sees as a sentence, not as a traceback."""
+"""What a user is told is wrong or missing, as a sentence and not as a traceback."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
@@ -45,3 +46,16 @@ def suggest(word: str, valid: Iterable[str]) -> str:
         return f'Did you mean "{close[0]}"?'
     shown = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return f"Choose from: {shown}." if names else "There are none to choose from."
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """One line of `doctor`, and what `run` looks at before it spends anything."""
+
+    name: str
+    ready: bool
+    detail: str  # its version, or what is missing
+    mend: str | None = None  # the command that makes it ready
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.detail}" + (f". To mend it: {self.mend}" if self.mend else "")

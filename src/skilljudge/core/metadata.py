@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skilljudge.core.errors import Fault, InputError
 from skilljudge.core.events import BlindSpot, Ending, Event
+from skilljudge.core.files.paths import write_whole
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
-from skilljudge.core.files.write import write_whole
 
 Arm = Literal["skilled", "baseline"]
 

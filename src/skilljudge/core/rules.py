@@ -3,18 +3,15 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from skilljudge.core.config import Strict
 from skilljudge.core.skills.bundle import Bundle
 
 Facet = Literal["trigger", "compliance", "boundary"]
 
 
-class _Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-class _Rule(_Spec):
+class _Rule(Strict):
     id: str | None = None
     text: str | None = Field(default=None, description="How the check reads in reports.")
     weight: float = Field(default=1, gt=0)
@@ -26,7 +23,7 @@ class _Rule(_Spec):
     )
 
 
-class CallPattern(_Spec):
+class CallPattern(Strict):
     """Which tool calls are meant. Every key that is given must hold."""
 
     tool: str | None = Field(None, description="A tool's name, or a kind: shell, read, write, edit, skill, subagent.")
@@ -35,7 +32,7 @@ class CallPattern(_Spec):
     pattern: str | None = Field(None, description="A regular expression over the call's arguments.")
 
 
-class Calls(_Spec):
+class Calls(Strict):
     """Which calls are meant. Every key that is given must hold."""
 
     action: str | None = Field(default=None, description="The call's `action` argument, or else its tool.")
@@ -170,7 +167,7 @@ class PassesOnRule(_Rule):
     type: Literal["passes_on"] = "passes_on"
     source: Calls
     call: Calls
-    takes: dict[str, str] = {}  # for an argument, the field of the output that it must hold
+    takes: dict[str, str] = Field(default={})  # for an argument, the field of the output that it must hold
 
 
 class ArgumentsRule(_Rule):

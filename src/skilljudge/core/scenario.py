@@ -1,30 +1,143 @@
-"""The scenario, as every kind of suite hands it to the runner, and the checks that its trials get."""
+"""The scenario, as every kind of suite hands it to the runner: its user, environment and checks, and the arms."""
 
+import hashlib
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from skilljudge.core.config import Config, Tier
-from skilljudge.core.environment import EnvironmentSpec
-from skilljudge.core.errors import InputError
-from skilljudge.core.facts import Facts
-from skilljudge.core.results.cache import Cache
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.config import Config, Strict, Tier
+from skilljudge.core.errors import InputError, Readiness
+from skilljudge.core.facts import Facts, Transcript
+from skilljudge.core.results.cache import Cache, digest
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import Facet, Rule
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.tools import Toolset
-from skilljudge.core.user import ScriptedUser, User
+
+REFERENCE_AGENTS = ("oracle", "nop")
 
 
-class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+@dataclass(frozen=True)
+class AgentSpec:
+    """`NAME[:MODEL]`."""
+
+    name: str
+    model: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        name, _, model = text.strip().partition(":")
+        return cls(name, model or None)
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.model}" if self.model else self.name
+
+    @property
+    def folder_name(self) -> str:
+        """A name that any file system takes, and that no other agent has."""
+        text = str(self)
+        plain = text.replace(":", "_")
+        if "_" not in text and re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,80}", plain):
+            return plain
+        return f"{re.sub(r'[^A-Za-z0-9.-]+', '_', text)[:60]}-{digest(text)[:6]}"
 
 
-class Assertion(_Value):
+@dataclass(frozen=True)
+class Arm:
+    """A named set of skills. A trial is given exactly these."""
+
+    name: str
+    skills: tuple[Skill, ...] = ()
+    compared_with: str | None = None
+    # Whether it gets the help that is not a skill's folder: the guidance of bundles, and the files beside a task's
+    # skills. A baseline does not.
+    guided: bool = field(kw_only=True)
+
+
+class User(Protocol):
+    @property
+    def follow_ups(self) -> tuple[str, ...]:
+        """The turns that are sent whatever the agent says."""
+
+    async def next_turn(self, turns_taken: int, so_far: Callable[[], Transcript]) -> str | None:
+        """What to say next, or None to end the trial. `so_far` reads the transcript, so call it only if need be."""
+
+
+@dataclass(frozen=True)
+class ScriptedUser:
+    """With no follow-ups, nobody answers."""
+
+    follow_ups: tuple[str, ...] = ()
+
+    async def next_turn(self, turns_taken: int, so_far: Callable[[], Transcript]) -> str | None:
+        remaining = self.follow_ups[turns_taken - 1 :]
+        return remaining[0] if remaining else None
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """A file or folder that the workspace starts with."""
+
+    target: str  # below the workspace
+    source: Path | None = None
+    content: str | None = None  # for a file that the scenario holds inline
+
+    def version(self) -> tuple[str, object]:
+        """Its place and its content, the same on every machine."""
+        if self.source is None:
+            return self.target, self.content
+        files = sorted(self.source.rglob("*")) if self.source.is_dir() else [self.source]
+        digests = [(file.relative_to(self.source).as_posix(), _digest(file)) for file in files if file.is_file()]
+        return self.target, digests
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvironmentSpec:
+    """A new workspace with the scenario's files.
+
+    A kind of suite that runs elsewhere brings a subclass with a method `open`: see `agents.base.OpensEnvironment`.
+    """
+
+    files: tuple[Fixture, ...] = ()
+    setup: str | None = None  # a shell command, run in the workspace before the agent starts
+    skills: tuple[Skill, ...] = ()  # those that come with it, in place of the suite's
+
+    self_contained: ClassVar[bool] = False  # it brings its own skills, files and grader
+
+    def launch_inputs(self, agent: str) -> dict[str, object]:
+        """What a launch by this agent depends on, each under the name that a user is told when it changes."""
+        return {"the files": ([fixture.version() for fixture in self.files], self.setup)}
+
+    def grading_inputs(self) -> list[object]:
+        """What the grading of its end state depends on."""
+        return []
+
+    def sources(self) -> list[Path]:
+        """The files that another machine needs in order to make it."""
+        return [fixture.source for fixture in self.files if fixture.source]
+
+    def obstacle(self, config: Config, agents: Sequence[str]) -> InputError | None:
+        """Why these agents cannot be launched in it. An error that names no file is the scenario's."""
+        if agents and set(agents) <= set(REFERENCE_AGENTS):
+            return InputError(f"{min(agents)} runs only task folders, and this is none")
+        return None
+
+    def readiness(self, config: Config) -> list[Readiness]:
+        """What it needs of this machine."""
+        return []
+
+
+class Assertion(Strict):
     """One claim of `expected_behavior`."""
 
     id: str
@@ -37,7 +150,7 @@ class Assertion(_Value):
     facet: Facet | None = Field(default=None, exclude_if=lambda facet: facet is None)
 
 
-class Unsupported(_Value):
+class Unsupported(Strict):
     """Something that an eval file asks for and we cannot honour. It becomes a skipped check."""
 
     text: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from skilljudge.core.events import Evidence, Source, Usage
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 
 Role = Literal["message", "call", "file", "output", "user"]

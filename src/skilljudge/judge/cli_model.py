@@ -10,14 +10,11 @@ from typing import TYPE_CHECKING
 import orjson
 
 from skilljudge.core.config import Config
-from skilljudge.core.errors import FatalError, InputError
+from skilljudge.core.errors import FatalError, InputError, Readiness
 from skilljudge.core.events import Usage
-from skilljudge.core.readiness import Readiness
-from skilljudge.llm.base import Json, Request
-from skilljudge.llm.failures import Failure, TimedOut, TooLong, Transient, classify
-from skilljudge.llm.prices import cost_of
+from skilljudge.llm.base import Json, Request, cost_of
 from skilljudge.llm.provider import count
-from skilljudge.llm.retries import Retrier
+from skilljudge.llm.retries import Failure, Retrier, TimedOut, TooLong, Transient, classify
 
 if TYPE_CHECKING:
     from skilljudge.agents.table import CleanCli
@@ -160,7 +157,7 @@ def _events(output: str) -> list[Json]:
 
 
 def _failure(message: str, status: int | None) -> Failure | FatalError:
-    from skilljudge.agents.failures import failure, status_in
+    from skilljudge.agents.base import failure, status_in
 
     status = status or status_in(message)
     stop = failure(message, status)

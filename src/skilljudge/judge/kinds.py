@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError, suggest
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import InputError, Readiness, suggest
 from skilljudge.core.results.cache import Cache
 from skilljudge.judge.base import Judge
 

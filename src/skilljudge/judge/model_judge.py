@@ -8,7 +8,7 @@ from skilljudge.core.concurrency import together
 from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
 from skilljudge.core.results.cache import Cache, digest
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Judgement, View
 from skilljudge.judge.prompts import Prompts, Scope, shown_id
@@ -16,7 +16,7 @@ from skilljudge.judge.proof import verify
 from skilljudge.judge.replies import SCHEMA, Unreadable, Verdict, read_reply
 from skilljudge.judge.splitting import Part, combine, excerpts, size, split
 from skilljudge.llm.base import Model, Request, total_usage
-from skilljudge.llm.failures import Failure, TooLong
+from skilljudge.llm.retries import Failure, TooLong
 
 Answer = Verdict | Unreadable
 Outcomes = dict[str, Outcome]

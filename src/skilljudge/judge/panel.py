@@ -9,11 +9,10 @@ from typing import Any
 
 from skilljudge.core.concurrency import together
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.events import Evidence, Usage
-from skilljudge.core.readiness import Readiness
 from skilljudge.core.results.cache import Cache, digest
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Judge, Judgement, View
 from skilljudge.judge.kinds import kind_of

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from skilljudge.core.events import Evidence
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Passage, View
 from skilljudge.judge.matching import Needle

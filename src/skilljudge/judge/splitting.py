@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from skilljudge.core.events import Evidence
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Passage, View
 

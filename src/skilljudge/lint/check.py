@@ -11,11 +11,10 @@ from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.results.cache import Cache, open_cache
 from skilljudge.lint.descriptions import check_descriptions
 from skilljudge.lint.findings import Finding, Level
-from skilljudge.lint.links import check_links
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
-from skilljudge.lint.skill_spec import check_skills
+from skilljudge.lint.skill_spec import check_links, check_skills
 from skilljudge.lint.snippets.check import check_snippets
-from skilljudge.pipeline.baselines import baseline_state
+from skilljudge.pipeline.store import baseline_state
 from skilljudge.suites.project import Project
 
 FORMAT_VERSION = 1

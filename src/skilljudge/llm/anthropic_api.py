@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from skilljudge.core.errors import FatalError
 from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, Request, Stop
-from skilljudge.llm.failures import Failure, Transient
 from skilljudge.llm.provider import BatchResults, Provider, count, read_json
+from skilljudge.llm.retries import Failure, Transient
 
 _BATCHES = "/v1/messages/batches"
 _STOPS: dict[str | None, Stop] = {

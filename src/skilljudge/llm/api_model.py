@@ -6,13 +6,11 @@ from dataclasses import replace
 from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
 from skilljudge.llm.anthropic_api import Anthropic
-from skilljudge.llm.base import Reply, Request
+from skilljudge.llm.base import Reply, Request, cost_of
 from skilljudge.llm.batches import Batcher, Store
-from skilljudge.llm.failures import Failure, Rejected, TooLong
 from skilljudge.llm.openai_api import OpenAI
-from skilljudge.llm.prices import cost_of
 from skilljudge.llm.provider import Provider
-from skilljudge.llm.retries import Retrier
+from skilljudge.llm.retries import Failure, Rejected, Retrier, TooLong
 
 log = logging.getLogger(__name__)
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Literal, Protocol
 
+from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
 
 Json = dict[str, Any]
 Stop = Literal["done", "cut_off", "refused", "context_full"]
+
+_MILLION = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,3 +54,39 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
     columns = ([value for row in rows if (value := getattr(row, field.name)) is not None] for field in fields(Usage))
     totals: list[Any] = [sum(column) if column else None for column in columns]
     return Usage(*totals)
+
+
+def cost_of(model: str | None, usage: Usage, config: Config, cache_writes: int = 0) -> float | None:
+    """Dollars, by the config's `[prices]` or else the published price. None when the price or the use is unknown."""
+    if not model or usage.input_tokens is None or usage.output_tokens is None:
+        return None
+    cached = min(usage.cached_tokens or 0, usage.input_tokens)
+    if price := config.prices.get(model):
+        cached_price = price.input if price.cached is None else price.cached
+        fresh = usage.input_tokens - cached
+        return (fresh * price.input + cached * cached_price + usage.output_tokens * price.output) / _MILLION
+    if not _is_listed(model):
+        return None
+    import genai_prices
+
+    used = genai_prices.Usage(
+        input_tokens=usage.input_tokens,
+        cache_read_tokens=cached,
+        cache_write_tokens=cache_writes,
+        output_tokens=usage.output_tokens,
+    )
+    try:
+        return float(genai_prices.calc_price(used, model).total_price)
+    except ValueError:  # counts that contradict each other
+        return None
+
+
+@cache
+def _is_listed(model: str) -> bool:
+    import genai_prices
+
+    try:
+        genai_prices.calc_price(genai_prices.Usage(), model)
+    except LookupError:
+        return False
+    return True

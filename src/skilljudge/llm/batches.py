@@ -11,9 +11,8 @@ import orjson
 
 from skilljudge.core.errors import FatalError
 from skilljudge.llm.base import Json, Reply
-from skilljudge.llm.failures import Failure, NotFound, Transient
 from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider
-from skilljudge.llm.retries import Retrier
+from skilljudge.llm.retries import Failure, NotFound, Retrier, Transient
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import orjson
 from skilljudge.core.errors import FatalError
 from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, Request, Stop
-from skilljudge.llm.failures import Failure, Transient
 from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider, count, read_json
+from skilljudge.llm.retries import Failure, Transient
 
 _ENDPOINT = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")

@@ -11,10 +11,9 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from skilljudge.core.errors import FatalError
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import FatalError, Readiness
 from skilljudge.llm.base import Json, Reply, Request
-from skilljudge.llm.failures import Failure, TimedOut, Transient, classify
+from skilljudge.llm.retries import Failure, TimedOut, Transient, classify
 
 BatchResults = dict[str, Json | Failure | FatalError]
 EVERY_ITEM = "*"  # among the results of a batch: why all of it failed

@@ -1,15 +1,35 @@
-"""The retry loop that every request to one model goes through."""
+"""What can go wrong with a request, the retry loop that each goes through, and how many are in flight."""
 
 import asyncio
 import logging
 import random
+import re
 import time
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
 
-from skilljudge.core.errors import FatalError
-from skilljudge.llm.failures import Failure, TimedOut, Transient
-from skilljudge.llm.limits import Limiter
+from skilljudge.core.errors import FatalError, SkilljudgeError
+
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|billing_(?:error|hard_limit|not_active)|credit balance|(?:usage|spend(?:ing)?) limit"
+    r"|exceeded your current quota(?!.*retry)",
+    re.I | re.S,
+)
+_NO_MODEL = re.compile(
+    r"model_not_found|(?:invalid|unknown|no such) model|not a valid model|model\b.{0,80}(?:not found|does not exist)",
+    re.I,
+)
+_BAD_KEY = re.compile(r"invalid[ _](?:x-)?api[ _-]key|api key not valid|authentication_error", re.I)
+_TOO_LONG = re.compile(
+    r"context[ _-]?(?:length|window|size|limit)|(?:prompt|input|request)(?: is)?[ _]too[ _](?:long|large)"
+    r"|too many (?:input )?tokens|maximum (?:number of tokens|prompt length|model length)|reduce the length",
+    re.I,
+)
+_SHOWN = 300
+
+_REGAINED_BY_SUCCESS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +45,113 @@ _WARN_AFTER = 5
 # When a request is given up, the run stops if this many were in a row, or several and nothing worked for this long.
 _GIVEN_UP_IN_A_ROW = 10
 _DOWN_SECONDS = 60
+
+
+class Failure(SkilljudgeError):
+    """This request got no usable reply. Others may."""
+
+
+class Rejected(Failure):
+    """The server will not take the request in this form."""
+
+
+class TooLong(Failure):
+    """The request does not fit the model's context."""
+
+
+class Transient(Failure):
+    """The same request may work later."""
+
+    def __init__(self, cause: str, *, throttled: bool = False, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.throttled, self.wait = throttled, wait
+
+
+class TimedOut(Transient):
+    """No reply came in time."""
+
+
+class NotFound(FatalError):
+    """The server knows no such model, route or batch."""
+
+
+def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -> Failure | FatalError:
+    """The error that an HTTP status and its body amount to."""
+    message, codes = _read(body)
+    said, whole = f"HTTP {status}: {message}".removesuffix(": "), f"{codes} {message}"
+    if status == 402 or (status < 500 and _NO_CREDIT.search(whole)):
+        return FatalError(f"the account is out of credit or quota ({said})")
+    if status in (401, 403) or (status == 400 and _BAD_KEY.search(whole)):
+        return FatalError(f"the key was refused ({said})")
+    if status == 413 or ("too large" in whole if status == 429 else _TOO_LONG.search(whole)):
+        return TooLong(said)
+    if status == 404 or (status in (400, 422) and _NO_MODEL.search(whole)):
+        return NotFound(f"the server knows no such model or address ({said})")
+    if status in (408, 409, 429, 499) or (status >= 500 and status != 501 and "response_format" not in whole):
+        return Transient(said, throttled=status in (429, 503, 529), wait=_retry_after(headers or {}))
+    return Rejected(said)
+
+
+def _read(body: Any) -> tuple[str, str]:
+    """An error's message and its codes. The rest may echo the request, whose words say nothing of the error."""
+    codes = []
+    while body and isinstance(body, dict | list):
+        if isinstance(body, list):
+            body = body[0]
+        else:
+            codes += [str(body[key]) for key in ("type", "code") if body.get(key)]
+            body = next(filter(None, map(body.get, ("error", "message", "detail", "msg"))), "")
+    return " ".join(str(body or "").split())[:_SHOWN], " ".join(codes)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
+
+
+class Limiter:
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._limit = float(most)
+        self._taken = 0
+        self._cuts = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+
+    @asynccontextmanager
+    async def slot(self, urgent: bool = False) -> AsyncIterator[int]:
+        """Waits for a turn, and yields the ticket that `throttled` takes. An urgent caller goes first."""
+        turn = asyncio.get_running_loop().create_future()
+        (self._waiting.appendleft if urgent else self._waiting.append)(turn)
+        self._admit()
+        try:
+            await turn
+            yield self._cuts
+        finally:
+            if turn.done() and not turn.cancelled():
+                self._taken -= 1
+                self._admit()
+
+    def succeeded(self) -> None:
+        self._limit = min(self._most, self._limit + _REGAINED_BY_SUCCESS)
+
+    def throttled(self, ticket: int) -> None:
+        """Halves the limit, once for all the requests that were in flight together."""
+        if ticket == self._cuts:
+            self._cuts += 1
+            self._limit = max(1.0, self._limit / 2)
+
+    def _admit(self) -> None:
+        while self._waiting and self._taken < int(self._limit):
+            if not (turn := self._waiting.popleft()).cancelled():
+                self._taken += 1
+                turn.set_result(None)
 
 
 class Retrier:

@@ -17,9 +17,15 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, SkilljudgeError
 from skilljudge.core.events import Usage
 from skilljudge.core.results.cache import Cache, digest, open_cache
-from skilljudge.core.results.calibrations import SavedCalibration, save_calibration, saved_calibrations
-from skilljudge.core.results.labels import Label, labels_file, read_labels
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.labels import (
+    Label,
+    SavedCalibration,
+    labels_file,
+    read_labels,
+    save_calibration,
+    saved_calibrations,
+)
+from skilljudge.core.results.records import Outcome
 from skilljudge.judge.base import Judgement
 from skilljudge.judge.panel import Panel, judge_readiness, open_panel
 from skilljudge.judge.view import build_view

@@ -16,13 +16,12 @@ from typing import Any
 from skilljudge.agents.base import Trial
 from skilljudge.core.config import Config, data_folder
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.write import write_whole
+from skilljudge.core.files.paths import write_whole
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.cache import Cache
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Check, GradingContext, Scenario
-from skilljudge.core.skills.model import Skill
-from skilljudge.core.skills.stage import staged_files
+from skilljudge.core.skills.model import Skill, staged_files
 from skilljudge.pipeline.executor import Launch, LocalExecutor
 
 _LOST_WORKER_RETRIES = 5

@@ -11,8 +11,7 @@ from pydantic import BaseModel
 
 from skilljudge.core.config import AgentConfig, Config
 from skilljudge.core.results.cache import digest
-from skilljudge.core.scenario import Scenario
-from skilljudge.core.trial import AgentSpec
+from skilljudge.core.scenario import AgentSpec, Scenario
 
 _GRADING_SETTINGS = {"tiers", "strict", "toolchains", "machine", "sandbox"}
 _EXPECTATIONS = ("expected_behavior", "machine_checkable", "checks", "expect")

@@ -2,12 +2,10 @@
 
 from skilljudge.checks.trigger import contamination
 from skilljudge.core.config import Config
-from skilljudge.core.environment import REFERENCE_AGENTS
 from skilljudge.core.events import Ending
 from skilljudge.core.facts import Facts
-from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.results.records import BASELINE
-from skilljudge.core.scenario import Check, EndStateGrader, Scenario
+from skilljudge.core.results.records import BASELINE, Outcome
+from skilljudge.core.scenario import REFERENCE_AGENTS, Check, EndStateGrader, Scenario
 
 _BROKEN_ENDINGS = {"error": "the run ended in an error", "interrupted": "the run was interrupted"}
 

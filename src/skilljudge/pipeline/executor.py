@@ -13,7 +13,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import write_metadata
 from skilljudge.core.results.cache import Cache
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Check, GradingContext
 from skilljudge.pipeline.eligibility import breakage, leak, left_out
 from skilljudge.transcripts.extract.extraction import read_facts

@@ -10,13 +10,12 @@ from skilljudge.core.concurrency import for_each
 from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES
 from skilljudge.core.metadata import Metadata, read_metadata
-from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.results.records import TrialResult
+from skilljudge.core.results.records import Outcome, TrialResult
 from skilljudge.core.results.run_folder import content_digest
 from skilljudge.core.scenario import Scenario, Selection
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Entry
-from skilljudge.pipeline.preflight import require_judges
+from skilljudge.pipeline.plan import require_judges
 from skilljudge.pipeline.run import Run, judge_requests, open_run
 from skilljudge.pipeline.store import Heading
 from skilljudge.transcripts.extract.extraction import read_facts

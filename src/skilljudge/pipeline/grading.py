@@ -1,29 +1,32 @@
 """From a transcript to a trial's result, whether it was launched just now or handed to `grade`."""
 
 import asyncio
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from skilljudge.checks.tool_calls import with_tool_uses
-from skilljudge.core.environment import REFERENCE_AGENTS
+from skilljudge.core.config import Config
 from skilljudge.core.errors import FatalError, InputError
 from skilljudge.core.events import Ending
 from skilljudge.core.facts import Facts
+from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.cache import Cache
-from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.results.records import NOTHING_MEASURED, CheckResult, TrialResult, trial_status
-from skilljudge.core.scenario import Check, GradingContext, Scenario, Selection
+from skilljudge.core.results.records import NOTHING_MEASURED, CheckResult, Outcome, TrialResult, trial_status
+from skilljudge.core.scenario import REFERENCE_AGENTS, Check, GradingContext, Scenario, Selection
 from skilljudge.judge.base import Judgement
 from skilljudge.judge.panel import Panel
 from skilljudge.judge.view import build_view
+from skilljudge.llm.base import cost_of
 from skilljudge.pipeline.eligibility import admitted, breakage, leak, left_end_state, left_out
 from skilljudge.pipeline.executor import Executor, grade_safely
-from skilljudge.pipeline.observations import observations
 from skilljudge.transcripts.extract.extraction import read_facts
 
 _TOO_SHORT = Outcome.skipped("unreadable", "the transcript is too short to show that")
+
+_SHORT_ANSWER = 700
 
 
 @dataclass(frozen=True)
@@ -148,3 +151,76 @@ def _reason(scenario: Scenario, outcomes: Mapping[str, Outcome]) -> str:
 def _check_result(check: Check, outcome: Outcome) -> CheckResult:
     described = {name: value for name, value in vars(check).items() if name in CheckResult.model_fields}
     return CheckResult(**described, **vars(outcome))
+
+
+def observations(facts: Facts, config: Config) -> dict[str, Any]:
+    """Fields of a `TrialResult`."""
+    transcript, metadata = facts.transcript, facts.transcript.metadata
+    usage = transcript.usage
+    if usage.cost_usd is None and transcript.model:
+        usage = replace(usage, cost_usd=cost_of(transcript.model, usage, config))
+    observed = {
+        "ending": transcript.ending,
+        "model": transcript.model,
+        "skills_loaded": facts.loaded_names,
+        "notes": tuple(_notes(facts)),
+        "usage": usage,
+        "seconds": transcript.seconds,
+        "seconds_to_first_call": transcript.seconds_to_first_call,
+        "tool_calls": None if "tool_events" in transcript.blind_spots else len(facts.calls),
+        "retries": transcript.retries,
+    }
+    if metadata:
+        observed |= metadata.model_dump(include={"skills_version", "scripted", "settings"})
+        if metadata.retries:
+            observed["retries"] = (transcript.retries or 0) + metadata.retries
+    return observed
+
+
+def _notes(facts: Facts) -> Iterator[str]:
+    transcript = facts.transcript
+    calls = (event.call for event in facts.calls if event.call)
+    refused = Counter(call.skill or call.name for call in calls if call.result and call.result.denied)
+    if refused:
+        names = ", ".join(name if count == 1 else f"{name} ({count} times)" for name, count in refused.items())
+        yield f"The harness refused {names}. That was not the model's choice."
+    if transcript.ending == "limit":
+        yield f"The run stopped at a limit{f' ({transcript.ending_reason})' if transcript.ending_reason else ''}."
+    elif _only_asks(facts):
+        yield 'The answer is only a question back. Make the query complete, or add "follow_ups" that answer it.'
+    metadata = transcript.metadata or Metadata()
+    settings, verification = metadata.settings, metadata.verification
+    yield from metadata.notes
+    if settings.get("tools") == "live":
+        yield "Its tools were live: a call that no mock answers was really run."
+    elif settings.get("tools_asked_for") == "live":
+        yield "The scenario says `mock: false`, but --live was not passed, so its tools were mocked."
+    if doubts := settings.get("approximate"):
+        yield f"The environment is approximate: {doubts}."
+    if transcript.ending == "interrupted" and verification and verification.reward is not None:
+        yield f"The agent was stopped ({transcript.ending_reason}), and the verifier graded what it left."
+    if "subagent_calls" in transcript.blind_spots:
+        yield "A subagent ran, and this transcript does not show its calls."
+    if settings.get("skills_changed"):
+        yield "The agent changed its copy of the skills during the run."
+
+
+def _only_asks(facts: Facts) -> bool:
+    answer = (facts.transcript.final_answer or "").strip()
+    if facts.files or not answer or len(answer) > _SHORT_ANSWER or "```" in answer:
+        return False
+    sentences = [part for part in _sentences(answer) if part.strip()]
+    asking = sum(len(part) for part in sentences if part.rstrip("*_) ").endswith(("?", "？")))
+    return asking * 2 >= len(answer) and not _offers_more(sentences)
+
+
+def _sentences(text: str) -> list[str]:
+    for mark in ("? ", ". ", "! ", "？", "。"):
+        text = text.replace(mark, mark + "\n")
+    return text.split("\n")
+
+
+def _offers_more(sentences: list[str]) -> bool:
+    """An answer that ends by offering more help has answered."""
+    offers = ("anything else", "would you like me to", "want me to", "shall i")
+    return len(sentences) > 1 and any(offer in sentences[-1].lower() for offer in offers)

@@ -9,8 +9,7 @@ from typing import Literal
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.labels import LABELS_NAME, NOT_APPLICABLE, append_label
-from skilljudge.core.results.outcome import Outcome
-from skilljudge.core.results.records import NOTHING_MEASURED, PERSON, CheckResult, TrialResult, trial_status
+from skilljudge.core.results.records import NOTHING_MEASURED, PERSON, CheckResult, Outcome, TrialResult, trial_status
 from skilljudge.core.results.run_folder import RunFolder, content_digest
 from skilljudge.judge.base import View
 from skilljudge.judge.proof import locate

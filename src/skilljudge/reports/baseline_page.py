@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from skilljudge.analysis.baseline import baseline_verdict
-from skilljudge.core.results.baseline_record import BaselineRecord
 from skilljudge.core.results.records import CheckResult
+from skilljudge.core.results.run_folder import BaselineRecord
 from skilljudge.reports.markdown import escaped, fenced
 
 MARKER = "<!-- skilljudge baseline"

@@ -9,7 +9,7 @@ from skilljudge.analysis.gates import compare, fail_under, regression_gate
 from skilljudge.analysis.summary import as_json, summarize
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, suggest
-from skilljudge.core.files.write import write_whole
+from skilljudge.core.files.paths import write_whole
 from skilljudge.core.results.records import FORMAT_VERSION, Calibration
 from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, find_run
 from skilljudge.reports import junit, markdown, skill_creator, spreadsheet

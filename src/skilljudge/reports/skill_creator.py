@@ -12,7 +12,7 @@ from typing import Any
 
 from skilljudge.analysis.summary import grouped
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.write import write_whole
+from skilljudge.core.files.paths import write_whole
 from skilljudge.core.results.records import BASELINE, SKILLED, CheckResult, TrialResult, trial_status
 from skilljudge.reports.report import Report, marks, publishable, published
 from skilljudge.transcripts.extract.extraction import read_facts

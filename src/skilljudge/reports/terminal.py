@@ -1,22 +1,20 @@
-"""Each scenario's checks with their proof, for a terminal or a pipe.
-
-Lines are wrapped and styled here rather than by `rich`'s layout, which takes seconds for a few hundred trials.
-"""
+"""Each scenario's checks with their proof, and the plan that `--dry-run` prints, for a terminal or a pipe."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from rich.cells import chop_cells
 from rich.console import Console
 from rich.style import Style
+from rich.table import Column, Table
 
 from skilljudge.core.errors import display_path
-from skilljudge.core.results.outcome import CheckStatus
-from skilljudge.core.results.records import PERSON, CheckResult, TrialResult
-from skilljudge.reports.console import one_line, printable
-from skilljudge.reports.wording import tallied
+from skilljudge.core.results.records import PERSON, CheckResult, CheckStatus, TrialResult
+from skilljudge.reports.console import one_line, print_rows, printable
+from skilljudge.reports.wording import count, tallied
 
 _STYLES = {"pass": "green", "fail": "red", "error": "yellow", "unverified": "yellow", "skipped": "dim"}
 _WORST_FIRST: tuple[CheckStatus, ...] = ("fail", "error", "unverified", "pass", "skipped")
@@ -116,3 +114,22 @@ def _deciders(check: CheckResult) -> str:
     if len(set(votes := check.details.get("votes") or ())) > 1:
         return f" (votes: {tallied(votes)})"
     return " (decided by a person)" if check.judge == PERSON else ""
+
+
+def print_plan(console: Console, plan: Mapping[str, Any]) -> None:
+    texts = (Column(title, overflow="fold") for title in ("Scenario", "Agent", "Arm"))
+    numbers = (Column(title, justify="right", no_wrap=True) for title in ("Trials", "Reused", "Judge"))
+    table = Table(*texts, *numbers, box=None, pad_edge=False)
+    for row in plan["series"]:
+        table.add_row(*(printable(str(cell)) for cell in row.values()))
+    console.print(table)
+    console.print()
+    trials = f"{plan['launches']} to launch" + (f", {plan['reused']} reused" if plan["reused"] else "")
+    if plan["max_trials"]:
+        trials += f"; more until each is settled, up to {plan['max_trials']} each"
+    calls = f"{count(plan['judge_calls'], 'call')}, and more for a long transcript or a second ask"
+    rows = [("Agents", ", ".join(plan["agents"])), ("Trials", trials)]
+    rows += [("Judge", f"{', '.join(plan['judges'])}: {calls}" if plan["judge_calls"] else "no calls")]
+    rows += [("Exempt", ", ".join(plan["exempt"]))] if plan["exempt"] else []
+    print_rows(console, rows + [("Unusable", problem) for problem in plan["problems"]])
+    console.print("\nNothing was launched.")

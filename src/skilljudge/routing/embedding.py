@@ -14,9 +14,8 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.llm.base import Json
-from skilljudge.llm.failures import Failure, Rejected, TooLong
 from skilljudge.llm.openai_api import OpenAI
-from skilljudge.llm.retries import Retrier
+from skilljudge.llm.retries import Failure, Rejected, Retrier, TooLong
 from skilljudge.routing.model import Answer, Broken, Candidate, Request, Vector
 from skilljudge.routing.selection import choose
 

@@ -74,9 +74,8 @@ def _corpora_at(path: Path) -> list[Document]:
 
 
 def _suite_cases(patterns: Sequence[str], config: Config) -> list[Case]:
-    from skilljudge.core.skills.read import bundle_skill
-    from skilljudge.suites.project import Project
-    from skilljudge.suites.select import problems_among
+    from skilljudge.core.skills.model import bundle_skill
+    from skilljudge.suites.project import Project, problems_among
 
     project = Project(config)
     scenarios = project.select(patterns)

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path, PurePath
 from typing import Literal
 
+from skilljudge.core.errors import Readiness
 from skilljudge.core.files.paths import real
-from skilljudge.core.readiness import Readiness
 from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.policy import Policy
 from skilljudge.sandbox.workspace import temp_folders

@@ -9,9 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from skilljudge.core.files.paths import real
+from skilljudge.core.files.paths import read_plain_file, real
 from skilljudge.core.files.text import MEGABYTE
-from skilljudge.sandbox.paths import read_plain_file
 
 MAX_FILE_BYTES = 2 * MEGABYTE
 MAX_TOTAL_BYTES = 16 * MEGABYTE

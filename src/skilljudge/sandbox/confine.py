@@ -3,8 +3,7 @@
 import logging
 
 from skilljudge.core.config import SandboxMode
-from skilljudge.core.errors import InputError
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import InputError, Readiness
 from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.bubblewrap import Bubblewrap
 

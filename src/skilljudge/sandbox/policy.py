@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.core.config import CONFIG_NAME, STATE_FOLDER, Config, data_folder
-from skilljudge.core.files.paths import real
-from skilljudge.sandbox.paths import read_plain_file
+from skilljudge.core.files.paths import read_plain_file, real
 from skilljudge.sandbox.workspace import Folders
 
 # Below the user's home: common credentials, and folders where the skill under test may be installed.

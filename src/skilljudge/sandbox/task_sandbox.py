@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Protocol
 
-from skilljudge.core.errors import InputError
-from skilljudge.core.files.paths import real
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import InputError, Readiness
+from skilljudge.core.files.paths import read_plain_file, real
 from skilljudge.sandbox.bubblewrap import ISOLATION, Bubblewrap, bwrap
 from skilljudge.sandbox.host_system import (
     host_environment,
@@ -24,7 +23,6 @@ from skilljudge.sandbox.host_system import (
     unpacked_image,
 )
 from skilljudge.sandbox.layer import ROOT, Layer, Originals, Place
-from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.process import Finished, in_thread, run_process
 from skilljudge.sandbox.workspace import Folders, new_folders
 

@@ -9,10 +9,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.core.environment import Fixture
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.paths import real
-from skilljudge.sandbox.paths import inside
+from skilljudge.core.files.paths import inside, real
+from skilljudge.core.scenario import Fixture
 from skilljudge.sandbox.process import in_thread
 
 

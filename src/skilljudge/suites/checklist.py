@@ -7,13 +7,13 @@ from skilljudge.checks.machine import machine_checks
 from skilljudge.checks.skilled import companion_named, is_skilled_only, says_no_skill_loads
 from skilljudge.checks.trigger import CompanionRead, NoSkillTried, SkillLoaded
 from skilljudge.core.config import Config
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import SkillRule
 from skilljudge.core.scenario import Assertion, Check, Grader, GradingContext, Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.judge.wording import question
-from skilljudge.suites.governed.expect import bundle_checks
-from skilljudge.suites.task.verifier import with_verifier
+from skilljudge.suites.governed.offer import bundle_checks
+from skilljudge.suites.task.spec import with_verifier
 
 
 @dataclass(frozen=True)

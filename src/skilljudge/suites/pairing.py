@@ -11,9 +11,8 @@ from skilljudge.core.errors import InputError, suggest
 from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.records import BASELINE, SKILLED
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.project import Project
+from skilljudge.suites.project import Project, problems_among
 from skilljudge.suites.read import warn_of_unsupported
-from skilljudge.suites.select import problems_among
 from skilljudge.suites.task.jobs import Jobs
 from skilljudge.transcripts.read import find_transcripts
 

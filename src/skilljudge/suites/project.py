@@ -1,18 +1,146 @@
-"""The user's skills and scenarios, read once for a command."""
+"""The user's skills and scenarios, read once for a command, and which of the scenarios the user means."""
 
+import os
+import subprocess
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, display_path, suggest
+from skilljudge.core.files.data import DATA_SUFFIXES
+from skilljudge.core.files.paths import absolute
 from skilljudge.core.scenario import Scenario, Selection
-from skilljudge.core.skills.read import load_skills
-from skilljudge.suites.changed import touched_since
+from skilljudge.core.skills.model import Skill, load_skills, staged_files
 from skilljudge.suites.checklist import with_checks
 from skilljudge.suites.governed.offer import why_not_offered
-from skilljudge.suites.read import Suite, load_scenarios
-from skilljudge.suites.select import problems_among, select
+from skilljudge.suites.read import (
+    Suite,
+    load_scenarios,
+    read_scenario_file,
+    read_sources,
+    sources_below,
+    warn_of_unsupported,
+)
+from skilljudge.suites.task.spec import task_of
+
+
+def select(suite: Suite, patterns: Sequence[str], config: Config, skills: Sequence[Skill]) -> list[Scenario]:
+    """The scenarios that ids, globs of ids and paths name, each once. No patterns means all of them.
+
+    What the chosen ones ask for and cannot have is named in a warning.
+    """
+    if not (patterns or suite.scenarios or suite.problems):
+        raise _no_scenarios(config)
+    chosen = {} if patterns else {scenario.id: scenario for scenario in suite.scenarios}
+    for pattern in patterns:
+        for scenario in _matches(suite, pattern, config, skills):
+            if (other := chosen.setdefault(scenario.id, scenario)).source != scenario.source:
+                cause = f'duplicate id "{scenario.id}", which {display_path(other.source or Path())} has too'
+                raise InputError(f"{cause}. Name a folder above both with --scenarios", scenario.source)
+    warn_of_unsupported(chosen.values())
+    return list(chosen.values())
+
+
+def problems_among(suite: Suite, patterns: Sequence[str]) -> list[InputError]:
+    """The unreadable files that the patterns would have selected, which must not drop out of a run unseen."""
+
+    def is_meant(problem: InputError, pattern: str) -> bool:
+        ids = (file_id for file_id, other in suite.unread.items() if other.path == problem.path)
+        is_below = problem.path and Path(problem.path).is_relative_to(absolute(Path(pattern)))
+        return bool(is_below) or any(_covers(_as_id(pattern), _composed(file_id)) for file_id in ids)
+
+    return [problem for problem in suite.problems if not patterns or any(is_meant(problem, one) for one in patterns)]
+
+
+def _matches(suite: Suite, pattern: str, config: Config, skills: Sequence[Skill]) -> list[Scenario]:
+    wanted = _as_id(pattern)
+    stem, suffix = os.path.splitext(wanted)  # noqa: PTH122 (an id is no path)
+    if found := [one for one in suite.scenarios if _composed(one.id) == wanted] or _by_id(suite, wanted):
+        return found
+    if pattern and os.path.exists(pattern):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        return _by_path(suite, absolute(Path(pattern)), config, skills)
+    if suffix in DATA_SUFFIXES and (found := _by_id(suite, stem)):
+        return found
+    for file_id, problem in suite.unread.items():
+        if _covers(wanted, file_id) or wanted.startswith(file_id + "/") or stem == file_id:
+            raise problem
+    if not suite.scenarios:
+        raise InputError("no such file", pattern) if suffix in DATA_SUFFIXES else _no_scenarios(config)
+    ids = [scenario.id for scenario in suite.scenarios]
+    holding = [one for one in ids if wanted and wanted in one]
+    hint = f'Did you mean "{holding[0]}"?' if len(holding) == 1 else suggest(wanted, holding or ids)
+    raise InputError(f'no scenario matches "{pattern}". {hint}')
+
+
+def _by_id(suite: Suite, wanted: str) -> list[Scenario]:
+    return [scenario for scenario in suite.scenarios if _covers(wanted, _composed(scenario.id))]
+
+
+def _covers(wanted: str, scenario_id: str) -> bool:
+    """An id also stands for everything below it, as a folder's or a file's does."""
+    literal = f"{scenario_id}/".startswith(f"{wanted}/")
+    return literal or fnmatchcase(scenario_id, wanted) or fnmatchcase(scenario_id, f"{wanted}/*")
+
+
+def _by_path(suite: Suite, path: Path, config: Config, skills: Sequence[Skill]) -> list[Scenario]:
+    real = path.resolve()
+    if found := [one for one in suite.scenarios if one.source and one.source.resolve().is_relative_to(real)]:
+        return found
+    if not path.is_dir():
+        return read_scenario_file(path, config, skills)
+    in_suite = config.scenarios and path.is_relative_to(config.scenarios)
+    other = read_sources(
+        sources_below(path, config if in_suite else config.model_copy(update={"scenarios": path}), skills, set())
+    )
+    if other.problems:
+        raise other.problems[0]
+    if not other.scenarios:
+        raise InputError("holds no scenarios", path)
+    return list(other.scenarios)
+
+
+def _as_id(pattern: str) -> str:
+    return _composed(pattern).replace("\\", "/").rstrip("/")
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)  # macOS spells file names in another form than a keyboard does
+
+
+def _no_scenarios(config: Config) -> InputError:
+    way_out = "Name their folder with --scenarios, or start a suite with `skilljudge init`"
+    if config.scenarios:
+        return InputError(f"holds no scenarios. {way_out}", config.scenarios)
+    return InputError(f"no scenarios in scenarios/, evals/ or a skill's evals/. {way_out}")
+
+
+def list_document(scenarios: Iterable[Scenario]) -> dict[str, Any]:
+    return {"scenarios": [_listed(scenario) for scenario in scenarios]}
+
+
+def _listed(scenario: Scenario) -> dict[str, Any]:
+    return {
+        "id": scenario.id,
+        "query": scenario.query,
+        "skills": list(scenario.skills),
+        "negative": scenario.negative,
+        "expected_behavior": [assertion.text for assertion in scenario.expected_behavior],
+        "machine_checkable": list(scenario.machine_checkable),
+        "checks": [rule.model_dump(mode="json", by_alias=True, exclude_defaults=True) for rule in scenario.rules],
+        "unsupported": [{"text": item.text, "reason": item.reason} for item in scenario.unsupported],
+        "files": [fixture.target for fixture in scenario.environment.files],
+        "follow_ups": list(scenario.user.follow_ups),
+        "task": task_of(scenario) is not None,
+        "tools": [bundle.name for bundle in scenario.tools.bundles],
+        "expect": scenario.tools.as_written().get("expect"),
+        "tags": list(scenario.tags),
+        "source": display_path(scenario.source) if scenario.source else None,
+    }
 
 
 class Project:
@@ -57,3 +185,51 @@ def select_to_launch(config: Config, patterns: Sequence[str] = (), changed: str 
             raise InputError(f"nothing to do: no scenario is touched by the changes since {changed}")
     obstacles = {one.id: obstacle for one in scenarios if (obstacle := why_not_offered(one, project.skills))}
     return replace(project.selection(scenarios), unreadable=tuple(unreadable), obstacles=obstacles)
+
+
+def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequence[Scenario]) -> list[Scenario]:
+    """Those whose own files changed, or a skill that they name. Any changed skill may fire on a negative control."""
+    changed = _changed_files(ref, root)
+
+    def touches(path: Path | None) -> bool:
+        return path is not None and any(file.is_relative_to(path.resolve()) for file in changed)
+
+    deleted = [file for file in changed if not file.exists()]
+    names = {
+        name
+        for skill in skills
+        if changed.intersection((skill.folder / file).resolve() for file in staged_files(skill))
+        or any(file.is_relative_to(skill.folder.resolve()) for file in deleted)
+        for name in skill.names
+    }
+    names |= {file.parent.name for file in deleted if file.name == "SKILL.md"}
+    return [
+        scenario
+        for scenario in scenarios
+        if names.intersection(scenario.skills)
+        or (names and scenario.negative)
+        or touches(scenario.source)
+        or any(touches(fixture.source) for fixture in scenario.environment.files)
+    ]
+
+
+def _changed_files(ref: str, folder: Path) -> set[Path]:
+    """Since this branch left `ref`, with uncommitted and untracked files."""
+    top = Path(_git(folder, "rev-parse", "--show-toplevel").rstrip("\n"))
+    commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}", about=ref).strip()
+    base = _git(top, "merge-base", commit, "HEAD", about=ref).strip()
+    names = _git(top, "diff", "--name-only", "--no-renames", "-z", base)
+    names += _git(top, "ls-files", "--others", "--exclude-standard", "-z")
+    return {(top / name).resolve() for name in names.split("\0") if name}
+
+
+def _git(folder: Path, *arguments: str, about: str | None = None) -> str:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
+    except FileNotFoundError:
+        raise InputError("--changed needs git, which is not installed") from None
+    if done.returncode and about:
+        raise InputError(f'--changed: git knows no "{about}" in this branch\'s history. In a shallow clone, fetch it.')
+    if done.returncode:
+        raise InputError(f"--changed: {os.fsdecode(done.stderr).strip().removeprefix('fatal: ')}")
+    return os.fsdecode(done.stdout)

@@ -13,11 +13,10 @@ from skilljudge.core.files.data import DATA_SUFFIXES, data_suffix
 from skilljudge.core.files.paths import absolute
 from skilljudge.core.files.text import decode
 from skilljudge.core.scenario import Scenario
-from skilljudge.core.skills.model import Skill
-from skilljudge.core.skills.stage import EVAL_FILE, EVAL_FOLDERS
+from skilljudge.core.skills.model import EVAL_FILE, EVAL_FOLDERS, Skill
 from skilljudge.suites.evals import csv_cases, evals_json, native, plugin_eval, trigger_set
 from skilljudge.suites.evals.draft import DuplicateId
-from skilljudge.suites.governed import dialect as governed
+from skilljudge.suites.governed import keys as governed
 from skilljudge.suites.source import Source
 from skilljudge.suites.task import dialect as task_folder
 

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from skilljudge.core.config import CONFIG_NAME, Config
 from skilljudge.core.files.data import Document, read_document
-from skilljudge.core.skills.model import Skill
-from skilljudge.core.skills.read import find_skills
-from skilljudge.core.skills.stage import EVAL_FOLDERS
+from skilljudge.core.skills.model import EVAL_FOLDERS, Skill, find_skills
 
 
 @dataclass(frozen=True)

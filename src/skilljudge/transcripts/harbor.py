@@ -13,7 +13,7 @@ from skilljudge.core.facts import Transcript
 from skilljudge.core.files.data import read_data
 from skilljudge.core.files.text import read_text
 from skilljudge.core.metadata import Metadata, Verification, evaluation_of
-from skilljudge.transcripts.formats.fields import Row, integer, number, obj, objs, string, strings
+from skilljudge.transcripts.formats.vendors import Row, integer, number, obj, objs, string, strings
 
 _AGENT_TIMEOUT = "AgentTimeoutError"
 _MOST_OUTPUT = 256 * 1024

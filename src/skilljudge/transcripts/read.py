@@ -14,8 +14,7 @@ from skilljudge.core.events import Ending, Event, ToolCall
 from skilljudge.core.facts import Transcript
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
 from skilljudge.transcripts.formats import atif, chat, claude, codex, codex_log, copilot, cursor, gemini, opencode
-from skilljudge.transcripts.formats.fields import Row, objs
-from skilljudge.transcripts.formats.vendors import forced_skills
+from skilljudge.transcripts.formats.vendors import Row, forced_skills, objs
 from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from skilljudge.checks.rules import patterns
+from skilljudge.checks.rules import matching as patterns
 from tests.support.machine import fence, grade, quotes, shell, write
 from tests.support.streams import CWD, call, load, say, think
 

@@ -5,9 +5,8 @@ import pytest
 
 from skilljudge.core.config import load_config
 from skilljudge.core.errors import InputError
-from skilljudge.core.skills import stage
-from skilljudge.core.skills.read import find_skills, load_skills
-from skilljudge.core.skills.stage import skills_version, stage_skills
+from skilljudge.core.skills import model as stage
+from skilljudge.core.skills.model import find_skills, load_skills, skills_version, stage_skills
 from tests.support.agents import put
 from tests.support.suites import write_skill
 

@@ -11,8 +11,8 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.suites.evals.checks import rule_types
 from skilljudge.suites.evals.spec import CaseSpec
+from skilljudge.suites.project import list_document
 from skilljudge.suites.read import read_scenario_file
-from skilljudge.suites.select import list_document
 from tests.suites.evals.test_native import WHOLE
 from tests.support.agents import put
 

@@ -4,8 +4,9 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
+from docs.write_schema import scenario_schema
 from skilljudge.core.files.data import parse_json, parse_yaml
-from skilljudge.scenarios.schema import SCHEMA_FILE, scenario_schema
+from skilljudge.scenarios.schema import SCHEMA_FILE
 from tests.support.environment import REPO
 from tests.support.suites import read
 
@@ -17,7 +18,7 @@ def fits(data):
 
 
 def test_shipped_schema_is_current():
-    assert json.loads(SCHEMA_FILE.read_text()) == scenario_schema(), "run python -m skilljudge.scenarios.schema"
+    assert json.loads(SCHEMA_FILE.read_text()) == scenario_schema(), "run make docs"
     Draft202012Validator.check_schema(scenario_schema())
 
 

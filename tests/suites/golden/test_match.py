@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from skilljudge.core.events import Event
 from skilljudge.suites.golden.case import Tolerance
-from skilljudge.suites.golden.match import OutputMatches
+from skilljudge.suites.golden.suite import OutputMatches
 
 SCALARS = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(max_size=9)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.errors import InputError
-from skilljudge.suites.golden.read import flag_settings, read_cases
+from skilljudge.suites.golden.case import flag_settings, read_cases
 
 ROW = {"id": "old", "ageMs": 5, "ttlMs": 1, "expected": False}
 

@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.errors import InputError
-from skilljudge.suites.golden import loading
+from skilljudge.suites.golden import child as loading
 from skilljudge.suites.golden.case import GoldenCase, Settings
-from skilljudge.suites.golden.chain import Chain
-from skilljudge.suites.golden.subject import Conditions, Subject
+from skilljudge.suites.golden.subject import Chain, Conditions, Subject
 from tests.support.golden import call, function
 
 SKILL = """

@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 import skilljudge
-from skilljudge.suites.task.contents import items_of
-from skilljudge.suites.task.dockerfile import USUAL_PATH, read_dockerfile
+from skilljudge.suites.task.dockerfile import USUAL_PATH, items_of, read_dockerfile
 from skilljudge.tasks import retrieve_task
 from tests.support.agents import put
 from tests.support.tasks import TASKS, copy_task, new_task

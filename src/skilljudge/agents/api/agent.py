@@ -1,30 +1,153 @@
 """`api:PROVIDER:MODEL`: a model, its tools and a loop, with no harness between them."""
 
 import asyncio
+import json
 import logging
 import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-from skilljudge.agents.api.chats import CHATS, Move
-from skilljudge.agents.api.shelf import Shelf
-from skilljudge.agents.api.stream import Stream
+from skilljudge.agents.api.chats import CHATS, Move, Tool, result_block
 from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
 from skilljudge.agents.tools.toolbox import Toolbox
-from skilljudge.core.errors import FatalError, InputError, suggest
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.config import Config
+from skilljudge.core.errors import FatalError, InputError, Readiness, suggest
+from skilljudge.core.events import Usage
+from skilljudge.core.files.paths import read_plain_file
+from skilljudge.core.files.text import MEGABYTE, decode
+from skilljudge.core.skills.model import Skill
+from skilljudge.core.tools import Answer
 from skilljudge.llm.api_model import provider_for
-from skilljudge.llm.base import Reply
-from skilljudge.llm.failures import Failure, TooLong, Transient
+from skilljudge.llm.base import Json, Reply, cost_of, total_usage
 from skilljudge.llm.provider import Provider
-from skilljudge.llm.retries import Retrier
+from skilljudge.llm.retries import Failure, Retrier, TooLong, Transient
+
+_MOST_LISTED = 200
+
+_SUBTYPES = {"completed": "success", "limit": "error_max_turns"}
 
 log = logging.getLogger(__name__)
 
 DEFAULT_MAX_TURNS = 50
 _ROLE = "You are an assistant. Use the tools that you have where they help with the user's request."
 _CUT_SHORT = {"cut_off": "the reply reached the limit on output tokens", "context_full": "the model's context is full"}
+
+
+def _tool(name: str, description: str, argument: str) -> Tool:
+    return Tool(
+        name, description, {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
+    )
+
+
+_LOAD = _tool("load_skill", "Load a skill's instructions by its name.", "name")
+_READ = _tool("read_file", "Read one of a skill's files, by the path that load_skill listed.", "path")
+
+
+class Shelf:
+    def __init__(self, skills: Sequence[Skill], workspace: Path, folder: str) -> None:
+        self.skills = [s for s in skills if not s.bundle and s.frontmatter.get("disable-model-invocation") is not True]
+        self.tools = (_LOAD, _READ) if self.skills else ()
+        self._workspace, self._folder = workspace, workspace / folder
+
+    @property
+    def catalog(self) -> str:
+        if not self.skills:
+            return ""
+        lines = (f"- {skill.name}: {' '.join(skill.description.split())}" for skill in self.skills)
+        return "\n".join([f"# Skills\n\nWhen one of these fits the task, get it with {_LOAD.name} first.\n", *lines])
+
+    def call(self, tool: str, arguments: Any) -> Answer | None:
+        """None if the tool is not one of these."""
+        given = arguments if isinstance(arguments, dict) else {}
+        if self.skills and tool == _LOAD.name:
+            return self._load(str(given.get("name")))
+        if self.skills and tool == _READ.name:
+            return self._read(str(given.get("path")))
+        return None
+
+    def _load(self, name: str) -> Answer:
+        skill = next((skill for skill in self.skills if name in skill.names), None)
+        if skill is None:
+            return Answer(f"Error: unknown skill {name}.", failed=True)
+        page = self._folder / skill.folder.name / skill.file_name
+        answer = self._read(str(page))
+        others = sorted(file for file in page.parent.rglob("*") if file.is_file() and file != page)
+        if answer.failed or not others:
+            return answer
+        listed = (file.relative_to(self._workspace).as_posix() for file in others[:_MOST_LISTED])
+        return Answer("\n".join([answer.text, f"Its other files, for {_READ.name}:", *listed]))
+
+    def _read(self, path: str) -> Answer:
+        file = Path(os.path.normpath(self._workspace / path))
+        content = None
+        if file.is_relative_to(self._folder) and "\0" not in path:
+            content = read_plain_file(self._folder, file.relative_to(self._folder), MEGABYTE)
+        if content is None or b"\0" in content:
+            return Answer(f"Error: {path} is not a text file of a skill, of 1 MB or less.", failed=True)
+        return Answer(decode(content))
+
+
+class Stream:
+    def __init__(self, out: Recording, config: Config, workspace: Path, model: str, skills: Sequence[str]) -> None:
+        self._out, self._config, self._workspace = out, config, workspace
+        self._model, self._skills = model, skills
+        self.replies = 0
+        self._bill: list[Usage] = []
+        self._started = time.monotonic()
+
+    def start_turn(self) -> None:
+        self._bill, self._started = [], time.monotonic()
+        self._write(type="system", subtype="init", cwd=str(self._workspace), model=self._model, skills=self._skills)
+
+    def retried(self, cause: str) -> None:
+        self._write(type="system", subtype="api_retry", error=cause)
+
+    def reply(self, reply: Reply, move: Move) -> list[str]:
+        """Returns an id for each call. They are our own, as some servers repeat theirs."""
+        self.replies += 1
+        ids = [f"call_{self.replies}_{index}" for index in range(len(move.calls))]
+        content: list[Json] = [{"type": "thinking", "thinking": move.thinking}] if move.thinking else []
+        content += [{"type": "text", "text": text} for text in (reply.text, move.refusal) if text]
+        content += [
+            {"type": "tool_use", "id": id, "name": call.name, "input": call.arguments}
+            for id, call in zip(ids, move.calls, strict=True)
+        ]
+        cost = cost_of(self._model, reply.usage, self._config, reply.cache_writes)
+        self._bill.append(replace(reply.usage, cost_usd=cost))
+        message = {"id": f"reply_{self.replies}", "role": "assistant", "content": content}
+        self._write(type="assistant", message=message | {"usage": _stated(reply.usage)})
+        return ids
+
+    def result(self, call_id: str, answer: Answer) -> None:
+        self._write(type="user", message={"role": "user", "content": [result_block(call_id, answer)]})
+
+    def end_turn(self, stop: Stop) -> None:
+        used = total_usage(self._bill)
+        self._write(
+            type="result",
+            subtype=_SUBTYPES.get(stop.ending or "", "error_during_execution"),
+            is_error=stop.ending != "completed",
+            errors=[stop.reason] if stop.reason else [],
+            duration_ms=round((time.monotonic() - self._started) * 1000),
+            usage=_stated(used),
+            total_cost_usd=used.cost_usd,
+        )
+
+    def _write(self, **row: Any) -> None:
+        line = json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}, ensure_ascii=False)
+        self._out.write(line.encode(errors="replace") + b"\n")
+
+
+def _stated(usage: Usage) -> Json:
+    """This format counts cached tokens apart from the rest of the input."""
+    fresh = None if usage.input_tokens is None else usage.input_tokens - (usage.cached_tokens or 0)
+    return {"input_tokens": fresh, "cache_read_input_tokens": usage.cached_tokens, "output_tokens": usage.output_tokens}
 
 
 class Api(Agent):

@@ -9,7 +9,7 @@ from skilljudge.checks.code.source import Source
 from skilljudge.checks.code.toolchain import Submission, Toolchain
 from skilljudge.checks.visibility import unseen_content, unseen_files
 from skilljudge.core.errors import InputError
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import GradingContext
 
 _SHOWN = 5

@@ -10,7 +10,7 @@ from skilljudge.checks.code import programs
 from skilljudge.checks.code.report import Missing, Problem, Report, broken
 from skilljudge.checks.code.source import Source
 from skilljudge.checks.code.toolchain import Submission, Toolchain
-from skilljudge.checks.rules.patterns import path_matches
+from skilljudge.checks.rules.matching import path_matches
 from skilljudge.core.config import Config, ToolchainConfig
 from skilljudge.core.errors import InputError
 

@@ -23,10 +23,9 @@ from skilljudge.core.config import CONFIG_NAME, Config, data_folder
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import MEGABYTE, read_text
 from skilljudge.core.results.cache import digest
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import GradingContext
-from skilljudge.core.skills.model import Skill
-from skilljudge.core.skills.stage import staged_files
+from skilljudge.core.skills.model import Skill, staged_files
 
 Wanted = dict[str, str]  # a package's name to its versions, or to "" for the newest
 

@@ -12,10 +12,9 @@ from pathlib import Path
 from skilljudge.checks.code.report import Missing, Unmeasured, broken
 from skilljudge.checks.interruption import run
 from skilljudge.core.config import Config
-from skilljudge.core.files.paths import real
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.files.paths import inside, real
+from skilljudge.core.results.records import Outcome
 from skilljudge.sandbox.confine import named_backend
-from skilljudge.sandbox.paths import inside
 from skilljudge.sandbox.policy import code_policy, installation
 from skilljudge.sandbox.process import Argv, Finished
 

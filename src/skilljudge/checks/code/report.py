@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from skilljudge.core.results.cache import Cache, digest
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 
 _VERSION = 2  # of what is cached: raise it when the same code would get another report
 

@@ -15,9 +15,9 @@ from skilljudge.checks.code.programs import scratch_project
 from skilljudge.checks.code.report import Problem, Report, cached_report, counted
 from skilljudge.checks.code.source import Source, file_language
 from skilljudge.core.config import Config
+from skilljudge.core.files.paths import read_plain_file
 from skilljudge.core.files.text import MAX_DOCUMENT_BYTES
 from skilljudge.core.scenario import GradingContext
-from skilljudge.sandbox.paths import read_plain_file
 from skilljudge.sandbox.workspace import place_fixtures
 
 _PARSES = re.compile(r"\b(pars(es?|able|eable)|valid|well[- ]formed|syntax|syntactically|compiles?)\b", re.I)

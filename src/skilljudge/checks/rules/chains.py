@@ -9,7 +9,7 @@ from skilljudge.checks.rules.calls import never_made
 from skilljudge.checks.rules.matching import Match, brief, calls_made
 from skilljudge.checks.visibility import unseen
 from skilljudge.core.events import Evidence
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import PassesOnRule, holds
 from skilljudge.core.scenario import GradingContext, Scenario
 from skilljudge.core.tools import NO_CANNED_RESULT

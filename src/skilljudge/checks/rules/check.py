@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from skilljudge.checks.rules import calls, caps, chains, output, skills
-from skilljudge.checks.rules.matching import describe
-from skilljudge.checks.rules.patterns import PatternError, path_matches
+from skilljudge.checks.rules import calls, chains, output, skills
+from skilljudge.checks.rules.matching import PatternError, describe, path_matches
 from skilljudge.core import rules
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Check, GradingContext, Scenario
 
 _GRADERS: dict[type, Callable[[Any, GradingContext], Outcome]] = {
@@ -20,7 +19,7 @@ _GRADERS: dict[type, Callable[[Any, GradingContext], Outcome]] = {
     rules.NotBeforeRule: calls.grade_not_before,
     rules.SkillFileRule: skills.grade_skill_file,
     rules.SkillRule: skills.grade_skill,
-    rules.CapRule: caps.grade_cap,
+    rules.CapRule: calls.grade_cap,
     rules.StepRule: calls.grade_step,
     rules.ForbiddenCallRule: calls.grade_forbidden,
     rules.PassesOnRule: chains.grade_passes_on,
@@ -94,7 +93,7 @@ def _wording(rule: rules.Rule | rules.ToolRule) -> str:
         case rules.SkillRule():
             return f"{'Loads' if rule.type == 'skill_loaded' else 'Does not load'} {' or '.join(rule.skills)}"
         case rules.CapRule():
-            return f"Uses at most {caps.amount(rule.value)} {caps.UNITS[rule.type]}"
+            return f"Uses at most {calls.amount(rule.value)} {calls.UNITS[rule.type]}"
     return _tool_wording(rule)
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import orjson
 
-from skilljudge.checks.rules.patterns import find, path_matches
+from skilljudge.checks.rules.matching import find, path_matches
 from skilljudge.checks.visibility import unseen, unseen_content, unseen_files
 from skilljudge.core.events import Event, Evidence
 from skilljudge.core.facts import Facts, WrittenFile
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import FileRule, SchemaRule, TextRule
 from skilljudge.core.scenario import GradingContext
 

@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from skilljudge.checks.rules.matching import commands_of
-from skilljudge.checks.rules.patterns import path_matches
+from skilljudge.checks.rules.matching import commands_of, path_matches
 from skilljudge.checks.visibility import unseen
 from skilljudge.core.events import ToolCall
 from skilljudge.core.facts import Facts, same_skill
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import SkillFileRule, SkillRule
 from skilljudge.core.scenario import GradingContext
 from skilljudge.transcripts.extract.shell import join_path

@@ -1,7 +1,8 @@
-"""Labelled rows: `calibrate` reads them, and `review` writes them."""
+"""Labelled rows, which `review` writes and `calibrate` reads, and what was measured of each judge on them."""
 
 import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,12 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
+from skilljudge.core.config import STATE_FOLDER, Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import read_document
-from skilljudge.core.files.write import append_line
-from skilljudge.core.results.records import FORMAT_VERSION
+from skilljudge.core.files.paths import append_line, write_whole
+from skilljudge.core.results.cache import digest
+from skilljudge.core.results.records import FORMAT_VERSION, Calibration
 from skilljudge.core.scenario import Assertion
 
 log = logging.getLogger(__name__)
@@ -23,6 +26,8 @@ NOT_APPLICABLE = "not_applicable"
 _TRUTH = dict.fromkeys(("true", "pass", "yes", "1", "1.0"), True) | dict.fromkeys(
     ("false", "fail", "no", "0", "0.0"), False
 )
+
+_FOLDER = "calibrations"
 
 
 @dataclass(frozen=True)
@@ -121,3 +126,23 @@ def _assertion(row: dict[str, Any]) -> Assertion:
     except ValidationError as error:
         first = error.errors()[0]
         raise ValueError(f'"assertion": {first["loc"][0]}: {first["msg"].lower()}') from None
+
+
+class SavedCalibration(Calibration):
+    fingerprint: str  # of the judge as it was measured: model, templates, thresholds and votes
+
+
+def save_calibration(config: Config, calibration: SavedCalibration, labels_identity: str) -> None:
+    """It replaces what was saved for the same judge and labels."""
+    name = digest(calibration.judge, calibration.fingerprint, labels_identity)[:16]
+    write_whole(config.state_folder() / _FOLDER / f"{name}.json", calibration.model_dump_json(indent=1) + "\n")
+
+
+def saved_calibrations(config: Config, judge_name: str) -> list[SavedCalibration]:
+    """Those of every version of this judge, oldest first. `pipeline.calibrate` tells which still hold."""
+    found = []
+    for file in (config.root / STATE_FOLDER / _FOLDER).glob("*.json"):
+        with suppress(ValidationError, OSError):  # a damaged one is as good as none, and `calibrate` makes another
+            found.append(SavedCalibration.model_validate_json(file.read_bytes()))
+    readable = (saved for saved in found if saved.judge == judge_name and saved.format_version <= FORMAT_VERSION)
+    return sorted(readable, key=lambda saved: saved.date)

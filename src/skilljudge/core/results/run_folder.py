@@ -1,4 +1,4 @@
-"""A run's folder: `run.json`, `results.jsonl` with a trial a line, and the transcripts that it launched."""
+"""Results on disk: a run's folder (`run.json`, `results.jsonl` and transcripts), and a recorded baseline."""
 
 import hashlib
 import os
@@ -10,18 +10,20 @@ from typing import Self
 
 import jsonlines
 import orjson
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from skilljudge.core.config import STATE_FOLDER, Config
 from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import append_line, write_whole
 from skilljudge.core.files.text import read_text
-from skilljudge.core.files.write import append_line, write_whole
 from skilljudge.core.metadata import metadata_path
-from skilljudge.core.results.records import FORMAT_VERSION, RunInfo, TrialResult, arm_order
+from skilljudge.core.results.records import FORMAT_VERSION, Record, RunInfo, TrialResult, arm_order
 
 INFO_NAME = "run.json"
 RESULTS_NAME = "results.jsonl"
 _LAST_OUT = "last-out"  # in the state folder: the path of the last run that was given an `--out`
+
+RECORD_NAME = "record.json"
 
 
 def content_digest(transcript: Path) -> str:
@@ -129,3 +131,36 @@ def find_run(config: Config, name: str | Path | None) -> RunFolder:
     if found := [file for file in found if file.is_file()]:
         return RunFolder.open(max(found, key=lambda file: file.stat().st_mtime_ns).parent)
     raise InputError("there is no run here yet. Name a run folder, or make one with `skilljudge run` or `grade`.")
+
+
+class _Versioned(Record):
+    format_version: int = FORMAT_VERSION
+
+
+class BaselineRecord(_Versioned):
+    scenario: str
+    query: str
+    agent: str
+    model: str | None = None
+    judges: tuple[str, ...] = ()
+    date: datetime
+    asked: int
+    launch_inputs: dict[str, str]  # while these match, the transcripts hold
+    assertions_digest: str  # while this matches, the page shows what the scenario expects
+    criteria_digest: str  # while this matches, the results hold too
+    trials: tuple[TrialResult, ...]  # each `transcript` is the name of a file beside the record
+    answers: dict[int, str] = Field(default_factory=dict)  # by trial number
+
+
+def read_record(folder: Path) -> BaselineRecord | None:
+    path = folder / RECORD_NAME
+    if not path.is_file():
+        return None
+    text = read_text(path)
+    try:
+        if (version := _Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
+            raise InputError(f"has format version {version}; upgrade skilljudge to read it", path)
+        return BaselineRecord.model_validate_json(text)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise InputError(f"damaged baseline record ({cause}). Restore it from git, or delete it.", path) from None

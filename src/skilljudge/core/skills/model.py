@@ -1,11 +1,36 @@
-"""What we know of a skill."""
+"""A skill: finding it, and the copy that an agent gets, which has all but the evals, as those hold the answers.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+Skills are read leniently here, as agents read them, and `check` holds them to the specification.
+"""
+
+import hashlib
+import logging
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from skilljudge.core.skills.bundle import Bundle
+from skilljudge.core.config import CONFIG_NAME, STATE_FOLDER, Config
+from skilljudge.core.errors import InputError, display_path
+from skilljudge.core.files.data import read_page
+from skilljudge.core.files.paths import real
+from skilljudge.core.files.text import MEGABYTE
+from skilljudge.core.skills.bundle import MANIFEST, Bundle, is_bundle, read_bundle
+
+log = logging.getLogger(__name__)
+
+MAX_SKILL_FILES = 20_000
+MAX_SKILL_BYTES = 1024 * MEGABYTE
+
+EVAL_FOLDERS = ("evals", "evaluations")
+EVAL_FILE = re.compile(r"(.+[._-])?(evals|eval[_-]queries|trigger[_-]evals?)\.(jsonl?|ya?ml|csv)|eval\.ya?ml")
+_CLUTTER = {".git", ".hg", ".svn", ".venv", ".env", "__pycache__", ".DS_Store", STATE_FOLDER, CONFIG_NAME}
+
+_MAX_NESTING = 6
+_NOT_SEARCHED = {".git", ".venv", ".skilljudge", "node_modules", "__pycache__"}
 
 
 @dataclass(frozen=True)
@@ -29,3 +54,162 @@ class Skill:
     def names(self) -> tuple[str, ...]:
         """Every name under which an agent may offer it: some use the folder's name, some the declared one."""
         return self.bundle.names if self.bundle else tuple(dict.fromkeys((self.name, self.folder.name)))
+
+
+def stage_skills(skills: Sequence[Skill], into: Path) -> None:
+    """Copy each skill to `into/<its folder's name>`. The copy holds no links, so nothing in it leads back."""
+    skills = [skill for skill in skills if not skill.bundle]
+    if clash := first_clash(skills):
+        cause = f"has the same name as {display_path(clash[0].folder)}, so an agent would get only one. Rename one"
+        raise InputError(cause, clash[1].folder)
+    for skill in skills:
+        for file in staged_files(skill):
+            copy = into / skill.folder.name / file.relative_to(skill.folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
+
+
+def first_clash(skills: Sequence[Skill]) -> tuple[Skill, Skill] | None:
+    """Two skills that would be staged in one folder."""
+    seen: dict[str, Skill] = {}
+    for skill in skills:
+        if (other := seen.setdefault(skill.folder.name, skill)) is not skill:
+            return other, skill
+    return None
+
+
+def staged_files(skill: Skill) -> list[Path]:
+    """The files that an agent gets, as paths below `skill.folder`."""
+    files: list[Path] = []
+    size = 0
+    for file in _Walk(skill).files(skill.folder, ()):
+        files.append(file)
+        if (size := size + file.stat().st_size) > MAX_SKILL_BYTES:
+            raise InputError(f"holds more than the limit of {MAX_SKILL_BYTES // MEGABYTE} MB", skill.folder)
+    return files
+
+
+def skills_version(skills: Sequence[Skill]) -> str:
+    """A short digest of what an agent gets. It is the same on every machine, and editing an eval leaves it alone."""
+    digest = hashlib.sha256()
+    for skill in sorted(skills, key=lambda skill: skill.folder.name):
+        for file in staged_files(skill):
+            with file.open("rb") as content:
+                name = os.fsencode(file.relative_to(skill.folder.parent).as_posix())
+                digest.update(name + b"\0" + hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()[:12]
+
+
+class _Walk:
+    """One walk through a skill. Every decision is made on where a path really leads."""
+
+    def __init__(self, skill: Skill) -> None:
+        self._skill = skill
+        self._home = skill.folder.resolve()
+        self._reach = [self._home, *([skill.project.resolve()] if skill.project else [])]
+        withheld = [*skill.withheld, *(place / name for place in self._reach for name in EVAL_FOLDERS)]
+        self._withheld = [target for path in withheld if not self._home.is_relative_to(target := real(path))]
+        # Where the scenario folder is the skill's own or lies above it, scenarios are told by their content.
+        self._among_scenarios = any(self._home.is_relative_to(real(path)) for path in skill.withheld)
+        self._entries = 0
+
+    def files(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        above = (*above, real(folder))
+        for path in sorted(folder.iterdir()):
+            self._entries += 1
+            if self._entries > MAX_SKILL_FILES:
+                raise InputError(f"holds more than the limit of {MAX_SKILL_FILES:,} files", self._skill.folder)
+            target = real(path) if path.is_symlink() else above[-1] / path.name
+            if self._is_left_out(path, target):
+                continue
+            if path.is_symlink() and path != self._skill.file and (reason := self._refusal(target, above)):
+                log.warning("%s is left out of the staged skill: the link %s.", display_path(path), reason)
+            elif path.is_dir():
+                yield from self.files(path, above)
+            elif path.is_file():
+                yield path
+
+    def _is_left_out(self, path: Path, target: Path) -> bool:
+        if path.name in _CLUTTER or EVAL_FILE.fullmatch(path.name) or EVAL_FILE.fullmatch(target.name):
+            return True
+        if target.name in EVAL_FOLDERS and (target.parent / "SKILL.md").exists():
+            return True
+        if self._among_scenarios and target.suffix in (".json", ".jsonl", ".yaml", ".yml", ".csv") and target.is_file():
+            with target.open("rb") as file:
+                if re.search(rb"expected_behaviou?r|should_trigger|tool_sequence_contains", file.read(MEGABYTE)):
+                    return True
+        return any(target.is_relative_to(place) for place in self._withheld)
+
+    def _refusal(self, target: Path, above: tuple[Path, ...]) -> str | None:
+        if not target.exists():
+            return "leads nowhere"
+        if any(folder.is_relative_to(target) for folder in above):
+            return "leads to a folder above itself"
+        below = next((target.relative_to(place) for place in self._reach if target.is_relative_to(place)), None)
+        if below is None:
+            return "leads outside the project"
+        return "leads to evals or other private files" if {*EVAL_FOLDERS, *_CLUTTER} & set(below.parts) else None
+
+
+def load_skills(config: Config) -> tuple[Skill, ...]:
+    """The suite's skills, each knowing what of the suite must stay out of a staged copy."""
+    withheld = tuple(path for path in (config.scenarios, config.baselines, config.out) if path)
+    return tuple(replace(skill, project=config.root, withheld=withheld) for skill in find_skills(config.skills))
+
+
+def find_skills(folder: Path | None) -> tuple[Skill, ...]:
+    """The skills in or below a folder, which may be one skill's own. To stage them, use `load_skills`."""
+    if folder is None:
+        return ()
+    if folder.name.lower() in ("skill.md", MANIFEST) and folder.is_file():
+        folder = folder.parent
+    if not folder.is_dir():
+        raise InputError("no such folder. --skills names a folder of skills, or one skill's folder", folder)
+    return tuple(_read_skill(file) for file in _skill_files(folder.absolute(), set(), _MAX_NESTING))
+
+
+def _skill_files(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    try:
+        children = sorted(folder.iterdir())
+    except OSError as error:
+        log.warning("%s", InputError(f"cannot be searched for skills: {error.strerror}", folder))
+        return
+    if file := next((child for child in children if child.name.lower() == "skill.md"), None):
+        yield file
+        return
+    if is_bundle(folder, [child.name for child in children]):
+        yield folder / MANIFEST
+        return
+    # A link comes after real folders, so that a skill reached both ways keeps its own place.
+    for child in sorted(children, key=os.path.islink) if depth else ():
+        is_results = child.name.endswith("-workspace") and any(child.glob("iteration-*"))  # holds old snapshots
+        if child.name in _NOT_SEARCHED or is_results or not os.path.isdir(child):  # noqa: PTH112 (never raises)
+            continue
+        if not real.is_relative_to(child.resolve()):
+            yield from _skill_files(child, seen, depth - 1)
+
+
+def bundle_skill(bundle: Bundle) -> Skill:
+    assert bundle.folder
+    return Skill(bundle.name, bundle.description.strip(), bundle.folder, file_name=MANIFEST, bundle=bundle)
+
+
+def _read_skill(file: Path) -> Skill:
+    if file.name == MANIFEST:
+        return bundle_skill(read_bundle(file.parent))
+    try:
+        frontmatter = read_page(file).header.data
+    except InputError as error:
+        log.warning("%s", error)
+        frontmatter = {}
+    name, description = (frontmatter.get(key) for key in ("name", "description"))
+    return Skill(
+        name=(str(name).strip() if isinstance(name, str | int) else "") or file.parent.name,
+        description=description.strip() if isinstance(description, str) else "",
+        folder=file.parent,
+        frontmatter=frontmatter,
+        file_name=file.name,
+    )

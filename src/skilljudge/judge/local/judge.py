@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skilljudge.core.config import Config
-from skilljudge.core.readiness import Readiness
+from skilljudge.core.errors import Readiness
 from skilljudge.core.results.cache import digest
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Judgement, View

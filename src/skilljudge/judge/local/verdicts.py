@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 
 from skilljudge.core.events import Evidence
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import View
 from skilljudge.judge.local.actions import introduction, without_argument_name

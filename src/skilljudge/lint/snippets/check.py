@@ -22,8 +22,7 @@ from skilljudge.core.files.data import read_data
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.skills.model import Skill
 from skilljudge.lint.findings import Finding
-from skilljudge.lint.snippets.blocks import Fault, Snippet, snippets_of
-from skilljudge.lint.snippets.compilers import check_rust, check_typescript
+from skilljudge.lint.snippets.compilers import Fault, Snippet, check_rust, check_typescript, snippets_of
 
 _PARSERS = {parser.languages[0]: parser for parser in (JavaScript(), Python(), Shell(), Json(), Yaml(), Toml())}
 # Elisions, placeholders and templates: signs that a block shows a shape, and is not meant to parse.

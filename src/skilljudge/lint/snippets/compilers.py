@@ -1,9 +1,9 @@
-"""Type-checking a skill's TypeScript, and building its Rust a block at a time, as if an agent had answered with it.
-
-Most blocks lean on names from elsewhere, which is no error here.
-"""
+"""The code blocks in a skill that are meant to compile, and the errors that their compilers find."""
 
 import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.checks.code import excerpts
@@ -15,17 +15,20 @@ from skilljudge.checks.code.report import Problem, Report, Unmeasured, cached_re
 from skilljudge.checks.code.rust.crates import crate_roots
 from skilljudge.checks.code.rust.layout import is_whole
 from skilljudge.checks.code.rust.toolchain import Cargo
-from skilljudge.checks.code.source import extension_for
+from skilljudge.checks.code.source import extension_for, fence_language, file_language
 from skilljudge.checks.code.typescript import npm, tsc
+from skilljudge.core.code_blocks import code_blocks
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import read_text
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.scenario import GradingContext, Scenario
-from skilljudge.core.skills.model import Skill
-from skilljudge.lint.snippets.blocks import Fault, Snippet, preamble_of
+from skilljudge.core.skills.model import Skill, staged_files
 from skilljudge.transcripts.extract.extraction import extract
 from skilljudge.transcripts.read import answer_transcript
+
+_SKIP_COMMENT = re.compile(r"<!--\s*skilljudge:\s*skip\b.*-->\s*$")
+_SKIP_WORD = re.compile(r"[\s,](skip|ignore|no-?check|compile_fail)\b")
 
 # Strict otherwise, since unions do not narrow without it.
 _OPTIONS = {"useUnknownInCatchVariables": False}
@@ -35,6 +38,52 @@ _OUT_OF_CONTEXT = ("TS1108", "TS1308", "TS2391", "TS2683", "TS2580", "TS2591", "
 _MAYBE_UNDEFINED = re.compile(r"\| (undefined|null)' is not assignable")
 
 _LEANS_ON_OTHERS = re.compile(r"E0(40[5-7]|412|42[2-58]|43[23]|252|255|531|583)\b|cannot find ")
+
+
+@dataclass(frozen=True)
+class Snippet:
+    path: Path
+    line: int  # of the Markdown file, from 1, on which the code starts
+    language: str
+    fence: str
+    code: str
+
+    @property
+    def is_fragment(self) -> bool:
+        return excerpts.is_fragment(self.code, self.language, named=False)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error in a snippet."""
+
+    snippet: Snippet
+    line: int  # of the snippet, from 1
+    message: str
+    code: str = ""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.snippet.code.split("\n")[self.line - 1 : self.line]).strip()
+
+
+def snippets_of(skill: Skill) -> Iterator[Snippet]:
+    """Without those that are marked as wrong or to be skipped."""
+    for path in (path for path in staged_files(skill) if path.suffix == ".md"):
+        text = read_text(path)
+        lines = text.split("\n")
+        for block in code_blocks(text):
+            language = fence_language(block.language)
+            skipped = _SKIP_COMMENT.search(block.lead_in) or _SKIP_WORD.search(lines[block.line - 1])
+            code = textwrap.dedent(excerpts.without_wrong_parts(block.code))
+            if language and code.strip() and not skipped and not excerpts.is_introduced_as_wrong(block.lead_in):
+                yield Snippet(path, block.line + 1, language, block.language or "", code)
+
+
+def preamble_of(skill: Skill, language: str, config: Config) -> Path | None:
+    """The skill's own preamble in this language, or else the one for all skills."""
+    paths = (config.snippets.preambles.get(name) for name in (*skill.names, "*"))
+    return next((path for path in paths if path and file_language(path.name) == language), None)
 
 
 def check_typescript(

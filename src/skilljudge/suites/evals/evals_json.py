@@ -6,9 +6,8 @@ from pathlib import PurePosixPath
 from skilljudge.core.errors import InputError
 from skilljudge.core.scenario import Scenario
 from skilljudge.suites.evals.checks import CLAIM_LISTS, add_claim, add_claims, read_rule, tool_named
-from skilljudge.suites.evals.draft import Draft, build, build_cases
+from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Layout, find_cases, is_blank, shown
-from skilljudge.suites.evals.fixtures import read_files
 from skilljudge.suites.evals.spec import AssertionSpec, FileSpec
 from skilljudge.suites.source import Source
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.suites.evals.checks import CLAIM_LISTS, add_claim, add_claims, assertion_options, read_rule
-from skilljudge.suites.evals.draft import Draft, build, build_cases
+from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Keys, Layout, as_text, find_cases, is_typo, plain_key
 from skilljudge.suites.evals.evals_json import TRIGGER_KEYS
-from skilljudge.suites.evals.fixtures import read_files
 from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec
 from skilljudge.suites.source import Source
 

@@ -1,4 +1,4 @@
-"""A subject, and one call of it in a process of its own."""
+"""Subjects, alone or in a row, and what each call of one in a process of its own comes to."""
 
 import json
 import os
@@ -7,27 +7,124 @@ import shlex
 import shutil
 import site
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from skilljudge.agents.allowlist import NETWORK, allowed
-from skilljudge.core.errors import InputError
+from skilljudge.agents.logins import NETWORK, allowed
+from skilljudge.core.errors import InputError, suggest
+from skilljudge.core.files.data import parse_yaml
+from skilljudge.core.files.lenient_json import check_depth
+from skilljudge.core.files.text import MEGABYTE
 from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.confine import BACKENDS
 from skilljudge.sandbox.policy import OFFLINE
-from skilljudge.sandbox.process import run_process
+from skilljudge.sandbox.process import Finished, run_process
 from skilljudge.sandbox.redact import redact
 from skilljudge.sandbox.workspace import new_folders
-from skilljudge.suites.golden.case import Settings
-from skilljudge.suites.golden.reply import OUTPUT_LIMIT, Reply, read_reply
+from skilljudge.suites.golden.case import GoldenCase, Settings
+
+OUTPUT_LIMIT = 16 * MEGABYTE
+
+_EXCERPT = 200
+_MOST_LOG_LINES = 1000
+_OPENS_JSON = re.compile(r'\s*(?:[\[{]\s*$|\{\s*["}]|\[\s*["{\[\]]|\[[\d\s.-]+,)')
 
 _CHILD = (sys.executable, "-P", "-m", "skilljudge.suites.golden.child")
 _FOR_SKILLS = ("PATH", "LANG", "LC_*", "TZ", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "SKILLWARE_SKILL_PATH")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|(ba|z|da)?sh")
 _LEAST_SECONDS_TO_LOAD = 60
+
+_REFERENCE = re.compile(r"\$(input|output)(\.[^.]+)*")
+_EXAMPLE = "'{text: $output.answer, mode: $input.mode}'"
+
+
+@dataclass(frozen=True)
+class Reply:
+    output: Any = None
+    problem: str | None = None  # why there is no output; it follows the subject's name
+    timed_out: bool = False
+    seconds: float | None = None  # of the call itself
+    printed: str = ""
+    requests: tuple[str, ...] = ()  # those that mocks answered
+    notes: tuple[str, ...] = ()
+
+
+def read_reply(done: Finished, timeout: float, wants_output: bool) -> Reply:
+    """From what the child process wrote: the subject's output, and then a line of report."""
+    if done.timed_out:
+        return Reply(problem=f"gave no answer in {timeout:g} s", timed_out=True, printed=done.stdout + done.stderr)
+    text, _, last = done.stdout.rpartition("\n")
+    try:
+        report = json.loads(last)["report"]
+        reply = Reply(
+            None, None, False, report.get("seconds"), done.stderr, (*report["requests"],), (*report["notes"],)
+        )
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return Reply(problem=_ended(done.exit_code, done.stderr), printed=done.stdout + done.stderr)
+    if problem := _problem(report, done) or (len(done.stdout.encode()) > OUTPUT_LIMIT and _too_long()):
+        return replace(reply, problem=problem, printed=text + done.stderr)
+    return _with_output(reply, text.removeprefix("\ufeff")) if wants_output else reply
+
+
+def _too_long() -> str:
+    return f"put out more than the limit of {OUTPUT_LIMIT // MEGABYTE} MB"
+
+
+def _problem(report: dict[str, Any], done: Finished) -> str | None:
+    # A refusal comes first, and counts even where the subject caught it: its fallback is not what was to be measured.
+    if report["refused"]:
+        return f'tried {report["refused"][0]}, which no mock answers. Mock it under "http", or pass --live'
+    return _ended(report["exit_code"], done.stderr) if report.get("exit_code") else report.get("problem")
+
+
+def _ended(exit_code: int, stderr: str) -> str:
+    how = f"was ended by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"
+    lines = stderr.strip().split("\n")
+    said = next((line for line in reversed(lines) if "error" in line.lower()), lines[-1]).strip()[:_EXCERPT]
+    return how + (" before it answered" if exit_code == 0 else "") + (f": {said}" if said else "")
+
+
+def _with_output(reply: Reply, text: str) -> Reply:
+    """The one JSON value that ends the text. Lines of log may come first, if none could be JSON or a part of it."""
+    start = 0
+    for _ in range(_MOST_LOG_LINES):
+        try:
+            output = _strict(text[start:])
+        except ValueError:
+            end = text.find("\n", start) + 1
+            if not end or _OPENS_JSON.match(text[start:end]) or _is_json(text[start:end]):
+                break
+            start = end
+        else:
+            notes = ("Lines printed before the JSON were passed over.",) if start else ()
+            return replace(reply, output=output, printed=text[:start] + reply.printed, notes=reply.notes + notes)
+    shown = text.strip()[:_EXCERPT]
+    problem = (
+        f"printed no single JSON value: {shown!r}. Print only that; logs go to stderr" if shown else "printed nothing"
+    )
+    return replace(reply, problem=problem, printed=text + reply.printed)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        _strict(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _strict(text: str) -> Any:
+    """Python's parser keeps long integers whole, but also takes NaN and half a surrogate pair."""
+    try:
+        value = json.loads(text)
+        check_depth(value, Path())
+    except (RecursionError, InputError):
+        raise ValueError("nested too deep") from None
+    json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    return value
 
 
 @dataclass(frozen=True)
@@ -112,3 +209,80 @@ def _argv(command: str) -> tuple[str, ...]:
         if script.suffix and not arguments[0].startswith("-") and not script.exists():
             raise InputError(f'the subject\'s script "{script}" was not found from the current folder')
     return program, *arguments
+
+
+@dataclass(frozen=True)
+class Call:
+    subject: Subject
+    input: Any
+    reply: Reply
+
+
+class _Missing(Exception):
+    """A map refers to something that is not there."""
+
+
+@dataclass(frozen=True)
+class Chain:
+    subjects: tuple[Subject, ...]
+    maps: tuple[Any, ...]  # for each subject, its input with references in it
+
+    @classmethod
+    def parse(cls, names: Sequence[str], maps: Sequence[str] = ()) -> Self:
+        if maps and len(names) - len(maps) not in (0, 1):
+            raise InputError("--map: give one for each subject after the first, or one for every subject")
+        unmapped = ("$output",) * (len(names) - len(maps))
+        return cls(tuple(map(Subject.parse, names)), (*unmapped, *map(_read_map, maps)))
+
+    @property
+    def name(self) -> str:
+        return " | ".join(subject.name for subject in self.subjects)
+
+    async def run(self, case: GoldenCase, conditions: Conditions) -> list[Call]:
+        """The calls, up to the first that has a problem."""
+        calls: list[Call] = []
+        for subject, template in zip(self.subjects, self.maps, strict=True):
+            values = {"input": case.input, "output": calls[-1].reply.output if calls else case.input}
+            try:
+                given = _filled(template, lambda reference: _look_up(reference, values))  # noqa: B023
+            except _Missing as missing:
+                return [*calls, Call(subject, template, Reply(problem=f"was not called: {missing}"))]
+            calls.append(Call(subject, given, await subject.call(given, case.settings, conditions)))
+            if calls[-1].reply.problem:
+                break
+        return calls
+
+
+def _read_map(text: str) -> Any:
+    try:
+        template = parse_yaml(text, Path("--map"))
+    except InputError as error:
+        raise InputError(f"--map: {error.cause}. An example: {_EXAMPLE}") from None
+    references: list[str] = []
+    _filled(template, references.append)
+    if wrong := [reference for reference in references if not _REFERENCE.fullmatch(reference)]:
+        raise InputError(f'--map: "{wrong[0]}" should be $output or $input, with any .keys. For a plain $, write $$')
+    if not references:
+        raise InputError(f"--map uses neither $output nor $input. Put it in single quotes, as in {_EXAMPLE}")
+    return template
+
+
+def _filled(template: Any, value_of: Callable[[str], Any]) -> Any:
+    if isinstance(template, dict):
+        return {key: _filled(item, value_of) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_filled(item, value_of) for item in template]
+    if isinstance(template, str) and template.startswith("$"):
+        return template[1:] if template.startswith("$$") else value_of(template)
+    return template
+
+
+def _look_up(reference: str, value: Any) -> Any:
+    for step in reference[1:].split("."):
+        members = {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
+        if not isinstance(members, dict):
+            raise _Missing(f'--map wants {reference}, but {json.dumps(value)[:60]} has no "{step}"')
+        if step not in members:
+            raise _Missing(f'--map wants {reference}, but there is no "{step}". {suggest(step, members)}')
+        value = members[step]
+    return value

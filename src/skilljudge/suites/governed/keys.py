@@ -2,20 +2,35 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from skilljudge.core.errors import suggest
 from skilljudge.core.rules import Calls
+from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.bundle import Bundle
 from skilljudge.core.skills.model import Skill
 from skilljudge.core.tools import Mock
+from skilljudge.suites.evals import native
 from skilljudge.suites.evals.draft import Draft
-from skilljudge.suites.evals.entry import Entry, Keys, is_blank, plain_key
+from skilljudge.suites.evals.entry import Entry, Keys, find_cases, is_blank, plain_key
 from skilljudge.suites.evals.spec import AssertionSpec
-from skilljudge.suites.governed.expect import Expectations, Link, Step, split_violation
-from skilljudge.suites.governed.offer import GovernedCase, GovernedTools, bundles_offered
+from skilljudge.suites.governed.offer import (
+    Expectations,
+    GovernedCase,
+    GovernedTools,
+    Link,
+    Step,
+    bundles_offered,
+    split_violation,
+)
+from skilljudge.suites.source import Source
 
 _STEP_LISTS = ("tool_sequence_contains", "chain", "must_not_call", "must_not_call_before_confirm")
+
+TOOL_KEYS = ("tools", "mock", "mocks", "expect", "skillware_version", "tier")
+
+_BUNDLE_NAME = re.compile(r"\w+/\w+")
 
 
 def add_tool_keys(draft: Draft, skills: Sequence[Skill]) -> None:
@@ -157,3 +172,37 @@ def _articles_on(violation: str, bundles: Sequence[Bundle]) -> str:
         article for article in articles if ":" in article and plain(article.partition(":")[0]) == plain(violation)
     ]
     return " ".join(" ".join(titled or constitutions).split())
+
+
+def recognises(source: Source) -> bool:
+    layout = find_cases(source.document)
+    return any(_is_task(entry, source) for entry in (layout.top, *layout.cases))
+
+
+def read(source: Source) -> list[Scenario]:
+    return native.read(source, native.Extension(TOOL_KEYS, add_tool_keys))
+
+
+def with_bundles(scenario: Scenario, source: Source) -> Scenario:
+    """A scenario that has none of these keys still gets the suite's bundles, and any that it names as skills."""
+    if isinstance(scenario.tools, GovernedTools):
+        return scenario
+    case = GovernedCase(query=scenario.query, skills=list(scenario.skills), tags=list(scenario.tags))
+    bundles = bundles_offered(case, source.skills)
+    return replace(scenario, tools=GovernedTools(bundles=bundles), tags=tags_of(case, bundles))
+
+
+def _is_task(entry: Entry, source: Source) -> bool:
+    """Other tools have an `expect` too, with other keys."""
+    expect = entry.peek("expect")
+    if isinstance(expect, dict) and any(plain_key(key) in Expectations.model_fields for key in expect):
+        return True
+    if entry.has("skillware_version") or (isinstance(entry.peek("mock"), bool) and entry.has("skills", "tools")):
+        return True
+    named = [name for key in ("skills", "tools") for name in _listed(entry.peek(key))]
+    known = {name for skill in source.skills if skill.bundle for name in skill.names}
+    return entry.has(*TOOL_KEYS) and any(name in known or _BUNDLE_NAME.fullmatch(name) for name in named)
+
+
+def _listed(value: object) -> list[str]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

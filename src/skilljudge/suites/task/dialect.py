@@ -8,11 +8,16 @@ from skilljudge.core.files.data import Document
 from skilljudge.core.scenario import Scenario
 from skilljudge.suites.evals import native
 from skilljudge.suites.source import Source
-from skilljudge.suites.task.contents import task_skills
-from skilljudge.suites.task.manifest import read_manifest
+from skilljudge.suites.task.dockerfile import task_skills
 from skilljudge.suites.task.model import VERIFIER
-from skilljudge.suites.task.read import SOLUTION_FOLDERS, VERIFIER_FOLDERS, read_task
-from skilljudge.suites.task.settings import Settings, read_settings
+from skilljudge.suites.task.read import (
+    SOLUTION_FOLDERS,
+    VERIFIER_FOLDERS,
+    Settings,
+    read_manifest,
+    read_settings,
+    read_task,
+)
 from skilljudge.suites.task.spec import TaskSpec
 
 _OUR_KEYS = ("skills", "expected_behavior", "checks", "max_turns", "tags")

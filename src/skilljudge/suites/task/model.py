@@ -1,17 +1,20 @@
-"""A task: a folder with an environment to work in, and a script that grades what the agent leaves there."""
+"""A task: an environment to work in and a script that grades what is left there, with the digests of its parts."""
 
+import hashlib
+import os
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from skilljudge.core.config import Strict
+from skilljudge.core.errors import InputError
 
 VERIFIER = "verifier"  # the id of its check
 
 
-class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-class Resources(_Value):
+class Resources(Strict):
     """What a task asks for. None is not stated."""
 
     cpus: float | None = Field(default=None, gt=0, allow_inf_nan=False)
@@ -20,16 +23,16 @@ class Resources(_Value):
     gpus: int | None = None
 
 
-class Phase(_Value):
+class Phase(Strict):
     """How the agent, the reference solution or the verifier is run."""
 
     timeout: float | None = None
     network: bool = True
-    env: dict[str, str] = {}  # a value may be `${NAME}` or `${NAME:-default}`
+    env: dict[str, str] = Field(default={})  # a value may be `${NAME}` or `${NAME:-default}`
     folder: str | None = None  # the name of its folder, in the task and in the sandbox alike
 
 
-class Task(_Value):
+class Task(Strict):
     """The fields down to `approximations` are public, through `skilljudge.tasks`."""
 
     id: str
@@ -39,7 +42,7 @@ class Task(_Value):
     snapshot: str | None = None
     rootfs: str | None = None  # text, as it names a folder of whichever machine runs the trial
     cwd: str = "/app"
-    env: dict[str, str] = {}
+    env: dict[str, str] = Field(default={})
     resources: Resources = Resources()
     timeout: float | None = None
     approximations: tuple[str, ...] = ()  # how a sandbox that is not the task's own image differs from it
@@ -58,3 +61,50 @@ class Task(_Value):
 def script_command(script: str) -> list[str]:
     """Runs one of a task's scripts with all its output in one stream. With no `#!` line, it is taken for Bash."""
     return ["/bin/sh", "-c", 'read -r l < "$0"; case $l in "#!"*) exec "$0" 2>&1;; esac; exec bash "$0" 2>&1', script]
+
+
+def task_versions(task: Task, agent: str) -> dict[str, str]:
+    """What a launch depends on, the skills apart. The verifier is among it, as the state that it grades is not kept."""
+    settings = task.model_dump_json(include={"image", "snapshot", "cwd", "env", "timeout", "agent", "skills_dir"})
+    root = Path(task.rootfs).name if task.rootfs else ""
+    versions = {
+        "the task's environment": _digest(settings + root, task.environment, task.environment / "skills"),
+        "the task's verifier": verifier_version(task),
+    }
+    return versions | ({"the task's solution": _phase_version(task, task.solution)} if agent == "oracle" else {})
+
+
+def verifier_version(task: Task) -> str:
+    return _phase_version(task, task.verifier)
+
+
+def _phase_version(task: Task, phase: Phase) -> str:
+    return _digest(phase.model_dump_json(), task.folder / phase.folder) if phase.folder else ""
+
+
+def _digest(settings: str, folder: Path, left_out: Path | None = None) -> str:
+    digest = hashlib.sha256(settings.encode())
+    try:
+        for file in _files(folder, left_out) if folder.is_dir() else ():
+            found = file.lstat()
+            content = bytes(file.readlink()) if file.is_symlink() else _content(file, found.st_size, found.st_ctime_ns)
+            digest.update(bytes(file.relative_to(folder)) + b"\0" + content)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", error.filename) from None
+    return digest.hexdigest()[:16]
+
+
+def _files(folder: Path, left_out: Path | None) -> Iterator[Path]:
+    for path in sorted(folder.iterdir(), key=os.fsencode):
+        if path == left_out or path.name in ("__pycache__", ".pytest_cache", ".DS_Store"):
+            continue
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif path.is_dir():
+            yield from _files(path, left_out)
+
+
+@lru_cache(maxsize=100_000)  # each trial asks, and a task's data may be large
+def _content(file: Path, _size: int, _changed: int) -> bytes:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").digest()

@@ -1,22 +1,34 @@
-"""The Agent Trajectory Interchange Format, version 1."""
+"""The Agent Trajectory Interchange Format, version 1: reading it, and writing a transcript as it."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import BlindSpot, Ending, Usage
+from skilljudge.core.events import BlindSpot, Ending, Event, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.chat import bare_result, user_turn
 from skilljudge.transcripts.formats.claude_messages import Conversation
 from skilljudge.transcripts.formats.codex import file_change
-from skilljudge.transcripts.formats.fields import Row, add_usage, integer, number, obj, objs, string, strings, text_of
-from skilljudge.transcripts.formats.vendors import tool_call
+from skilljudge.transcripts.formats.vendors import (
+    Row,
+    add_usage,
+    integer,
+    number,
+    obj,
+    objs,
+    string,
+    strings,
+    text_of,
+    tool_call,
+)
 
 OURS = "skilljudge"  # the key in `extra` for what version 1 has no field for
 
 METRICS = ("prompt_tokens", "cached_tokens", "completion_tokens")
+
+VERSION = "ATIF-v1.7"  # v1.8 adds only audio, and older readers check the label
 
 
 def is_trajectory(row: Row) -> bool:
@@ -151,3 +163,54 @@ def _results(out: Builder, step: Row) -> list[Row]:
                 failed = failed or (len(results) == 1 and obj(step.get("extra")).get("tool_result_is_error"))
                 bare_result(out, id, text, bool(failed))
     return results
+
+
+def to_atif(transcript: Transcript) -> Row:
+    """The transcript as one ATIF document. Reading it back gives the same facts."""
+    events, usage, metadata = transcript.events, transcript.usage, transcript.metadata
+    steps = [step for event in events if (step := _step(event, events))]
+    if transcript.query and not any(event.kind == "user" for event in events[:3] if event.text == transcript.query):
+        steps.insert(0, {"source": "user", "message": transcript.query})
+    steps = steps or [{"source": "system", "message": transcript.ending_reason or ""}]  # the format wants one
+    counts = (usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+    totals = {f"total_{key}": count for key, count in zip(METRICS, counts, strict=True)}
+    ours = {"ending": transcript.ending, "reason": transcript.ending_reason, "cwd": transcript.cwd}
+    agent = {"name": transcript.agent or "unknown", "version": (metadata and metadata.agent_version) or "unknown"}
+    return {
+        "schema_version": VERSION,
+        "session_id": transcript.session or "unknown",
+        "agent": _stated({**agent, "model_name": transcript.model}),
+        "steps": [{"step_id": number, **step} for number, step in enumerate(steps, 1)],
+        "final_metrics": _stated({**totals, "total_cost_usd": usage.cost_usd, "total_steps": len(steps)}),
+        "extra": {OURS: _stated({**ours, "blind_spots": sorted(transcript.blind_spots)})},
+    }
+
+
+def _stated(fields: Row) -> Row:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _extra(**fields: object) -> Row:
+    return {"extra": {OURS: ours}} if (ours := _stated(fields)) else {}
+
+
+def _step(event: Event, events: list[Event]) -> Row | None:
+    call, step = event.call, {"source": "agent", "message": "", **_extra(subagent=event.subagent)}
+    if event.kind == "message":
+        return step | {"message": event.text}
+    if event.kind == "thinking":
+        return step | {"reasoning_content": event.text}
+    if event.kind == "skill":
+        ours = _extra(subagent=event.subagent, skill=event.skill, call=call and call.id)
+        return {"source": "system", "message": event.text, **ours}
+    if event.kind in ("user", "notice"):
+        return step | {"source": "user" if event.kind == "user" else "system", "message": event.text}
+    if event.kind != "tool_call" or call is None:
+        return None
+    id = call.id or f"call-{event.number}"
+    used = {"tool_call_id": id, "function_name": call.name, "arguments": call.arguments}
+    step["tool_calls"] = [used | _extra(cwd=call.cwd, original=call.original)]
+    if result := call.result:
+        ours = _extra(ok=result.ok, exit_code=result.exit_code, denied=result.denied or None)
+        step["observation"] = {"results": [{"source_call_id": id, "content": events[result.event].text, **ours}]}
+    return step

@@ -8,8 +8,7 @@ import orjson
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Ending, Event, EventKind, ToolCall, ToolResult
 from skilljudge.core.facts import Transcript
-from skilljudge.transcripts.formats.fields import Row, moment
-from skilljudge.transcripts.formats.vendors import shell_folder
+from skilljudge.transcripts.formats.vendors import Row, moment, shell_folder
 from skilljudge.transcripts.rows import MAX_NESTING, TOO_DEEP
 
 

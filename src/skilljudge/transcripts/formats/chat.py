@@ -7,8 +7,7 @@ from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation, blocks_of
 from skilljudge.transcripts.formats.codex_log import FORCED_SKILL
-from skilljudge.transcripts.formats.fields import Row, embedded, integer, obj, objs, string, text_of
-from skilljudge.transcripts.formats.vendors import tool_call
+from skilljudge.transcripts.formats.vendors import Row, embedded, integer, obj, objs, string, text_of, tool_call
 
 _ROLES = ("user", "assistant", "system", "developer", "tool")
 _FAILED = re.compile(

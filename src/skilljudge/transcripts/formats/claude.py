@@ -8,7 +8,7 @@ from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation, is_api_error, message_usage
-from skilljudge.transcripts.formats.fields import (
+from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
     integer,

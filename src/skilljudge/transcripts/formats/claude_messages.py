@@ -4,8 +4,7 @@ import re
 
 from skilljudge.core.events import ToolCall, Usage
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.fields import Row, add_usage, integer, obj, objs, string, text_of, total
-from skilljudge.transcripts.formats.vendors import tool_call
+from skilljudge.transcripts.formats.vendors import Row, add_usage, integer, obj, objs, string, text_of, tool_call, total
 
 _SKILL_TEXT = re.compile(r"(?:<command-[^\n]*\s*)*Base directory for this skill: *([^\n]*)")
 _COMMAND = re.compile(r"<command-name>/?([^<]+)</command-name>(?:\s*<command-message>[^<]*</command-message>)?")

@@ -5,8 +5,19 @@ import re
 from skilljudge.core.events import Change, ToolCall, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.fields import Row, add_usage, error_text, integer, obj, objs, string, text_of
-from skilljudge.transcripts.formats.vendors import set_changes, tool_call, unwrap_shell
+from skilljudge.transcripts.formats.vendors import (
+    Row,
+    add_usage,
+    error_text,
+    integer,
+    obj,
+    objs,
+    set_changes,
+    string,
+    text_of,
+    tool_call,
+    unwrap_shell,
+)
 
 _OPENINGS = ("thread.started", "turn.started", "item.started", "item.completed", "turn.completed", "turn.failed")
 _QUIET_MESSAGES = re.compile(r".*_delta|agent_reasoning_.*|turn_diff|plan_update|shutdown_complete|web_search_begin")

@@ -9,7 +9,7 @@ from skilljudge.core.events import ToolCall, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.codex import file_change, mcp_call, tool_message, usage_of
-from skilljudge.transcripts.formats.fields import (
+from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
     embedded,
@@ -19,8 +19,8 @@ from skilljudge.transcripts.formats.fields import (
     objs,
     string,
     text_of,
+    tool_call,
 )
-from skilljudge.transcripts.formats.vendors import tool_call
 from skilljudge.transcripts.rows import first_row
 
 FORCED_SKILL = re.compile(r"<skill>\s*<name>([^<]+)</name>")

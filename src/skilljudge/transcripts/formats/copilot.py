@@ -5,7 +5,7 @@ import re
 from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.fields import (
+from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
     error_text,
@@ -16,8 +16,8 @@ from skilljudge.transcripts.formats.fields import (
     seconds,
     string,
     text_of,
+    tool_call,
 )
-from skilljudge.transcripts.formats.vendors import tool_call
 
 _FAMILIES = (
     "session.",

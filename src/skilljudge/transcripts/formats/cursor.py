@@ -6,7 +6,7 @@ from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation
-from skilljudge.transcripts.formats.fields import (
+from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
     error_text,
@@ -15,9 +15,9 @@ from skilljudge.transcripts.formats.fields import (
     seconds,
     string,
     text_of,
+    tool_call,
     total,
 )
-from skilljudge.transcripts.formats.vendors import tool_call
 
 _ATTACHED = re.compile(r"<manually_attached_skills>(.*?)(?:</manually_attached_skills>|\Z)", re.DOTALL)
 _ATTACHED_NAME = re.compile(r"^Skill Name: *(\S+)", re.MULTILINE | re.IGNORECASE)

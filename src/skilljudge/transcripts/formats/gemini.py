@@ -6,7 +6,7 @@ from pathlib import Path
 from skilljudge.core.events import ToolCall, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.fields import (
+from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
     error_text,
@@ -17,9 +17,9 @@ from skilljudge.transcripts.formats.fields import (
     seconds,
     string,
     text_of,
+    tool_call,
     total,
 )
-from skilljudge.transcripts.formats.vendors import tool_call
 
 _REFUSALS = ("tool_not_registered", "policy_violation", "permission_denied", "path_not_in_workspace")
 _REFUSED = re.compile(

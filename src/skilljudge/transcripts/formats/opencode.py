@@ -11,7 +11,7 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.fields import (
+from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
     embedded,
@@ -22,9 +22,9 @@ from skilljudge.transcripts.formats.fields import (
     objs,
     string,
     text_of,
+    tool_call,
     total,
 )
-from skilljudge.transcripts.formats.vendors import tool_call
 
 _REFUSED = re.compile(r"rejected permission|rule which prevents you|[Pp]ermission denied|unavailable tool")
 _FORCED = re.compile(r"^Base directory for this skill: *(.+?)/?$", re.MULTILINE)

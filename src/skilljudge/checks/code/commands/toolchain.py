@@ -15,7 +15,7 @@ from skilljudge.checks.code.source import Origin, Source, fence_language
 from skilljudge.checks.code.toolchain import Submission, Toolchain
 from skilljudge.core.config import Config
 from skilljudge.core.facts import Facts
-from skilljudge.core.results.outcome import Outcome
+from skilljudge.core.results.records import Outcome
 from skilljudge.transcripts.extract.shell import simple_commands
 
 _ASKS = re.compile(r"\bCLI syntax\b|\bcommands?\b.*\b(match\w*|valid|real|correct)\b.*(\bsyntax\b|--help)", re.I)

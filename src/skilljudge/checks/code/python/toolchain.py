@@ -3,11 +3,13 @@
 import ast
 import platform
 import re
+import shutil
 import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,15 +18,37 @@ from xml.etree import ElementTree
 import orjson
 
 from skilljudge.checks.code import excerpts, programs
-from skilljudge.checks.code.packages import Wanted, refusal
-from skilljudge.checks.code.python import pypi
-from skilljudge.checks.code.report import Problem, Report, Unmeasured, broken, counted
+from skilljudge.checks.code.packages import Registry, Wanted, cached_folder, refusal
+from skilljudge.checks.code.programs import last_words, run_trusted
+from skilljudge.checks.code.report import Missing, Problem, Report, Unmeasured, broken, counted
 from skilljudge.checks.code.source import Source
 from skilljudge.checks.code.toolchain import Parser, Submission, Toolchain, asks_to_parse
 from skilljudge.core.config import Config
+from skilljudge.core.files.paths import read_plain_file
 from skilljudge.core.files.text import MAX_DOCUMENT_BYTES
-from skilljudge.core.results.outcome import Outcome
-from skilljudge.sandbox.paths import read_plain_file
+from skilljudge.core.results.records import Outcome
+from skilljudge.sandbox.redact import redact
+
+# The common packages that go by another name than their module.
+_DISTRIBUTIONS = {
+    "PIL": "pillow",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python",
+    "dateutil": "python-dateutil",
+    "docx": "python-docx",
+    "dotenv": "python-dotenv",
+    "fitz": "pymupdf",
+    "jwt": "pyjwt",
+    "pptx": "python-pptx",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+_IMPORT = re.compile(
+    r"^[ \t]*(?:from ([A-Za-z_]\w*)[\w.]* import\b"
+    r"|import ((?:[\w.]+(?: as \w+)?, ?)*[\w.]+(?: as \w+)?)[ \t]*(?:$|[#;]))",
+    re.M,
+)
+_REQUIREMENT = re.compile(r"([A-Za-z][\w.-]*)(?:\[[\w,-]*\])?((?:[=<>~!]=?[\d.*]+,?)*)")
 
 # Type parameters, `type` statements, and an f-string with its own quotes or a backslash in a field.
 _SINCE_3_12 = re.compile(
@@ -51,6 +75,54 @@ _STEERING_HOOK = re.compile(
     rb"|collection_modifyitems|ignore_collect|cmdline_main|unconfigure)"
 )
 _HAS_TESTS = re.compile(r"^(?:(?:async )?def test|class \w*Test)", re.M)
+
+
+def modules_of(code: str) -> set[str]:
+    """The top-level modules that the code imports, but for the standard ones."""
+    listed = [part for first, several in _IMPORT.findall(code) for part in (first or several).split(",")]
+    return {part.split()[0].partition(".")[0] for part in listed} - sys.stdlib_module_names
+
+
+def distribution_of(module: str) -> str:
+    return _DISTRIBUTIONS.get(module, module)
+
+
+def used_in(path: str, language: str | None, text: str) -> Wanted:
+    if language == "python":
+        return dict.fromkeys(map(distribution_of, modules_of(text)), "")
+    words = text.split("\n") if re.search(r"requirements[^/]*\.txt$", path) else []
+    if language == "shell":
+        lines = re.findall(r"\b(?:pip3? install|uv add) ([^\n#;&|]*)", text)
+        words = [word for line in lines for word in re.sub(r"-[re] \S+", "", line).split()]
+    requirements = (_REQUIREMENT.fullmatch(word.strip(" \"'")) for word in words)
+    return {found[1]: found[2] for found in requirements if found}
+
+
+PYPI = Registry(("pytest", "pytest-asyncio", "pytest-mock"), used_in)
+
+
+def install(wanted: Wanted, python: Path, version: str, config: Config) -> Path:
+    """A folder to put on the interpreter's path."""
+
+    def fill(folder: Path) -> None:
+        specs = [name + (f"=={pin}" if pin[:1].isdigit() else pin) for name, pin in wanted.items()]
+        argv: list[str | Path] = [*_installer(python), "--quiet", "--only-binary", ":all:", "--target", folder / "lib"]
+        done = run_trusted([*argv, *specs], folder, config.machine.timeout)
+        if done.exit_code:
+            raise broken(f"pip could not install {', '.join(wanted)}: {redact(last_words(done, 2))}")
+
+    return cached_folder("pypi", (wanted, version), fill) / "lib"
+
+
+def _installer(python: Path) -> list[str | Path]:
+    options = ["--python", str(python), "--disable-pip-version-check", "install"]
+    if find_spec("pip"):
+        return [sys.executable, "-m", "pip", *options]
+    if uv := shutil.which("uv"):
+        return [uv, "pip", "install", "--python", python]
+    if pip := shutil.which("pip3"):
+        return [pip, *options]
+    raise Missing("pip", f"{sys.executable} -m ensurepip")
 
 
 class Python(Parser):
@@ -103,10 +175,10 @@ class Pytest(Toolchain):
         code = "\n".join(data.decode(errors="replace") for path, data in files.items() if path.endswith(".py"))
         plugins = {module: plugin for module, (sign, plugin) in _PLUGINS.items() if sign in code}
         own = {part.removesuffix(".py") for path in files for part in path.split("/")}
-        modules = (pypi.modules_of(code) - own) | {"pytest", *plugins}
+        modules = (modules_of(code) - own) | {"pytest", *plugins}
         found = _describe(python)
         wanted = _wanted(submission, modules, found["modules"])
-        extra = pypi.install(wanted, python, found["version"], submission.config) if wanted else None
+        extra = install(wanted, python, found["version"], submission.config) if wanted else None
         present = _describe(python, extra)["modules"] if extra else found["modules"]
         versions = {"python": found["version"], **dict(present[name] for name in sorted(modules) if name in present)}
         arguments = [f"{extra}:" if extra else "", *(word for plugin in plugins.values() for word in ("-p", plugin))]
@@ -170,16 +242,13 @@ def _files(submission: Submission, sources: list[Source]) -> dict[str, bytes]:
 
 
 def _wanted(submission: Submission, modules: set[str], present: dict[str, Any]) -> Wanted:
-    vouched = submission.vouched(pypi.PYPI)
-    names = {module: pypi.distribution_of(module) for module in sorted(modules)}
+    vouched = submission.vouched(PYPI)
+    names = {module: distribution_of(module) for module in sorted(modules)}
     known = {module: vouched.spelling(name) for module, name in names.items()}
     if unvouched := [name for module, name in names.items() if not known[module] and module not in present]:
         raise refusal(unvouched)
     asked = {
-        n: v
-        for s in submission.project.sources.values()
-        for n, v in pypi.used_in(s.path, s.language, s.text).items()
-        if v
+        n: v for s in submission.project.sources.values() for n, v in used_in(s.path, s.language, s.text).items() if v
     }
     return {
         name: vouched.version(name, asked.get(name, ""))

@@ -11,14 +11,13 @@ import orjson
 from skilljudge.checks.code import programs
 from skilljudge.checks.code.report import Missing, Problem, Report, Unmeasured, broken, counted
 from skilljudge.checks.code.rust import crates
-from skilljudge.checks.code.rust.layout import Crates, arrange
-from skilljudge.checks.code.rust.manifests import BadManifest, Manifests
+from skilljudge.checks.code.rust.layout import BadManifest, Crates, Manifests, arrange
 from skilljudge.checks.code.source import Source
 from skilljudge.checks.code.toolchain import Submission, Toolchain
 from skilljudge.core.config import Config
+from skilljudge.core.files.paths import read_plain_file
 from skilljudge.core.files.text import MEGABYTE
-from skilljudge.core.results.outcome import Outcome
-from skilljudge.sandbox.paths import read_plain_file
+from skilljudge.core.results.records import Outcome
 from skilljudge.sandbox.process import Finished
 
 _GET_RUST = "rustup toolchain install stable (rustup is at https://rustup.rs)"
