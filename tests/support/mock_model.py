@@ -15,6 +15,7 @@ reply, unless the thread says "toolless": true. The keys of a step, all optional
     thinking, text   strings
     tools            [{"name", "input", "namespace"?}]; a string input is a free-form call
     status           answer with this HTTP error instead
+    stop             the stop reason, in the protocol's own word (not in Responses)
     repeat           never move past this step
     delay            seconds to wait first
 
@@ -80,7 +81,7 @@ def anthropic(step, n, body):
         blocks.append({"type": "text", "text": step["text"]})
     for i, tool in enumerate(step.get("tools", [])):
         blocks.append({"type": "tool_use", "id": f"toolu_{n:02}_{i}", "name": tool["name"], "input": tool["input"]})
-    stop = "tool_use" if step.get("tools") else "end_turn"
+    stop = step.get("stop", "tool_use" if step.get("tools") else "end_turn")
     usage = {
         "input_tokens": u["input"],
         "cache_creation_input_tokens": 0,
@@ -195,7 +196,7 @@ def chat(step, n, body):
         }
         for i, t in enumerate(step.get("tools", []))
     ]
-    stop = "tool_calls" if calls else "stop"
+    stop = step.get("stop", "tool_calls" if calls else "stop")
     head = {"id": f"chatcmpl-{n:02}", "created": int(time.time()), "model": body.get("model")}
     if not body.get("stream"):
         message = {"role": "assistant", "content": step.get("text"), **({"tool_calls": calls} if calls else {})}
@@ -224,7 +225,7 @@ def gemini(step, n, stream):
         {"responseId": f"resp_{n:02}", "candidates": [{"index": 0, "content": {"role": "model", "parts": g}}]}
         for g in groups
     ]
-    chunks[-1]["candidates"][0]["finishReason"] = "STOP"
+    chunks[-1]["candidates"][0]["finishReason"] = step.get("stop", "STOP")
     chunks[-1]["usageMetadata"] = {
         "promptTokenCount": total_in,
         "cachedContentTokenCount": u["cache_read"],
