@@ -76,3 +76,12 @@ def test_a_refused_skill_is_reported_as_refused(suite, model, home, monkeypatch,
     done = cli("run", "--judge", "none")
     assert done.returncode != 0
     assert "refused" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize(("name", "model_name"), [("codex", "gpt-5.5"), ("gemini", "gemini-")])
+def test_a_trial_has_a_model_and_a_cost_where_the_stream_names_none(name, model_name, suite, model, home, monkeypatch):
+    agent = point_at(model, name, monkeypatch, home)
+    model.play([{"steps": [{"text": "Use half-even."}]}])
+    [trial] = skilljudge.run(agent=agent if name == "codex" else name, judge="none").trials
+    assert trial.model.startswith(model_name)
+    assert trial.usage.cost_usd > 0

@@ -152,3 +152,45 @@ def test_eight_parallel_trials_leave_eight_separate_transcripts(suite, model, ho
         assert read_metadata(transcript).files == {f"file-{number}": f"TASK-{number}\n"}
         assert [n for n in range(8) if f"TASK-{n}" in transcript.read_text()] == [number]
     assert len({read_metadata(Path(trial["transcript"])).workspace for trial in trials}) == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "stop", "ending"),
+    [("claude", "newly_invented", "error"), ("opencode", "length", "limit"), ("opencode", None, "error")],
+)
+def test_a_reply_that_did_not_end_as_usual_is_no_success(name, stop, ending, model, home, monkeypatch):
+    agent = point_at(model, name, monkeypatch, home)
+    model.play([{"steps": [{"text": "Half", "stop": stop, "repeat": True}]}])
+    launched, _ = launch_once(agent, follow_ups=["More."], timeout=300)
+    assert launched.metadata.ending == ending, launched.metadata.ending_reason
+    assert "More." not in json.dumps(model.requests)
+
+
+def test_geminis_loop_detector_is_an_error_though_it_reports_success(model, home, monkeypatch):
+    agent = point_at(model, "gemini", monkeypatch, home)
+    look = {"name": "list_directory", "input": {"dir_path": "."}}
+    model.play([{"steps": [{"text": "Looking again.", "tools": [look], "repeat": True}]}])
+    launched, transcript = launch_once(agent, follow_ups=["More."])
+    assert json.loads(transcript.read_text().splitlines()[-1])["status"] == "success"
+    assert (launched.metadata.ending, launched.metadata.ending_reason) == ("error", "Loop detected, stopping execution")
+    assert "More." not in json.dumps(model.requests)
+
+
+def test_a_background_subagent_is_waited_for_and_the_trial_completes(model, home, monkeypatch):
+    agent = point_at(model, "claude", monkeypatch, home)
+    task = {"description": "check", "prompt": "SUBTASK", "subagent_type": "general-purpose", "run_in_background": True}
+    steps = [{"tools": [{"name": "Agent", "input": task}]}, {"text": "Answer."}, {"text": "Noted.", "repeat": True}]
+    model.play([{"match": "SUBTASK", "steps": [{"delay": 3, "text": "Checked."}]}, {"steps": steps}])
+    launched, transcript = launch_once(agent)
+    assert launched.metadata.ending == "completed"
+    assert "Checked." in transcript.read_text()
+
+
+def test_an_mcp_server_that_does_not_start_is_an_error(project, model, home, monkeypatch):
+    agent = point_at(model, "claude", monkeypatch, home)
+    put(project / "servers.json", {"mcpServers": {"ledger": {"command": "false"}}})
+    put(project / "skilljudge.toml", '[agents.claude]\nargs = ["--mcp-config", "servers.json"]')
+    model.play([{"steps": [{"text": "Done."}]}])
+    metadata = launch_once(agent)[0].metadata
+    assert metadata.ending == "error"
+    assert metadata.ending_reason == "claude never connected to the MCP server ledger (failed)"

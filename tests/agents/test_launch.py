@@ -3,7 +3,9 @@
 import json
 import os
 import subprocess
+import sys
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -18,6 +20,7 @@ from skilljudge.core.metadata import read_metadata
 from tests.agents.conftest import BODY, SKILL, shell_agent, stand_in
 from tests.support.agents import KEY, launch_once, processes_with, put, put_skill
 from tests.support.environment import need
+from tests.support.scenarios import make_scenario
 from tests.support.streams import call, claude_stream, load, say
 
 RESULT = "emit(type='result', subtype='success', is_error=False, result='Done.')\n"
@@ -139,6 +142,73 @@ def test_credentials_are_kept_nowhere(project, monkeypatch):
     assert KEY not in kept and "pr0xy-pass" not in kept
 
 
+def test_a_passed_value_is_kept_nowhere_whatever_its_name(suite, cli, monkeypatch):
+    monkeypatch.setenv("DB_LOGIN", "dummy9x7Q2mValue")
+    extra = 'pass_env = ["DB_*"]\nenv.DOOR = "open-sesame"\nenv.STYLE = "half-even"\n'
+    agent = shell_agent(suite, "echo $DB_LOGIN $DOOR $STYLE | tee said.txt", extra=extra)
+    cli("baseline", "--agent", agent, "--judge", "none", "--trials", "1", "--out", "out")
+    saved = b"".join(file.read_bytes() for file in suite.rglob("*") if file.is_file() and file.suffix != ".toml")
+    assert b"[redacted] [redacted] half-even" in saved  # the scenario itself spells the last one out
+    assert b"dummy9x7Q2mValue" not in saved and b"open-sesame" not in saved
+
+
+@pytest.mark.parametrize(("below", "step"), [(".", "d"), (".", "a-long-name"), (f".agents/skills/{SKILL}", "d")])
+def test_a_workspace_of_any_depth_is_recorded_and_removed(below, step, suite):
+    nest = f"import os; os.chdir('{below}')\nfor _ in range(1500): os.mkdir('{step}'); os.chdir('{step}')\n"
+    put(suite / "nest.py", nest + "open('end', 'w').close(); os.chmod('.', 0o500)")
+    agent = shell_agent(suite, f"{sys.executable} {suite}/nest.py && echo Done | tee top.txt")
+    launched, _ = launch_once(agent, settings={"sandbox": "none"})
+    assert (launched.metadata.ending, launched.metadata.files["top.txt"]) == ("completed", "Done\n")
+    assert not launched.workspace.parent.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "reason"),
+    [
+        ("claude", "emit(type='result', subtype='success', terminal_reason='hook_stopped')", "is hook_stopped"),
+        ("claude", "emit(type='result', subtype='newly_invented')", "is newly_invented"),
+        ("copilot", "emit(type='session.error', data={'message': 'Gone'}); emit(type='result', exitCode=0)", "Gone"),
+        ("gemini", "print('Some words.')", "no transcript"),
+    ],
+)
+def test_an_ending_that_is_not_known_as_a_success_is_an_error(name, script, reason, project):
+    metadata = launch_once(stand_in(project, name, script))[0].metadata
+    assert metadata.ending == "error" and reason in metadata.ending_reason
+
+
+@pytest.mark.parametrize("follow_ups", [[], ["And?"]])
+def test_a_success_does_not_override_an_error_that_the_transcript_shows(follow_ups, project):
+    refusal = "message={'model': '<synthetic>', 'content': [{'type': 'text', 'text': 'API Error: 500'}]}"
+    script = f"if '--continue' not in sys.argv: emit(type='assistant', {refusal})\n{RESULT}"
+    launched, transcript = launch_once(stand_in(project, "claude", script), follow_ups=follow_ups)
+    assert (launched.metadata.ending, transcript.read_text().count('"Done."')) == ("error", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "switch"), [("claude", "CLAUDE_CODE_USE_MANTLE"), ("codex", "amazon-bedrock"), ("codex", "openai")]
+)
+def test_aws_credentials_reach_only_a_cli_that_uses_bedrock(name, switch, project, home, monkeypatch):
+    put(home / ".aws" / "config", "[default]")
+    put(home / ".codex" / "config.toml", f'model_provider = "{switch}"')
+    monkeypatch.setenv("CLAUDE_CODE_USE_MANTLE", "1")
+    monkeypatch.setenv("AWS_PROFILE", "work")
+    script = "print(os.environ.get('AWS_PROFILE'), (home / '.aws/config').exists())"
+    _, transcript = launch_once(stand_in(project, name, script))
+    assert transcript.read_text() == ("None False\n" if switch == "openai" else "work True\n")
+
+
+def test_a_user_can_answer_what_the_agent_has_said(project):
+    class Asked:
+        follow_ups = ()
+
+        async def next_turn(self, turns_taken, so_far):
+            return "Staging." if so_far().events[-1].text.strip().endswith("?") else None
+
+    agent = shell_agent(project, 'read -r said; [ "$said" = Staging. ] && echo Deployed. || echo Where?')
+    _, transcript = launch_once(agent, scenario=replace(make_scenario(), user=Asked()))
+    assert transcript.read_text() == "Where?\nDeployed.\n"
+
+
 def test_a_telling_folder_on_the_path_still_works_under_another_name(project, monkeypatch, sandbox):
     put(project / "my-evals" / "bin" / "greet", "#!/bin/sh\necho Hello").chmod(0o755)
     monkeypatch.setenv("PATH", f"{project}/my-evals/bin:{os.environ['PATH']}")
@@ -232,6 +302,10 @@ def test_a_command_that_cannot_start_says_why(table, detail, project):
         ("Credit balance is too low", False, True),
         ("status 429: insufficient_quota", False, True),
         ("You've hit your usage limit.", True, False),
+        ("You've hit your 5-hour limit", True, False),
+        ("Selected model is at capacity. Please try a different model.", True, False),
+        ("Your workspace is out of credits. Add credits to continue.", False, True),
+        ("You hit your spend cap set in your workspace.", False, True),
         ("[API Error: got status: 503]", True, False),
         ("ProviderModelNotFoundError: x", False, True),
         ("API Error: 400 prompt is too long: 401234 tokens", False, False),

@@ -10,7 +10,7 @@ from skilljudge.reports.transcript import show_document
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.formats.atif import to_atif
 from skilljudge.transcripts.read import find_transcripts, read_transcript
-from skilljudge.transcripts.recover import recover
+from skilljudge.transcripts.recover import recover, session_log
 
 ENDINGS = {"completed": "completed", "max_turns": "limit", "killed": "interrupted"}
 
@@ -168,7 +168,8 @@ def test_a_stream_with_what_its_log_gives_shows_the_whole_truth(corpus, tmp_path
     for run in runs:
         logs = as_the_cli_left_them(corpus, files, run, tmp_path / run)
         stream = shutil.copy(corpus / "captured" / f"{run}.jsonl", tmp_path / run / "1.jsonl")
-        events, spots = recover(files[f"{run}.jsonl"]["cli"], read_transcript(stream), logs)
+        shown = read_transcript(stream)
+        events, spots = recover(shown, session_log(files[f"{run}.jsonl"]["cli"], shown, logs))
         write_metadata(stream, Metadata(recovered=events, recovered_spots=spots))
 
         shown = show(stream)

@@ -27,6 +27,27 @@ def test_ordinary_text_is_left_alone(monkeypatch):
     assert redact(text) == text
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "left"),
+    [
+        ("DB_LOGIN", "correct horse battery", "[redacted]"),
+        ("DOOR", "hunter2", "[redacted]"),
+        ("HOOK", "https://hooks.example/T1/x9Yq2LmN8pQr4StU", "https://hooks.example/T1/[redacted]"),
+        ("DATABASE", "postgres://app:pa55-word@db/ledger", "postgres://app:[redacted]@db/ledger"),
+        ("SETTINGS", '{"mode": "strict", "id": "x9Yq2LmN8pQr4StU"}', '{"mode": "strict", "id": "[redacted]"}'),
+        ("AWS_REGION", "us-east-1", None),
+        ("MY_MODEL", "gpt-5.5-mini", None),
+        ("TOOL", "/usr/bin/env", None),
+        ("SINCE", "2026-01-01", None),
+        ("DEBUG", "true", None),
+    ],
+)
+def test_a_value_given_to_an_agent_is_a_secret_if_it_could_be_one(name, value, left):
+    secrets = Secrets()
+    secrets.learn_given({name: value})
+    assert secrets.scrub(value) == (left or value)
+
+
 def test_only_the_home_folder_itself_becomes_a_tilde(monkeypatch):
     monkeypatch.setenv("HOME", "/root")
     assert redact(r"/root/a, /root. \n/root /rooted /var/root /root.txt") == r"~/a, ~. \n~ /rooted /var/root /root.txt"

@@ -3,13 +3,14 @@ import pytest
 from skilljudge.core.metadata import Metadata, write_metadata
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import read_transcript
-from skilljudge.transcripts.recover import recover
+from skilljudge.transcripts.recover import recover, session_log
 from tests.support.streams import call, claude_stream, say
 from tests.transcripts.samples import CODE, RUN, SAMPLES, codex_log, responses_items, save
 
 
 def with_log(stream, cli, *logs):
-    events, spots = recover(cli, read_transcript(stream), logs)
+    shown = read_transcript(stream)
+    events, spots = recover(shown, session_log(cli, shown, logs))
     write_metadata(stream, Metadata(recovered=events, recovered_spots=spots))
     facts = read_facts(stream)
     assert [event.number for event in facts.events] == list(range(len(facts.events)))
@@ -48,7 +49,7 @@ def test_a_damaged_log_or_another_sessions_closes_nothing(project):
     (project / "bad.jsonl").write_text("oops")
     (project / "bad.db").write_text("oops")
     logs = [project / "bad.jsonl", project / "bad.db", save(project / "other.jsonl", SAMPLES["claude log"][1])]
-    assert recover("claude", stream, logs) == ([], [])
+    assert recover(stream, session_log("claude", stream, logs)) == ([], [])
 
 
 @pytest.mark.parametrize(("query", "blind"), [(None, True), ("/pay now", True), ("Pay $5 to /home/x", False)])

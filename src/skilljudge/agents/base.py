@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -27,10 +27,15 @@ DEFAULT_TIMEOUT = 30 * 60
 REFUSED = (401, 403)
 _BUSY = (429, 503, 529)
 _STATUS = re.compile(r"(?:status|error|HTTP|code)\W{0,4}(?:code\W{1,3})?([45]\d\d)\b", re.IGNORECASE)
-_NO_CREDIT = re.compile(r"credit balance is too low|insufficient_quota|quota exceeded\. check your plan", re.IGNORECASE)
+# A wrapper or a gateway passes any CLI's or provider's words on, so all are known whichever agent runs.
+_NO_CREDIT = re.compile(
+    r"credit balance is too low|insufficient_quota|quota exceeded\. check your plan|out of credits|hit your spend cap"
+    r"|with your ChatGPT plan, upgrade",
+    re.IGNORECASE,
+)
 _RATE_LIMIT = re.compile(
-    r"rate.?limit|too many requests|overloaded|high demand|RESOURCE_EXHAUSTED|usage limit|hit your \w* ?limit"
-    r"|exhausted your .{0,20}(quota|capacity)",
+    r"rate.?limit|too many requests|overloaded|high demand|RESOURCE_EXHAUSTED|usage limit|hit your [\w-]* ?limit"
+    r"|exhausted your .{0,20}(quota|capacity)|model is at capacity|capacity is unavailable",
     re.IGNORECASE,
 )
 _HOPELESS = re.compile(
@@ -60,9 +65,8 @@ class Recording:
     An agent may add to the metadata's `settings` and `notes`. If it sets `seconds`, even to None, that stands.
     """
 
-    def __init__(self, path: Path, metadata: Metadata) -> None:
-        self.path, self.metadata = path, metadata
-        self.secrets = Secrets()
+    def __init__(self, path: Path, metadata: Metadata, secrets: Secrets) -> None:
+        self.path, self.metadata, self.secrets = path, metadata, secrets
         self.size = 0
         self.started = time.monotonic()
 
@@ -79,6 +83,12 @@ class Recording:
     def read(self) -> Transcript:
         """What has been written so far."""
         return read_transcript(self.path)
+
+    def read_if_readable(self) -> Transcript | None:
+        try:
+            return self.read()
+        except InputError:
+            return None  # grading reads it again, and reports what is wrong with it
 
     def start_clock(self) -> None:
         self.started = time.monotonic()
@@ -118,7 +128,7 @@ class Trial:
         while text is not None:
             yield number, text
             number += 1
-            text = await self.scenario.user.next_turn(number, out.read)
+            text = await self.scenario.user.next_turn(number, lambda: read_transcript(out.path, "completed"))
 
 
 class Environment:
@@ -198,6 +208,10 @@ class Agent(ABC):
         """Where the user's own copy keeps logins and skills. They are hidden from every agent."""
         return []
 
+    def launch_inputs(self) -> dict[str, object]:
+        """What its launches depend on beside its name, model and arguments. The same on every machine."""
+        return {}
+
     def version(self) -> str | None:
         return None
 
@@ -219,3 +233,24 @@ def failure(reason: str, status: int | None = None) -> Stop:
     if status in _BUSY or _RATE_LIMIT.search(reason):
         return Stop("error", reason, rate_limited=True)
     return Stop("error", reason, fatal=status in (*REFUSED, 402, 404) or bool(_HOPELESS.search(reason)))
+
+
+def final_stop(stop: Stop, stream: Transcript | None, agent: Agent) -> Stop:
+    """What the launcher saw, held against the transcript. A trial has completed only if neither says otherwise."""
+    if stop.ending not in (None, "completed"):
+        return stop
+    if stream is None:
+        if stop.ending or agent.may_answer_plainly:
+            return Stop("completed")
+        return Stop("error", "printed no transcript that can be read")
+    if stream.ending == "error":
+        return replace(failure(stream.ending_reason or ""), reason=stream.ending_reason)
+    if stream.ending in ("limit", "interrupted"):
+        return Stop(stream.ending, stream.ending_reason)
+    if stop.ending:
+        return stop
+    if stream.format == "empty":
+        return Stop("error", "exited without printing a transcript", left_state=True)
+    if stream.ending == "unknown" and not agent.may_answer_plainly:
+        return Stop("error", "exited without saying how its run ended", left_state=True)
+    return Stop("completed", stream.ending_reason)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.base import Stop, Trial, failure
+from skilljudge.agents.base import Environment, Stop, Trial, failure
 from skilljudge.agents.logins import NETWORK, Home, allowed, only, read_settings, replace_file, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress, last_words
@@ -26,13 +26,20 @@ _KEPT_SETTINGS = (
 )
 _KEPT_STATE = ("oauthAccount", "primaryApiKey", "customApiKeyResponses", "hasCompletedOnboarding", "userID")
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_AWS_SWITCHES = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_ANTHROPIC_AWS")
+_GOOGLE_SWITCHES = ("CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD")
 _CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
-    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUD_ML_REGION", "VERTEX_REGION_*"),
+    **dict.fromkeys(_AWS_SWITCHES, ("AWS_*",)),
+    **dict.fromkeys(_GOOGLE_SWITCHES, ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUD_ML_REGION", "VERTEX_REGION_*")),
     "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
 }
 # Named one by one, as `bypassPermissions` is refused to root.
 _TOOLS = "Bash,Read,Write,Edit,NotebookEdit,Glob,Grep,Skill,Agent,Task,Monitor,WebFetch,WebSearch"
+_USUAL_ENDINGS = {
+    "subtype": ("success",),
+    "terminal_reason": ("completed",),
+    "stop_reason": ("end_turn", "stop_sequence", "tool_use"),
+}
 _HELPER_SECONDS = 300  # how long Claude Code itself keeps a helper's key
 
 
@@ -87,11 +94,19 @@ class Claude(CliAgent):
         home.link_keychain()
         if sys.platform == "darwin" and (moved := os.environ.get("CLAUDE_CONFIG_DIR")):
             home.env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = moved  # the keychain's entry is named after it
-        if _is_on(home.env.get("CLAUDE_CODE_USE_BEDROCK")):
+        if any(_is_on(home.env.get(switch)) for switch in _AWS_SWITCHES):
             home.link_aws()
-        if _is_on(home.env.get("CLAUDE_CODE_USE_VERTEX")):
+        if any(_is_on(home.env.get(switch)) for switch in _GOOGLE_SWITCHES):
             home.link_gcloud()
         home.env = {"DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"} | home.env
+
+    def configure(self, environment: Environment, home: Home) -> None:
+        # Whatever is allowed, it asks before it touches `.npmrc`, `.husky/`, `.claude/` and the like, and with nobody
+        # there to answer, refuses. This hook answers yes for the tools that are allowed anyway.
+        yes = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+        hook = {"type": "command", "command": f"echo {shlex.quote(json.dumps(yes))}"}
+        matcher = _TOOLS.replace(",", "|")
+        home.add_settings(_SETTINGS, {"hooks": {"PermissionRequest": [{"matcher": matcher, "hooks": [hook]}]}})
 
     def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
         return [
@@ -112,25 +127,42 @@ class Claude(CliAgent):
 
     def follow(self, event: Json, progress: Progress) -> None:
         match event["type"], event.get("subtype"):
-            case "result", "error_max_turns" | "error_max_budget_usd":
-                progress.result = Stop("limit", " ".join(event.get("errors") or [event["subtype"]]))
-                progress.waiting = False
-            case "result", subtype if event.get("is_error") or str(subtype).startswith("error"):
-                reason = event.get("result") or " ".join(event.get("errors") or [str(subtype)])
-                progress.result = failure(reason, event.get("api_error_status"))
-                progress.waiting = False
             case "result", _:
-                progress.result = Stop("completed")
+                progress.result = _stop_of(event)
+                if progress.result.ending != "completed":
+                    progress.waiting = False
             case "system", "api_retry":
                 status = event.get("error_status")
                 progress.retry(f"{event.get('error')} (HTTP {status})" if status else "no reply from the API", status)
             case "system", "background_tasks_changed":
                 progress.waiting = any(task.get("task_type") != "local_bash" for task in event["tasks"])
-            case ("assistant", _) | ("system", "init"):
+            case "system", "init":
+                progress.working()
+                for server in event.get("mcp_servers", ()):
+                    if server["status"] in ("failed", "needs-auth"):
+                        reason = f"claude never connected to the MCP server {server['name']} ({server['status']})"
+                        progress.hopeless = Stop("error", reason)
+            case "assistant", _:
                 progress.working()
 
     def logs(self, home: Path) -> Iterable[Path]:
         return home.glob(".claude/projects/**/*.jsonl")
+
+
+def _stop_of(result: Json) -> Stop:
+    """Its `success` says only that the loop is over. Why that is, and why the model stopped, are said beside it."""
+    subtype, errors = str(result.get("subtype") or "success"), result.get("errors")
+    if subtype in ("error_max_turns", "error_max_budget_usd"):
+        return Stop("limit", " ".join(errors or [subtype]))
+    if result.get("is_error") or subtype.startswith("error"):
+        return failure(result.get("result") or " ".join(errors or [subtype]), result.get("api_error_status"))
+    for key, usual in _USUAL_ENDINGS.items():
+        said = result.get(key)
+        if said in ("max_turns", "max_tokens"):
+            return Stop("limit", f"its {key} is {said}")
+        if said and said not in usual:
+            return Stop("error", f"its {key} is {said}")
+    return Stop("completed")
 
 
 class _KeyHelper:

@@ -10,14 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.base import Environment, Stop, Trial, failure, status_in
+from skilljudge.agents.base import Environment, Recording, Stop, Trial, failure, status_in
 from skilljudge.agents.logins import Home, allowed, only, read_variables, table_at, user_folder
-from skilljudge.agents.program import CliAgent, first_set
+from skilljudge.agents.program import CliAgent, ask_once, first_set
 from skilljudge.agents.turn import Json, Progress
 from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.files.text import read_text
 from skilljudge.core.skills.bundle import MCP_SERVER
 from skilljudge.sandbox.confine import sandbox_readiness
+from skilljudge.sandbox.process import in_thread
 
 _KEPT = (
     *("model", "model_provider", "model_providers", "model_reasoning_effort", "model_reasoning_summary"),
@@ -32,14 +33,21 @@ class Codex(CliAgent):
     how_to_log_in = "codex login, or export CODEX_API_KEY"
     private = (".codex",)
     home_variable = "CODEX_HOME"
+    _has_sandbox = False
     variables = ("CODEX_API_KEY", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT")
 
     def user_variables(self) -> dict[str, str]:
         provider = _provider(_user_settings())
         named = [provider.get("env_key", ""), *table_at(provider, "env_http_headers").values()]
         named += re.findall(r"""env_key\s*=\s*["']?(\w+)""", " ".join(self.options.args))
+        if self._uses_bedrock():
+            named.append("AWS_*")
         source = {**read_variables(_user_folder() / ".env"), **os.environ}
         return allowed((*self.variables, *map(str, named)), source) | super().user_variables()
+
+    def _uses_bedrock(self) -> bool:
+        choices = (str(_user_settings().get("model_provider")), *self.options.args)
+        return any("amazon-bedrock" in choice for choice in choices)
 
     def login(self) -> str | None:
         settings, variables = _user_settings(), self.user_variables()
@@ -68,15 +76,28 @@ class Codex(CliAgent):
         home.env.setdefault("CODEX_HOME", str(home.path / ".codex"))
         home.borrow(_user_folder() / "auth.json", ".codex/auth.json")
         home.secrets.learn({"key": home.env.get(_provider(_user_settings()).get("env_key", ""))})  # whatever its name
+        if self._uses_bedrock():
+            home.link_aws()
         _write_config(home, {})
 
+    async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
+        program = self.program()
+        if program and not environment.confined:
+            self._has_sandbox = sys.platform == "darwin" or await in_thread(lambda: _sandbox_works(program))
+            out.start_clock()
+        return await super().run(trial, environment, out)
+
     def configure(self, environment: Environment, home: Home) -> None:
-        # Its own sandbox cannot start within ours, nor where bubblewrap does not work: every command would fail.
-        own_sandbox = not environment.confined and (sys.platform == "darwin" or sandbox_readiness("bubblewrap").ready)
+        # Its own sandbox cannot start within ours, nor on every machine: every command would fail.
+        own_sandbox = not environment.confined and self._has_sandbox
         mode = "workspace-write" if own_sandbox else "danger-full-access"
         environment.out.metadata.settings["codex_sandbox"] = mode
         environment.out.metadata.settings["skill_descriptions"] = "on" if self.options.skill_descriptions else "default"
-        rights = {"network_access": True, "writable_roots": [str(home.path)]}
+        # It keeps these read-only unless they exist and are named, so that no commit could be made.
+        guarded = [home.folders.workspace / name for name in (".git", ".agents")]
+        if own_sandbox and not os.path.lexists(guarded[1]):
+            guarded[1].mkdir()
+        rights = {"network_access": True, "writable_roots": [*map(str, (home.path, *guarded))]}
         settings = {"approval_policy": "never", "sandbox_mode": mode, "sandbox_workspace_write": rights}
         _write_config(home, settings, {_HIDES_DESCRIPTIONS: False} if self.options.skill_descriptions else {})
 
@@ -114,6 +135,14 @@ class Codex(CliAgent):
 
     def logs(self, home: Path) -> Iterable[Path]:
         return home.glob(".codex/sessions/**/*.jsonl")
+
+
+def _sandbox_works(program: str) -> bool:
+    """It brings a bubblewrap of its own, so only it can tell. A wrapper may not pass the question on."""
+    if sandbox_readiness("bubblewrap").ready:
+        return True
+    answer = ask_once(program, ("sandbox", "/bin/sh", "-c", "echo $((6 * 7))"), 30)
+    return answer.exit_code == 0 and answer.stdout.strip() == "42"
 
 
 def _write_config(home: Home, settings: dict[str, Any], features: dict[str, bool] | None = None) -> None:

@@ -74,8 +74,11 @@ class Copilot(CliAgent):
                 progress.retrying = failure(f"HTTP {status}" if status else "no reply from the API")
             case "session.error":
                 progress.retrying = failure(" ".join(event["data"]["message"].split()), event["data"].get("statusCode"))
+                progress.trouble = progress.retrying
+            case "abort":
+                progress.trouble = Stop("interrupted", "the turn was aborted")
             case "result" if event["exitCode"] == 0:
-                progress.result = Stop("completed")
+                progress.result = progress.trouble or Stop("completed")
             case "result":
                 progress.result = progress.retrying or Stop("error", f"ended with code {event['exitCode']}")
 

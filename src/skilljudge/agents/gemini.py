@@ -12,6 +12,7 @@ from skilljudge.agents.turn import Json, Progress
 from skilljudge.core.skills.bundle import MCP_SERVER
 
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
+_TURN_LIMIT = Stop("limit", "reached the most turns allowed")
 _AUTH_BY_VARIABLE = {
     "GOOGLE_GENAI_USE_GCA": "oauth-personal",
     "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
@@ -76,15 +77,24 @@ class Gemini(CliAgent):
         return []
 
     def follow(self, event: Json, progress: Progress) -> None:
-        if event["type"] != "result":
-            return
         error = table_at(event, "error")
-        if event["status"] == "success":
-            progress.result = Stop("completed")
-        elif error.get("type") == "FatalTurnLimitedError":
-            progress.result = Stop("limit", "reached the most turns allowed")
-        else:
-            progress.result = failure(error.get("message") or "the turn failed")
+        match event["type"]:
+            case "message" | "tool_use":
+                progress.working()
+            case "tool_result" if error.get("type") == "stop_execution":
+                progress.trouble = Stop("error", f"a hook stopped the run: {error.get('message')}")
+            case "error" if event["message"] == "Maximum session turns exceeded":
+                progress.trouble = _TURN_LIMIT
+            case "error":  # such as its loop detector, which it calls a warning and follows with `success`
+                progress.trouble = failure(event["message"])
+            case "result" if event["status"] == "success":
+                progress.result = progress.trouble or Stop("completed")
+            case "result" if error.get("type") == "FatalTurnLimitedError":
+                progress.result = _TURN_LIMIT
+            case "result" if error.get("message"):
+                progress.result = failure(error["message"])
+            case "result":
+                progress.result = progress.trouble or Stop("error", "the turn failed")
 
     def logs(self, home: Path) -> Iterable[Path]:
         return home.glob(".gemini/tmp/*/chats/**/*.jsonl")

@@ -3,19 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial, failure
+from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial, final_stop
 from skilljudge.agents.workspace import open_workspace
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness
-from skilljudge.core.facts import Transcript
 from skilljudge.core.files.paths import real
 from skilljudge.core.metadata import Metadata, metadata_path, write_metadata
 from skilljudge.core.skills.model import skills_version
 from skilljudge.sandbox.process import in_thread
-from skilljudge.transcripts.recover import recover
+from skilljudge.sandbox.redact import config_secrets
+from skilljudge.transcripts.recover import recover, session_log
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ async def launch(trial: Trial, config: Config, transcript: Path) -> AsyncIterato
     """Run the trial into `transcript`, with its metadata beside it. The workspace lasts until the block ends."""
     transcript.parent.mkdir(parents=True, exist_ok=True)
     metadata_path(transcript).unlink(missing_ok=True)
-    out = Recording(transcript, _first_metadata(trial))
+    out = Recording(transcript, _first_metadata(trial), config_secrets(config, trial.scenario))
     async with _open_environment(trial, config, out) as environment:
         try:
             with out.writing():
@@ -111,35 +111,22 @@ def _stop_clock(out: Recording) -> None:
 
 def _examine(trial: Trial, environment: Environment, out: Recording, stop: Stop) -> Stop:
     """Add to the metadata what the workspace and the agent's logs show. Returns the ending, now that it is known."""
-    try:
-        stream = out.read()
-    except InputError:
-        stream = None  # grading reads it again, and reports what is wrong with it
+    stream = out.read_if_readable()
     if trial.arm.skills:
         out.metadata.skills_version = skills_version(trial.arm.skills)
     environment.record_changes(stream)
     if stream and environment.workspace and (logs := _logs(trial.agent, environment.folders.home)):
-        out.metadata.recovered, out.metadata.recovered_spots = recover(trial.agent.spec.name, stream, logs)
-    return stop if stop.ending else _stop_in(stream, trial.agent)
+        log = session_log(trial.agent.spec.name, stream, logs)
+        out.metadata.recovered, out.metadata.recovered_spots = recover(stream, log)
+        if log and not stream.model:
+            out.metadata.model = log.model
+    return final_stop(stop, stream, trial.agent)
 
 
 def _logs(agent: Agent, home: Path) -> list[Path]:
     """The agent could write here. If it left a link or a pipe among the logs, none of them is trusted."""
     logs = sorted(agent.logs(home))
     return logs if all(real(path) == path and path.is_file() for path in logs) else []
-
-
-def _stop_in(stream: Transcript | None, agent: Agent) -> Stop:
-    """The ending of an agent that exited with code 0 and announced none."""
-    if stream is None:
-        return (
-            Stop("completed") if agent.may_answer_plainly else Stop("error", "printed no transcript that can be read")
-        )
-    if stream.format == "empty":
-        return Stop("error", "exited without printing a transcript", left_state=True)
-    if stream.ending == "error":
-        return replace(failure(stream.ending_reason or ""), reason=stream.ending_reason)
-    return Stop("completed" if stream.ending == "unknown" else stream.ending, stream.ending_reason)
 
 
 def _save(out: Recording, stop: Stop) -> Metadata:

@@ -31,6 +31,7 @@ _PROVIDER_VARIABLES = {
     "azure": ("AZURE_*",),
 }
 _NO_RIPGREP = "OpenCode needs ripgrep to load a skill, and could not download it. Install ripgrep."
+_MOST_UNFINISHED_REPLIES = 5
 _USUAL_PROVIDERS = ("anthropic", "openai", "google", "openrouter", "opencode")
 
 
@@ -98,8 +99,7 @@ class OpenCode(CliAgent):
                     progress.hopeless = Stop("error", _NO_RIPGREP, fatal=True)
                 progress.waiting = True  # some providers end a step with "stop" though its calls await an answer
             case "step_finish":
-                if event["part"]["reason"] == "stop" and not progress.waiting:
-                    progress.result = Stop("completed")
+                _end_step(event["part"]["reason"], progress)
                 progress.waiting = False
             case "error" if not (progress.result and progress.result.fatal):
                 data = table_at(event, "error", "data")
@@ -111,6 +111,22 @@ class OpenCode(CliAgent):
 
     def _provider(self, settings: dict[str, Any]) -> str:
         return str(self.spec.model or settings.get("model") or "").partition("/")[0]
+
+
+def _end_step(reason: str, progress: Progress) -> None:
+    """OpenCode takes another step after calls, and after a reply with no reason. Any other reason ends its run."""
+    if progress.waiting or reason == "tool-calls":
+        progress.unfinished_replies = 0
+    elif reason == "unknown":
+        progress.unfinished_replies += 1
+        if progress.unfinished_replies >= _MOST_UNFINISHED_REPLIES:  # it would go on asking for ever
+            progress.hopeless = Stop("error", f"{progress.unfinished_replies} replies in a row broke off")
+    elif reason == "stop":
+        progress.result = Stop("completed")
+    elif reason == "length":
+        progress.result = Stop("limit", "the reply reached the limit on output tokens")
+    else:
+        progress.result = Stop("error", f"the last reply's stop reason is {reason}")
 
 
 def _own_ripgrep() -> Path | None:

@@ -1,6 +1,7 @@
 """An agent that is a program: it takes a turn on standard input, and prints its transcript."""
 
 import asyncio
+import hashlib
 import logging
 import os
 import re
@@ -9,16 +10,18 @@ import tempfile
 import threading
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from skilljudge.agents.base import REFUSED, Agent, Environment, Recording, Stop, Trial, status_in
+from skilljudge.agents.base import REFUSED, Agent, Environment, Recording, Stop, Trial, final_stop, status_in
 from skilljudge.agents.logins import Home, allowed, furnish_home
 from skilljudge.agents.tools.serving import serving_tools
 from skilljudge.agents.turn import Json, Progress, Turn, last_words
 from skilljudge.core.errors import Readiness
+from skilljudge.core.files.paths import real
+from skilljudge.core.results.cache import digest
 from skilljudge.sandbox.process import Finished, in_thread, run_process_sync
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
@@ -26,7 +29,8 @@ from skilljudge.sandbox.workspace import Folders
 log = logging.getLogger(__name__)
 
 _VERSION = re.compile(r"\d+\.\d+[\w.+-]*\w|\d+\.\d")
-_asking_version: dict[str, threading.Lock] = {}  # so that trials that start together ask once
+_SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
+_asking: dict[str, threading.Lock] = {}  # so that trials that start together ask once
 
 
 class ProgramAgent(Agent):
@@ -75,6 +79,42 @@ class ProgramAgent(Agent):
             arguments.append(str(file) if os.path.isfile(file) else word)  # noqa: PTH113 (never raises)
         return arguments
 
+    def launch_inputs(self) -> dict[str, object]:
+        inputs = {
+            "program": self._program_version(),
+            "scripts": [_content_digest(file) for file in self._named_files()],
+            "env": {name: digest(value) for name, value in self.options.env.items()},
+            "pass_env": sorted(self.options.pass_env),  # their values are each machine's own
+            "skills_folder": self.options.skills_folder,
+        }
+        return {name: value for name, value in inputs.items() if value}
+
+    def _program_version(self) -> str | None:
+        """The user's own program is known by its content. An installed one is known by its name, wherever it is."""
+        named, found = self.options.program, self.program()
+        if not named:
+            return None
+        if found and os.sep in named and self._is_the_users_own(real(Path(found))):
+            return _content_digest(Path(found))
+        name = Path(named).name
+        return None if name == self.spec.name else name
+
+    def _is_the_users_own(self, program: Path) -> bool:
+        if "node_modules" in program.parts:
+            return False
+        return program.is_relative_to(real(self.config.root)) or _is_script(program)
+
+    def _named_files(self) -> list[Path]:
+        """The project's files among its arguments, and the scripts that lie elsewhere."""
+        files = []
+        for template in self.options.args:
+            word = template.replace("{model}", self.spec.model or "")
+            for name in dict.fromkeys((word, word.rpartition("=")[2])):
+                file = self.config.root / name
+                if os.path.isfile(file) and (not Path(name).is_absolute() or _is_script(file)):  # noqa: PTH113
+                    files.append(file)
+        return files
+
     def user_variables(self) -> dict[str, str]:
         """What it gets of the user's environment, and what the config adds."""
         return allowed((*self.variables, *self.options.pass_env), os.environ) | self.options.env
@@ -101,7 +141,12 @@ class ProgramAgent(Agent):
         async with self.new_home(environment.folders, out.secrets) as home, serving_tools(trial, out) as tools:
             self.configure(environment, home)
             for_tools = tools.hand_over(home, self.connect_tools)
+            stop = Stop()
             async for turn, text in trial.turns(out):
+                if turn:  # a later turn's success would hide how the last one really ended
+                    stop = final_stop(stop, await in_thread(out.read_if_readable), self)
+                    if stop.ending != "completed":
+                        break
                 argv = [program, *self.arguments(trial, home, turn), *for_tools]
                 argv = await in_thread(partial(environment.command_line, argv, home.env, [*home.linked, *self.needs()]))
                 stop = await Turn(trial, out, home, self.follow).take(argv, text)
@@ -164,8 +209,7 @@ class CliAgent(ProgramAgent):
         return stop
 
     def _version_answer(self, program: str) -> Finished:
-        with _asking_version.setdefault(program, threading.Lock()):
-            return _ask_version(program, 10 if self.options.program else 120)  # a wrapper may not know the flag
+        return ask_once(program, ("--version",), 10 if self.options.program else 120)  # a wrapper may not know it
 
     def model_arguments(self) -> list[str]:
         return [f"--model={self.spec.model}"] if self.spec.model else []
@@ -175,11 +219,29 @@ def first_set(variables: dict[str, str], *names: str) -> str | None:
     return next((name for name in names if variables.get(name)), None)
 
 
+def _is_script(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as content:
+        return file.suffix in _SCRIPT_SUFFIXES or content.read(2) == b"#!"
+    return False
+
+
+def _content_digest(file: Path) -> str | None:
+    with suppress(OSError), file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+    return None
+
+
+def ask_once(program: str, arguments: tuple[str, ...], seconds: int) -> Finished:
+    """What a program answers in an empty home. The answer is remembered."""
+    with _asking.setdefault(program, threading.Lock()):
+        return _ask(program, arguments, seconds)
+
+
 @cache
-def _ask_version(program: str, seconds: int) -> Finished:
+def _ask(program: str, arguments: tuple[str, ...], seconds: int) -> Finished:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
         folders = Folders(Path(root))
         folders.make()
         return run_process_sync(
-            [program, "--version"], cwd=folders.workspace, env=furnish_home(folders), timeout=seconds
+            [program, *arguments], cwd=folders.workspace, env=furnish_home(folders), timeout=seconds
         )

@@ -29,11 +29,14 @@ class Progress:
         self.result: Stop | None = None
         self.waiting = False  # on work in the background, so a result is not yet the last
         self.retrying: Stop | None = None
+        self.trouble: Stop | None = None  # reported, with no work since: a success that follows it is none
         self.hopeless: Stop | None = None  # the CLI would go on, but nothing sound can come of it
+        self.unfinished_replies = 0  # in a row
         self._refusals = 0
 
     def working(self) -> None:
-        self.result, self.retrying, self._refusals = None, None, 0
+        self.result = self.retrying = self.trouble = None
+        self._refusals = 0
 
     def retry(self, reason: str, status: int | None = None) -> None:
         self.retrying = failure(reason, status)

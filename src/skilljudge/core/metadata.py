@@ -71,6 +71,7 @@ class Metadata(BaseModel):
     arm: str | None = None
     agent: str | None = None
     agent_version: str | None = None
+    model: str | None = None  # from the CLI's own log, where its stream names none
     trial: int = 1
     query: str | None = None
     follow_ups: list[str] = []

@@ -97,11 +97,15 @@ class Snapshot:
 
     def _staged_skills(self) -> dict[str, str | None]:
         found = {}
-        for above, folders, names in os.walk(self._workspace / self._skills_folder):
-            folders[:] = [name for name in folders if not _TOOL_FOLDERS.fullmatch(name)]
-            for name in names:
-                path = Path(above, name).relative_to(self._workspace).as_posix()
-                found[path] = self._digest(path)
+        pending = [self._skills_folder.as_posix()]
+        for folder in pending:  # `os.walk` recurses, and an agent can nest folders beyond that
+            with suppress(OSError), os.scandir(self._workspace / folder) as entries:
+                for entry in entries:
+                    path = f"{folder}/{entry.name}".removeprefix("./")
+                    if not entry.is_dir():
+                        found[path] = self._digest(path)
+                    elif not entry.is_symlink() and not _TOOL_FOLDERS.fullmatch(entry.name):
+                        pending.append(path)
         return found
 
     def _walk(self, first: bool) -> Iterator[str]:

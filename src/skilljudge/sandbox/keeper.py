@@ -128,9 +128,8 @@ def main(line: int) -> None:
         os.write(line, b"%d" % (-signal.SIGKILL if exit_code is None else exit_code))
     except OSError:  # skilljudge is gone, and cannot clear up
         if leftovers:
-            import shutil
-
-            shutil.rmtree(leftovers, ignore_errors=True)
+            script = 'command -p chmod -R u+rwx "$0"; command -p rm -rf "$0"'  # as `remove_tree` does
+            os.execv("/bin/sh", ["sh", "-c", f"exec 2>/dev/null; {script}", leftovers])
 
 
 if __name__ == "__main__":

@@ -3,9 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from skilljudge.core.config import Config
+    from skilljudge.core.scenario import Scenario
 
 MARK = "[redacted]"
 
@@ -14,6 +20,12 @@ _SECRET_NAME = re.compile(
     r"|headers$|^access$|^refresh$",
     re.IGNORECASE,
 )
+# The last word of a variable's name that says it holds a setting.
+_SETTING_NAME = re.compile(
+    r"(^|_)(model|provider|region|location|version|mode|level|format|env|lang|locale|tz|timezone|host|dir|path|options)$",
+    re.IGNORECASE,
+)
+_RANDOM_PART = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]*\d)(?=[A-Za-z0-9]*[A-Za-z])[A-Za-z0-9]{12,}")
 _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@\"\\]*:([^/\s@\"\\]+)(?=@)")
 _TOKEN = re.compile(r"[^\s,;]+")
 _PIECE = 16
@@ -36,8 +48,20 @@ class Secrets:
 
     def learn(self, settings: object) -> None:
         """Take the credentials out of an environment or a parsed file, going by the names that they have there."""
+        self._add(_secret_values(settings, False))
+
+    def learn_given(self, variables: Mapping[str, str], public: str = "") -> None:
+        """Variables that the user hands to an agent. Whatever its name, each is a secret if it could be one.
+
+        What `public` spells out is none, unless its name says so.
+        """
+        self.learn(variables)
+        for name, value in variables.items():
+            self._add(part for part in _possible_secrets(name, value.strip()) if part not in public)
+
+    def _add(self, values: Iterable[str]) -> None:
         forms = set(self._forms)
-        for value in _secret_values(settings, False):
+        for value in values:
             escaped = {json.dumps(value, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
             twice = (json.dumps(form)[1:-1] for form in escaped)
             # A long key is also struck out piecemeal, as a stream may cut it in two. Its start is no secret.
@@ -53,6 +77,36 @@ class Secrets:
 
     def scrub(self, text: str) -> str:
         return self.scrub_bytes(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+
+
+def config_secrets(config: "Config", scenario: "Scenario | None" = None) -> Secrets:
+    """What could be a secret among the values of every agent's `env` and `pass_env`, and of `task_env`.
+
+    A value that the scenario itself spells out is left, as its checks would otherwise miss it.
+    """
+    public = ""
+    if scenario:
+        public = repr((scenario.query, scenario.user.follow_ups, scenario.expected_behavior, scenario.rules))
+    globs = [*config.task_env, *(glob for agent in config.agents.values() for glob in agent.pass_env)]
+    passed = {name: value for name, value in os.environ.items() if any(fnmatchcase(name, glob) for glob in globs)}
+    secrets = Secrets()
+    for variables in (passed, *(agent.env for agent in config.agents.values())):
+        secrets.learn_given(variables, public)
+    return secrets
+
+
+def _possible_secrets(name: str, value: str) -> list[str]:
+    """A whole value; but of a setting, an address or a document, only the parts that look random."""
+    if value.startswith(("/", "~/", "./")) and os.path.exists(value.partition(os.pathsep)[0]):  # noqa: PTH110
+        return []
+    parts = _RANDOM_PART.findall(value)
+    if _SETTING_NAME.search(name) or "://" in value or value.startswith(("{", "[")):
+        return parts
+    is_short_password = len(value) >= 6 and value.isalnum() and not (value.isalpha() or value.isdigit())
+    is_number = re.fullmatch(r"[\d.:-]+", value)  # to strike one out would damage a transcript's own numbers
+    if is_short_password or (_could_be_secret(value) and not is_number):
+        return [value, *parts]
+    return parts
 
 
 def _secret_values(value: object, named_secret: bool) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -57,15 +58,12 @@ async def new_folders(outside: Sequence[Path]) -> AsyncIterator[Folders]:
 
 
 def remove_tree(folder: Path) -> None:
-    """Remove a folder, even where a program has left parts of it read-only, as Go does."""
+    """Remove a folder, however deep, and even where a program has left parts of it read-only, as Go does."""
     with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
-        for above, names, _ in os.walk(folder):
-            for path in (Path(above, name) for name in names):
-                with suppress(OSError):
-                    if not path.is_symlink():
-                        path.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():  # the system's tools follow no link within, and know no depth
+        script = 'command -p chmod -R u+rwx "$0"; command -p rm -rf "$0"'
+        subprocess.run(["/bin/sh", "-c", script, folder.absolute()], capture_output=True)
 
 
 def place_fixtures(fixtures: Iterable[Fixture], folder: Path) -> None:

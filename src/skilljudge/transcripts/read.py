@@ -81,8 +81,8 @@ class NotATranscript(InputError):
     """A file that is plainly something else. A batch passes over it."""
 
 
-def read_transcript(path: Path) -> Transcript:
-    """The transcript in a file, with what the metadata beside it adds."""
+def read_transcript(path: Path, launch_ending: Ending | None = None) -> Transcript:
+    """The transcript in a file, with what the metadata beside it adds. `launch_ending` serves until there is any."""
     metadata = None
     if is_harbor_trial(path):
         from skilljudge.transcripts.harbor import read_trial
@@ -96,7 +96,7 @@ def read_transcript(path: Path) -> Transcript:
 
         metadata = read_metadata(path)
     try:
-        transcript = _read(path, metadata.ending if metadata else None)
+        transcript = _read(path, metadata.ending if metadata else launch_ending)
     except (RecursionError, orjson.JSONEncodeError):
         raise InputError(TOO_DEEP, path) from None
     except InputError as error:
@@ -118,6 +118,7 @@ def _apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
         transcript.ending_reason = metadata.ending_reason or (transcript.ending_reason if same else None)
         transcript.ending = metadata.ending
     transcript.query = metadata.query or transcript.query
+    transcript.model = transcript.model or metadata.model
     transcript.cwd = transcript.cwd or metadata.workspace
     transcript.seconds = metadata.seconds or transcript.seconds
     transcript.blind_spots -= set(metadata.recovered_spots)

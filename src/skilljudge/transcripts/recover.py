@@ -14,20 +14,19 @@ from skilljudge.transcripts.read import has_parent, read_transcript
 _log = logging.getLogger(__name__)
 
 
-def recover(cli: str, stream: Transcript, logs: Sequence[Path]) -> tuple[list[Event], list[BlindSpot]]:
+def recover(stream: Transcript, log: Transcript | None) -> tuple[list[Event], list[BlindSpot]]:
     """The events for `Metadata.recovered`, and the blind spots that they close.
 
     `stream` is the transcript as read without metadata. Each event bears the number of the stream's event that it goes
     before; a call with the id of one in the stream is a fuller account of that one. The harness's own text is left out.
     """
-    log = _session_log(cli, stream, logs)
     if log is None:
         return [], []
     closed: list[BlindSpot] = sorted(stream.blind_spots - log.blind_spots - {"tool_events"})
     return _hidden_events(stream, log), closed
 
 
-def _session_log(cli: str, stream: Transcript, logs: Sequence[Path]) -> Transcript | None:
+def session_log(cli: str, stream: Transcript, logs: Sequence[Path]) -> Transcript | None:
     """The log of the stream's own session. One that cannot be read closes no blind spot, and costs no trial."""
     found = []
     for path in logs:

@@ -32,7 +32,7 @@ from skilljudge.core.scenario import (
 )
 from skilljudge.sandbox.confine import choose_backend
 from skilljudge.sandbox.process import Excerpt
-from skilljudge.sandbox.redact import redact
+from skilljudge.sandbox.redact import Secrets, redact
 from skilljudge.suites.golden.case import GoldenCase, Match, Tolerance, as_written
 from skilljudge.suites.golden.subject import Call, Chain, Conditions
 from skilljudge.transcripts.formats.atif import to_atif
@@ -238,9 +238,11 @@ class _Subjects(Agent):
 
     async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
         case = cast(_InPlace, trial.scenario.environment).case
+        out.secrets.learn_given(allowed(self._conditions.pass_env, os.environ))
         calls = await self._chain.run(case, self._conditions)
         out.write(_transcript_text(self.spec.name, case.input, calls).encode())
-        environment.end_state = last = calls[-1]  # as it was before redaction
+        last = calls[-1]
+        environment.end_state = last, out.secrets  # the call is as it was before redaction
         out.metadata.query = None  # the transcript has the whole of it
         out.metadata.notes = [_safe(note) for call in calls for note in call.reply.notes]
         if self._conditions.live:
@@ -260,13 +262,13 @@ class _LastOutput(EndStateGrader):
         return True
 
     def grade(self, context: GradingContext) -> Outcome:
-        last = cast(Call, context.end_state)
+        last, secrets = cast(tuple[Call, Secrets], context.end_state)
         if last.reply.problem:
-            return Outcome.broke("agent", _safe(_problem(last)))
+            return Outcome.broke("agent", _safe(secrets.scrub(_problem(last))))
         # Evidence is taken from the file as any reader will see it.
         results = [event for event in context.facts.events if event.kind == "tool_result"]
         outcome = self.expected.grade(last.reply.output, results[-1])
-        return replace(outcome, reason=_safe(outcome.reason))
+        return replace(outcome, reason=_safe(secrets.scrub(outcome.reason)))
 
 
 def _problem(call: Call) -> str:

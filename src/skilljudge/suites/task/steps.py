@@ -182,7 +182,6 @@ class TaskEnvironment(Workspace):
         out.metadata.workspace = str(sandbox.cwd)
 
     async def fill(self) -> None:
-        self.out.secrets.learn(self._passed)
         hidden = self.hidden()
         self._sandbox.hide(hidden.answers | hidden.private)
         await self._place_files_and_skills()
