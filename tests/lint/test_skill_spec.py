@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,30 @@ def test_malformed_name_is_an_error(name):
 def test_long_skill_with_a_byte_order_mark_gets_only_notes():
     put(Path("skills/a/SKILL.md"), f"\ufeff---\r\n{GOOD}\r\n---\r\n" + "Line.\r\n" * 500)
     assert found() == [("note", "skill-file", None), ("note", "skill-body", None)]
+
+
+def test_claude_codes_own_keys_are_known():
+    write_skill("skills/a", f"{GOOD}\ndisallowed-tools: Bash\nbackground: true")
+    assert found() == []
+
+
+def test_a_misspelt_prohibition_is_not_corrected_to_its_opposite():
+    write_skill("skills/a", f"{GOOD}\ndisalowed-tools: Bash")
+    (finding,) = check_skills(find_skills(Path("skills")))
+    assert 'Did you mean "disallowed-tools"' in finding.message
+
+
+def test_a_repository_that_is_a_skill_may_be_cloned_under_any_name():
+    write_skill("skills/a-main", GOOD)
+    Path("skills/a-main/.git").mkdir()
+    assert found() == [("note", "skill-name", 2)]
+
+
+@pytest.mark.parametrize(("folder", "level"), [("downloads/a-main", "note"), ("skills/b", "error")])
+def test_a_project_that_is_a_skill_may_be_unpacked_under_any_name(folder, level):
+    write_skill(folder, GOOD)
+    skills = [replace(skill, project=Path(folder)) for skill in find_skills(Path(folder))]
+    assert [finding.level for finding in check_skills(skills)] == [level]
 
 
 def test_two_skills_with_one_name():

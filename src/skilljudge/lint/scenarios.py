@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from skilljudge.checks.machine import bind
+from skilljudge.checks.rules.matching import path_matches
 from skilljudge.checks.skilled import is_skilled_only
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, suggest
 from skilljudge.core.facts import same_skill
 from skilljudge.core.files.text import read_text
-from skilljudge.core.rules import SkillRule, TextRule
+from skilljudge.core.rules import FileRule, SkillRule, TextRule
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.judge.wording import question
@@ -40,10 +41,15 @@ _WORK_ON = (
 _POINTED_AT = re.compile(
     rf"\b(?:(?:the )?attached (?:\w+ )?{_THING}|{_WORK_ON} (?:this|these|my|our) (?:\w+ )?{_THING})\b", re.I
 )
-_NAMED_FILE = re.compile(
-    r"\b(?:read|open|parse|review|audit|fix|debug|refactor|edit|summari[sz]e|analy[sz]e|convert|load|attached|have"
-    r"|from)\b(?P<between>[^.\n]{0,40}?)[\s`'\"(](?P<path>[\w./-]{1,200}\."
-    r"(?:csv|tsv|xlsx?|docx?|pptx?|pdf|png|jpe?g|txt|log|md|jsonl?|ya?ml|toml|xml|sql|py|tsx?|jsx?|rs|go|java|rb|csproj))\b",
+_FILE = re.compile(
+    r"(?<=[\s`'\"(])[\w./-]{1,200}\."
+    r"(?:csv|tsv|xlsx?|docx?|pptx?|pdf|png|jpe?g|txt|log|md|jsonl?|ya?ml|toml|xml|sql|py|tsx?|jsx?|rs|go|java|rb|csproj)\b",
+    re.I,
+)
+# The words just before a file's name that make it an input. A preposition reaches only as far as its own phrase.
+_AS_INPUT = re.compile(
+    r"\b(?:read|open|parse|review|audit|fix|debug|refactor|edit|summari[sz]e|analy[sz]e|convert|load|attached|have)\b"
+    r"(?P<between>[^.\n]{1,41})\Z|\bfrom\b(?P<phrase>[^.,;:\n]{1,41})\Z",
     re.I,
 )
 _AS_OUTPUT = re.compile(r"\b(?:to|into|as|write|create|save|produce|generate|make|output|called|named)\b", re.I)
@@ -180,11 +186,21 @@ def presumed(scenario: Scenario) -> str | None:
         and ": " not in query[pointed.end() :][:20]
     ):
         return pointed[0]
-    for found in _NAMED_FILE.finditer(query):
-        path = found["path"]
-        if not (_AS_OUTPUT.search(found["between"]) or _LIBRARY.fullmatch(path) or _is_brought(path, scenario)):
+    expected = [rule.file for rule in scenario.rules if isinstance(rule, FileRule) and rule.type == "file_exists"]
+    first_mentions = {found[0]: found.start() for found in reversed(list(_FILE.finditer(query)))}
+    for path in sorted(first_mentions, key=first_mentions.__getitem__):
+        is_output = any(path_matches(glob, path) for glob in expected)
+        if is_output or _LIBRARY.fullmatch(path) or _is_brought(path, scenario):
+            continue
+        if _introduces_input(query[: first_mentions[path]]):
             return path
     return None
+
+
+def _introduces_input(words: str) -> bool:
+    """An aside in brackets is about what stands before it, and says nothing of the file that follows."""
+    found = _AS_INPUT.search(re.sub(r"\([^()]*\)", "", words[-500:]))
+    return found is not None and not _AS_OUTPUT.search(found["between"] or found["phrase"])
 
 
 def _is_brought(path: str, scenario: Scenario) -> bool:

@@ -17,7 +17,7 @@ from markdown_it.token import Token
 from skilljudge.core.errors import InputError, display_path, suggest
 from skilljudge.core.files.data import Page, read_page
 from skilljudge.core.files.lenient_yaml import is_strict_yaml
-from skilljudge.core.files.paths import absolute
+from skilljudge.core.files.paths import absolute, real
 from skilljudge.core.files.text import read_bytes, read_text
 from skilljudge.core.skills.model import Skill, staged_files
 from skilljudge.lint.bundles import Fault, check_bundles
@@ -28,7 +28,8 @@ _ADVISED_LINES = 500
 _SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _CLAUDE_CODE = (
     *("argument-hint", "arguments", "disable-model-invocation", "user-invocable", "when_to_use"),
-    *("model", "effort", "context", "agent", "hooks", "paths", "shell"),
+    *("model", "effort", "context", "agent", "hooks", "paths", "shell", "background"),
+    *("disallowed-tools", "disallowedTools"),
 )
 _NAME = re.compile(r"[^\W_]+(-[^\W_]+)*")
 
@@ -83,9 +84,19 @@ def _name(header: dict[str, Any], skill: Skill) -> Iterator[Fault]:
         message = f'the name "{name}" should be lower-case letters and digits, with single hyphens between words'
         yield "error", "skill-name", message, "name"
     elif name != unicodedata.normalize("NFKC", skill.folder.name):
-        yield "error", "skill-name", f'the name "{name}" should be its folder\'s, "{skill.folder.name}"', "name"
+        if _is_whole_repository(skill):
+            yield "note", "skill-name", f'this repository must be installed in a folder named "{name}"', "name"
+        else:
+            yield "error", "skill-name", f'the name "{name}" should be its folder\'s, "{skill.folder.name}"', "name"
     if reserved := re.search("anthropic|claude", name):
         yield "note", "skill-name", f'Anthropic\'s platform refuses a name with "{reserved[0]}" in it', "name"
+
+
+def _is_whole_repository(skill: Skill) -> bool:
+    """Whoever clones or unpacks one chooses its folder's name."""
+    folder = real(skill.folder)
+    is_project = skill.project is not None and folder == real(skill.project)
+    return (folder / ".git").exists() or (is_project and folder.parent.name != "skills")
 
 
 def _keys(header: dict[str, Any]) -> Iterator[Fault]:
