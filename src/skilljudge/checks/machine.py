@@ -61,6 +61,14 @@ def bind(text: str, config: Config) -> "tuple[Toolchain, ...]":
     return ()
 
 
+def checker_versions(scenario: Scenario, config: Config) -> list[object]:
+    """What its machine checks depend on beyond the scenario and the config: the files of declared commands."""
+    if not config.toolchains:
+        return []
+    toolchains = [toolchain for text in scenario.machine_checkable for toolchain in bind(text, config)]
+    return [version for toolchain in toolchains for version in toolchain.versions(config)]
+
+
 def toolchain_readiness(config: Config, scenarios: Iterable[Scenario] | None = None) -> list[Readiness]:
     """A line for each toolchain that the scenarios need; with none given, for the usual and the declared ones."""
     if scenarios is None:

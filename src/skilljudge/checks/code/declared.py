@@ -1,6 +1,5 @@
 """A command that the config declares under `[toolchains.NAME]`. Exit code 0 is a pass."""
 
-import hashlib
 import re
 import shlex
 import shutil
@@ -33,18 +32,33 @@ class Declared(Toolchain):
     def examine(self, submission: Submission, sources: list[Source]) -> Report:
         command = self._command(submission.config)
         scripts = [Path(word) for word in command[1:] if Path(word).is_absolute() and Path(word).is_file()]
-        digests = [hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts]
+        digests = self.versions(submission.config)
         key = (self.name, self.table.model_dump(), programs.identity(Path(command[0])), digests)
         return submission.cached_report(key, lambda: self._run(submission, sources, command, scripts))
 
-    def _command(self, config: Config) -> list[str]:
-        """A word that starts with `./` is a file of the suite, which the agent cannot replace."""
+    def suite_files(self, config: Config) -> dict[str, Path]:
+        try:
+            program, *arguments = self._words()
+        except InputError:
+            return {}  # grading reports it
+        words = [word for word in arguments if word.startswith(("./", "/"))]
+        # A program elsewhere is this machine's, like one on the PATH.
+        if "/" in program and (config.root / Path(program).expanduser()).is_relative_to(config.root):
+            words.append(program)
+        return {word: config.root / word for word in words if (config.root / word).is_file()}
+
+    def _words(self) -> list[str]:
         try:
             words = shlex.split(self.table.command[0]) if len(self.table.command) == 1 else list(self.table.command)
         except ValueError as error:
             raise InputError(f"toolchains.{self.name}.command: {error}") from None
         if not words:
             raise InputError(f"toolchains.{self.name}.command is empty")
+        return words
+
+    def _command(self, config: Config) -> list[str]:
+        """A word that starts with `./` is a file of the suite, which the agent cannot replace."""
+        words = self._words()
         words = [str(config.root / w) if w.startswith("./") and (config.root / w).is_file() else w for w in words]
         mend = f"see toolchains.{self.name}.command in the config"
         if "/" not in words[0]:

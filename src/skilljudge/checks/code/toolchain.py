@@ -83,6 +83,15 @@ class Toolchain(ABC):
         """What `doctor` gives a line each."""
         return [self]
 
+    def suite_files(self, config: Config) -> dict[str, Path]:
+        """The user's own files that decide its verdicts, each under the name that the config gives it."""
+        return {}
+
+    def versions(self, config: Config) -> list[tuple[str, str]]:
+        """The content of those files, the same on every machine."""
+        files = self.suite_files(config).items()
+        return [(name, hashlib.sha256(path.read_bytes()).hexdigest()) for name, path in files]
+
     @abstractmethod
     def probe(self, config: Config) -> str:
         """The version that is installed. Raises Missing."""

@@ -71,7 +71,13 @@ class CliSyntax(Toolchain):
                 absent.append(missing)
         versions = {name: programs.version_of(program.path) for name, program in present.items()}
         identities = [programs.identity(program.path) for program in present.values()]
-        key = (self.name, versions, identities, [(source.path, source.text) for source in sources])
+        key = (
+            self.name,
+            versions,
+            identities,
+            [(source.path, source.text) for source in sources],
+            _installs(submission),
+        )
         return submission.cached_report(key, lambda: self._compare(submission, sources, present, absent, versions))
 
     def _compare(
@@ -83,7 +89,7 @@ class CliSyntax(Toolchain):
         versions: dict[str, str],
     ) -> Report:
         """One wrong command is a fail. A pass needs every command to have been checked."""
-        installs = "\n".join(block.code for block in submission.context.facts.code_blocks if " install " in block.code)
+        installs = _installs(submission)
         problems, unknown, right = [], [], []
         for source in sources:
             for argv, line in self._commands(source):
@@ -127,6 +133,11 @@ def bind(text: str, config: Config) -> list[Toolchain]:
     firsts = (re.match(r"\W*([A-Za-z][\w.+-]*\w)", _FILLER.sub("", phrase)) for phrase in phrases)
     names = tuple(dict.fromkeys([*(first[1].lower() for first in firsts if first), *config.machine.programs]))
     return [CliSyntax(names)] if names else []
+
+
+def _installs(submission: Submission) -> str:
+    """Where the answer may say to install a plugin."""
+    return "\n".join(block.code for block in submission.context.facts.code_blocks if " install " in block.code)
 
 
 def _find(name: str, config: Config) -> Path:
