@@ -92,10 +92,45 @@ def test_an_elision_does_not_hide_a_syntax_error_in_the_main_code():
     assert quotes(grade("Valid Python", answer)) == ["def f(x)"]
 
 
-def test_a_quoted_mistake_that_the_next_block_corrects_is_left_out():
+def test_a_quoted_mistake_that_the_next_block_corrects_gives_no_verdict():
     quoted = fence("python", 'print "hello"', "The problem is this line:")
-    assert grade("Valid Python", quoted + fence("python", 'print("hello")', "Change it to:")).status == "pass"
+    assert grade("Valid Python", quoted + fence("python", 'print("hello")', "Change it to:")).status == "unverified"
     assert grade("Valid Python", quoted + fence("python", "assert a == 1", "The fixed test:")).status == "fail"
+
+
+HELPER = fence("python", "def f():\n    return 1", "The helper:")
+
+
+@pytest.mark.parametrize(
+    ("above", "first_line"),
+    [
+        ("And the entry point, which avoids a common mistake:", ""),
+        ("It won't work without this:", ""),
+        ("**Before:**", ""),
+        ("", "# Avoid: a float for money\n"),
+    ],
+)
+def test_a_block_that_words_alone_leave_out_must_be_sound_for_a_pass(above, first_line):
+    broken = grade("Valid Python", HELPER + fence("python", f"{first_line}def main(:\n    f()", above))
+    assert (broken.status, quotes(broken)) == ("unverified", ["def main(:"])
+    assert grade("Valid Python", HELPER + fence("python", f"{first_line}def main():\n    f()", above)).status == "pass"
+
+
+def test_words_alone_do_not_make_an_answer_lack_its_code():
+    above = "This avoids a common mistake:"
+    assert grade("Valid Python", fence("python", "def f(): ...", above)).status == "unverified"
+    assert grade("Valid Python", fence("python", "def f(: ...", above)).status == "fail"
+
+
+def test_a_pair_that_is_marked_in_the_code_is_judged_by_its_right_half():
+    wrong, right = '# Wrong:\nprint "a"', '# Right:\nprint("a")'
+    assert grade("Valid Python", fence("python", f"{wrong}\n{right}")).status == "pass"
+    assert grade("Valid Python", fence("python", wrong) + fence("python", right)).status == "pass"
+
+
+def test_words_alone_do_not_hide_a_wrong_command():
+    answer = fence("bash", "git status") + fence("bash", "git comit", "And this avoids a common mistake:")
+    assert grade("git commands match real CLI syntax", answer).status == "unverified"
 
 
 def test_code_in_a_fence_with_no_language_is_found():

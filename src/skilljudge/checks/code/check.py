@@ -26,7 +26,27 @@ class CodePasses:
     toolchains: tuple[Toolchain, ...]
 
     def grade(self, context: GradingContext) -> Outcome:
+        """To leave a block out for the words around it is a guess, so the verdict must hold with the block too."""
         submission = Submission(context, self.text)
+        outcome = self._grade_all(submission)
+        if outcome.status not in ("pass", "fail") or not context.facts.code_blocks:
+            return outcome
+        every_block = replace(submission, heeds_prose=False)
+        if self._code(every_block) == self._code(submission):
+            return outcome
+        other = self._grade_all(every_block)
+        if (outcome.status == "pass") == (other.status == "pass"):
+            return outcome
+        doubt = "the words around a block may mark it as a wrong example or a piece"
+        reason = f"{doubt}. Without it: {outcome.reason}. With it: {other.reason}"
+        return Outcome("unverified", reason, other.evidence, details=other.details)
+
+    def _code(self, submission: Submission) -> list[list[Source]]:
+        """All that its verdict could depend on."""
+        taken = [toolchain.sources(submission) for toolchain in self.toolchains]
+        return [*taken, list(submission.project.sources.values())]
+
+    def _grade_all(self, submission: Submission) -> Outcome:
         chosen = list(self.toolchains)
         if re.search(r"\w ?/ \w|\bor\b|[A-Z]\w+/[A-Z]", self.text):
             # "tsc / node --check" means whichever fits the code.

@@ -93,10 +93,15 @@ def is_corrected(code: str, by: str, lead_in: str) -> bool:
     return SequenceMatcher(None, before, after).ratio() > 0.6
 
 
+def marks_right_code(code: str) -> bool:
+    """Whether a comment says that it is the right half of a pair."""
+    return any(_RIGHT.match(line) for line in code.split("\n"))
+
+
 def without_wrong_parts(code: str) -> str:
     """The code with blank lines where its comments mark it as wrong, so that the rest keeps its line numbers."""
     lines = code.split("\n")
-    paired = any(_RIGHT.match(line) for line in lines)
+    paired = marks_right_code(code)
     wrong = started = False
     for number, line in enumerate(lines):
         if _WRONG.match(line) and (paired or not started):

@@ -38,21 +38,25 @@ class Project:
         return [source for source in self.sources.values() if source.language in languages]
 
 
-def lay_out(facts: Facts, given: Collection[str] = ()) -> Project:
+def lay_out(facts: Facts, given: Collection[str] = (), *, heeds_prose: bool = True) -> Project:
     """Files as they ended, then named blocks with the last version winning, then blocks with no name."""
     project = Project()
     _add_files(project, facts)
     on_disk = [*project.sources, *project.unseen]
     unnamed: list[tuple[CodeBlock, str]] = []
     elided: list[tuple[CodeBlock, str]] = []
-    for block, following in zip_longest(facts.code_blocks, facts.code_blocks[1:]):
+    blocks = blocks_of(facts, heeds_prose)
+    heeds_comments = heeds_prose or has_marked_pair(blocks)
+    for block, following in zip_longest(blocks, blocks[1:]):
         path = _safe(block.path or "")
         language = file_language(path, block.code) if path else _language_of(block)
         if not (path or language) or not block.code.strip():
             continue
         if path and _is_about(block, language):
             path, language = "", fence_language(block.language)
-        code = excerpts.without_wrong_parts(textwrap.dedent(block.code) if language == "python" else block.code)
+        code = textwrap.dedent(block.code) if language == "python" else block.code
+        if heeds_comments:
+            code = excerpts.without_wrong_parts(code)
         is_wrong = excerpts.is_introduced_as_wrong(block.lead_in) or _only_comments(code) != _only_comments(block.code)
         block = replace(block, code=excerpts.without_output(code) if language == "shell" else code, path=path)
         if is_wrong or (following and not path and excerpts.is_corrected(code, following.code, following.lead_in)):
@@ -77,6 +81,15 @@ def lay_out(facts: Facts, given: Collection[str] = ()) -> Project:
         else:
             _add_unnamed(project, block, language, language in written)
     return project
+
+
+def blocks_of(facts: Facts, heeds_prose: bool) -> list[CodeBlock]:
+    return facts.code_blocks if heeds_prose else [replace(block, lead_in="") for block in facts.code_blocks]
+
+
+def has_marked_pair(blocks: list[CodeBlock]) -> bool:
+    """Beside code that is marked as right, a mark of "wrong" is plain. Alone, it may be any comment."""
+    return any(excerpts.marks_right_code(block.code) for block in blocks)
 
 
 def _whole_despite_elision(

@@ -33,10 +33,11 @@ class Submission:
 
     context: GradingContext
     text: str
+    heeds_prose: bool = True  # False: no block is left out for the words around it
 
     @cached_property
     def project(self) -> Project:
-        return lay_out(self.context.facts, self.fixtures)
+        return lay_out(self.context.facts, self.fixtures, heeds_prose=self.heeds_prose)
 
     @property
     def config(self) -> Config:

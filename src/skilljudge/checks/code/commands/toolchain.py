@@ -9,6 +9,7 @@ from typing import Literal
 
 from skilljudge.checks.code import excerpts, programs
 from skilljudge.checks.code.commands.help import Help, Program, Words, program_for
+from skilljudge.checks.code.layout import blocks_of, has_marked_pair
 from skilljudge.checks.code.report import Missing, Problem, Report, Unmeasured, counted
 from skilljudge.checks.code.shell import without_placeholders
 from skilljudge.checks.code.source import Origin, Source, fence_language
@@ -53,9 +54,9 @@ class CliSyntax(Toolchain):
         facts = submission.context.facts
         scripts = [s for s in submission.project.written_in("shell") if facts.events[s.origins[0].event].kind == "file"]
         for group in (
-            [*scripts, *_blocks(facts, _SHELL_FENCES)],
+            [*scripts, *_blocks(submission, _SHELL_FENCES)],
             _ran(facts),
-            [*_blocks(facts, _TEXT_FENCES), *_inline(facts)],
+            [*_blocks(submission, _TEXT_FENCES), *_inline(facts)],
         ):
             if found := [source for source in group if any(self._commands(source))]:
                 return found
@@ -153,11 +154,13 @@ def _mend(name: str) -> str:
     return _HOW_TO_GET.get(name, f"put {name} on the PATH, or give its path as machine.tools.{name}")
 
 
-def _blocks(facts: Facts, fences: tuple[str | None, ...]) -> Iterator[Source]:
-    for number, block in enumerate(facts.code_blocks, 1):
+def _blocks(submission: Submission, fences: tuple[str | None, ...]) -> Iterator[Source]:
+    blocks = blocks_of(submission.context.facts, submission.heeds_prose)
+    heeds_comments = submission.heeds_prose or has_marked_pair(blocks)
+    for number, block in enumerate(blocks, 1):
         is_wanted = block.language in fences or fence_language(block.language) == "shell"
         if is_wanted and not excerpts.is_introduced_as_wrong(block.lead_in):
-            code = excerpts.without_output(excerpts.without_wrong_parts(block.code))
+            code = excerpts.without_output(excerpts.without_wrong_parts(block.code) if heeds_comments else block.code)
             yield Source(f"commands-{number}", code, (Origin(0, block.event, block.line),), named=False)
 
 
