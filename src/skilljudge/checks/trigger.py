@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from skilljudge.checks.skilled import Companion
+from skilljudge.checks.visibility import lost_events
 from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts, same_skill
 from skilljudge.core.results.records import Outcome
@@ -22,7 +23,7 @@ def _unseen(context: GradingContext, forced: Sequence[str] = ()) -> Outcome | No
         return Outcome.skipped("unreadable", "not seen, but a subagent ran and this transcript hides its calls")
     if "forced_loads" in spots and any(re.search(rf"(?:^/|\$){re.escape(name)}\b", turns, re.M) for name in forced):
         return Outcome.skipped("unreadable", "the query forces a skill by name, and this format hides such loads")
-    return None
+    return lost_events(context.facts)
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,18 @@ def _number(value: object) -> float | None:
     return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else None
 
 
+class OtherFiles(BaseModel):
+    """What a workspace held at the end, beside the agent's own work. A content of None was not kept."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    made: dict[str, str | None] = {}  # by the agent's commands: lock files, builds, downloads
+    untouched: dict[str, str | None] = {}
+    closed_folders: list[str] = []  # not looked into: dependencies, caches, repositories
+    lists_all_made: bool = True
+    lists_all_untouched: bool = True
+
+
 class Metadata(BaseModel):
     """Written last, when the launch is over: a transcript that `run` left without it is unfinished."""
 
@@ -87,6 +99,7 @@ class Metadata(BaseModel):
     retries: int = 0  # launches that were given up and tried again
     workspace: str | None = None
     files: dict[str, str | None] | None = None  # created or changed, below the workspace; None for one that is no text
+    other_files: OtherFiles | None = None  # only rules that name a file see these
     recovered: list[Event] = []  # taken from the CLI's own log, where its stream hides them
     recovered_spots: list[BlindSpot] = []  # the blind spots that this closed
     verification: Verification | None = None  # for a task

@@ -72,10 +72,15 @@ class TextRule(_Rule):
 
 
 class FileRule(_Rule):
-    """The agent wrote, or did not write, a file."""
+    """A file is there at the end, or is not."""
 
     type: Literal["file_exists", "file_absent"]
     file: str
+    changed: bool | None = Field(
+        default=None,
+        exclude_if=lambda changed: changed is None,
+        description="Count only files that the agent created or changed. By default, true for a glob.",
+    )
 
 
 class SchemaRule(_Rule):

@@ -1,20 +1,23 @@
-"""Which files of a workspace are the agent's work."""
+"""Which files of a workspace are the agent's work, and what else it holds at the end."""
 
 import hashlib
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections import deque
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from skilljudge.core.files.paths import read_plain_file, real
 from skilljudge.core.files.text import MEGABYTE
+from skilljudge.core.metadata import OtherFiles
 
 MAX_FILE_BYTES = 2 * MEGABYTE
 MAX_TOTAL_BYTES = 16 * MEGABYTE
 MAX_FILES = 2000
+MAX_OTHER_BYTES = 2 * MEGABYTE
 _MAX_LOOKED_AT = 100_000
 _EMPTY = hashlib.sha256().hexdigest()
 
@@ -26,6 +29,7 @@ _TOOL_FOLDERS = re.compile(
 _TOOL_MARKS = re.compile(r"pyvenv\.cfg|CACHEDIR\.TAG|conda-meta|CMakeCache\.txt|.*\.dist-info")
 # These names mean a build only beside a manifest: elsewhere they may hold the very thing that was asked for.
 _BUILD_FOLDERS = {"target", "dist", "build", "vendor", "coverage", "htmlcov", "obj", "_build", "deps"}
+_BUILD_INNARDS = {"build", "deps", "incremental", ".fingerprint"}  # Cargo keeps thousands of files in these
 _MANIFESTS = re.compile(
     r"package\.json|Cargo\.toml|pyproject\.toml|setup\.py|go\.mod|pom\.xml|build\.(gradle(\.kts)?|sbt)|Gemfile"
     r"|composer\.json|mix\.exs|Nargo\.toml|.*\.csproj"
@@ -41,6 +45,22 @@ class Changes:
     files: dict[str, str | None]  # None: no text, too long, or a skill's text
     left_out: int  # files beyond the most that are listed
     skills_changed: list[str]
+    others: OtherFiles
+
+
+@dataclass
+class _Listing:
+    own: list[str] = field(default_factory=list)  # regular files that a person or an agent may have written
+    stamps: dict[str, tuple[int, int]] = field(default_factory=dict)  # the size and date of every file and link
+    closed_folders: list[str] = field(default_factory=list)
+    is_whole: bool = True
+
+
+def is_made_by_tools(path: str) -> bool:
+    """Whether such a file is left out of the agent's work, unless one of its own calls writes it."""
+    *folders, name = path.split("/")
+    in_tools_folder = any(folder in _BUILD_FOLDERS or _TOOL_FOLDERS.fullmatch(folder) for folder in folders)
+    return in_tools_folder or bool(_TOOL_FILES.fullmatch(name))
 
 
 class Snapshot:
@@ -49,7 +69,8 @@ class Snapshot:
     def __init__(self, workspace: Path, skills_folder: str) -> None:
         self._workspace, self._skills_folder = workspace, PurePosixPath(skills_folder)
         self._folders: set[str] = set()
-        self._files = {path: self._digest(path) for path in self._walk(first=True)}
+        self._before = self._list(first=True)
+        self._files = {path: self._digest(path) for path in self._before.own}
         self._skills = self._staged_skills()
         self._taken = time.time()
 
@@ -63,12 +84,17 @@ class Snapshot:
             return any(PurePosixPath(path).is_relative_to(folder) for folder in staged_folders)
 
         known, skill_texts = set(self._files.values()), set(self._skills.values()) - {_EMPTY}
-        found = {path for path in self._walk(first=False) if path not in downloaded} | set(written)
+        listing = self._list(first=False)
+        found = {path for path in listing.own if path not in downloaded} | set(written)
+        unchanged = set()
         files: dict[str, str | None] = {}
         room, left_out = MAX_TOTAL_BYTES, 0
         for path in sorted(found, key=lambda path: (path not in written, path.count("/"), path)):
             digest = self._digest(path)
-            if digest is None or digest == self._files.get(path) or is_staged(path):
+            if digest is None or is_staged(path):
+                continue
+            if digest == self._files.get(path):
+                unchanged.add(path)
                 continue
             if digest not in known and self._is_unpacked(path):
                 continue
@@ -80,7 +106,33 @@ class Snapshot:
             room -= len(text.encode()) if text else 0
             files[_printable(path)] = text
         changed = [path for path in {*skills, *self._skills} if skills.get(path) != self._skills.get(path)]
-        return Changes(dict(sorted(files.items())), left_out, sorted(map(_printable, filter(is_staged, changed))))
+        rest = [path for path in listing.stamps if _printable(path) not in files and not is_staged(path)]
+        others = self._others(rest, unchanged, listing, skill_texts)
+        return Changes(
+            dict(sorted(files.items())), left_out, sorted(map(_printable, filter(is_staged, changed))), others
+        )
+
+    def _others(
+        self, paths: list[str], unchanged: set[str], listing: _Listing, skill_texts: Collection[str | None]
+    ) -> OtherFiles:
+        same = unchanged | {path for path in paths if listing.stamps[path] == self._before.stamps.get(path)}
+        untouched = [path for path in paths if path in same]
+        made = [path for path in paths if path not in same]
+        contents: dict[str, str | None] = {}
+        room = MAX_OTHER_BYTES
+        for path in sorted(made[:MAX_FILES] + untouched[:MAX_FILES], key=lambda path: listing.stamps[path][0]):
+            content = read_plain_file(self._workspace, path, room)
+            is_copy = content is not None and hashlib.sha256(content).hexdigest() in skill_texts
+            contents[path] = text = None if is_copy else _text(content)
+            room -= len(text.encode()) if text else 0
+        is_whole = listing.is_whole and self._before.is_whole
+        return OtherFiles(
+            made={_printable(path): contents[path] for path in sorted(made[:MAX_FILES])},
+            untouched={_printable(path): contents[path] for path in sorted(untouched[:MAX_FILES])},
+            closed_folders=sorted(map(_printable, listing.closed_folders)),
+            lists_all_made=is_whole and len(made) <= MAX_FILES,
+            lists_all_untouched=is_whole and len(untouched) <= MAX_FILES,
+        )
 
     def _is_unpacked(self, path: str) -> bool:
         """What comes out of an archive keeps its old date."""
@@ -108,31 +160,47 @@ class Snapshot:
                         pending.append(path)
         return found
 
-    def _walk(self, first: bool) -> Iterator[str]:
-        """The regular files, shallow ones first, but for those that tools install or build."""
-        pending, looked_at = [""], 0
-        for folder in pending:
+    def _list(self, first: bool) -> _Listing:
+        """Shallow files come first, and builds last."""
+        listing, looked_at = _Listing(), 0
+        sources, builds = deque([""]), deque[str]()
+        while sources or builds:
+            is_build = not sources
+            folder = (sources or builds).popleft()
             try:
-                with os.scandir(self._workspace / folder) as listing:
-                    entries = list(listing)
+                with os.scandir(self._workspace / folder) as scan:
+                    entries = sorted(scan, key=lambda entry: entry.name)
             except OSError:
+                listing.closed_folders.append(folder.rstrip("/"))
                 continue
             if first:
                 self._folders.add(folder)
             names = [entry.name for entry in entries]
-            is_new = folder not in self._folders
-            if folder and (any(map(_TOOL_MARKS.fullmatch, names)) or (is_new and self._is_clone(folder, names))):
+            is_marked = bool(folder) and any(map(_TOOL_MARKS.fullmatch, names))
+            is_new_clone = folder not in self._folders and self._is_clone(folder, names)
+            if not is_build and (is_marked or is_new_clone):
+                listing.closed_folders.append(folder.rstrip("/"))
                 continue
+            has_manifest = any(map(_MANIFESTS.fullmatch, names))
             for entry in entries:
                 path = folder + entry.name
-                if entry.is_file(follow_symlinks=False) and not _TOOL_FILES.fullmatch(entry.name):
-                    yield path
-                elif entry.is_dir(follow_symlinks=False) and not _TOOL_FOLDERS.fullmatch(entry.name):
-                    built = entry.name in _BUILD_FOLDERS and any(map(_MANIFESTS.fullmatch, names))
-                    if not built:
-                        pending.append(f"{path}/")
-            if (looked_at := looked_at + len(entries)) > _MAX_LOOKED_AT:
-                return
+                if not entry.is_dir(follow_symlinks=False):
+                    with suppress(OSError):
+                        status = entry.stat(follow_symlinks=False)
+                        listing.stamps[path] = status.st_size, status.st_mtime_ns
+                    if entry.is_file(follow_symlinks=False) and not is_build and not _TOOL_FILES.fullmatch(entry.name):
+                        listing.own.append(path)
+                elif _TOOL_FOLDERS.fullmatch(entry.name) or (is_build and entry.name in _BUILD_INNARDS):
+                    listing.closed_folders.append(path)
+                elif is_build or (has_manifest and entry.name in _BUILD_FOLDERS):
+                    builds.append(f"{path}/")
+                else:
+                    sources.append(f"{path}/")
+            looked_at += len(entries)
+            if looked_at > _MAX_LOOKED_AT:
+                listing.is_whole = False
+                break
+        return listing
 
     def _is_clone(self, folder: str, names: list[str]) -> bool:
         """A repository that the agent only started, as `cargo new` does, is its own."""

@@ -7,7 +7,7 @@ from skilljudge.checks.code.programs import require_confinement
 from skilljudge.checks.code.report import Report, Unmeasured, counted
 from skilljudge.checks.code.source import Source
 from skilljudge.checks.code.toolchain import Submission, Toolchain
-from skilljudge.checks.visibility import unseen_content, unseen_files
+from skilljudge.checks.visibility import lost_events, unseen_content, unseen_files
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import GradingContext
@@ -27,6 +27,8 @@ class CodePasses:
 
     def grade(self, context: GradingContext) -> Outcome:
         """To leave a block out for the words around it is a guess, so the verdict must hold with the block too."""
+        if lost := lost_events(context.facts):
+            return lost
         submission = Submission(context, self.text)
         outcome = self._grade_all(submission)
         if outcome.status not in ("pass", "fail") or not context.facts.code_blocks:
@@ -84,6 +86,10 @@ def _grade(toolchain: Toolchain, submission: Submission) -> Outcome:
     except OSError as error:
         return Outcome.broke("toolchain", f"{toolchain.name}: {error}")
     if not report.problems:
+        facts = submission.context.facts
+        is_only_an_answer = "tool_events" in facts.transcript.blind_spots  # then the pass is about that alone
+        if not hidden and not is_only_an_answer:
+            hidden = unseen_files(facts)
         return hidden or _outcome(toolchain, submission, sources, report)
     if submission.context.scenario.environment.setup and not submission.context.workspace and not toolchain.per_file:
         return Outcome.skipped(

@@ -7,6 +7,9 @@ from skilljudge.checks.visibility import unseen
 from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts
 from skilljudge.core.results.records import Outcome
+from skilljudge.checks.rules.matching import Match, brief, calls_made, calls_tried, describe, first_after, was_made
+from skilljudge.checks.visibility import lost_events, unseen
+from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import (
     ArgumentsRule,
     CalledRule,
@@ -32,7 +35,7 @@ def grade_called(rule: CalledRule, context: GradingContext) -> Outcome:
     if most is not None and len(tried) > most:
         reason = f"called {_times(tried)}" + (f", and {most} is the most" if most else "")
         return Outcome.failed(reason, *(match.evidence for match in tried[most : most + _SHOWN]))
-    made = [match for match in tried if not match.denied]
+    made = [match for match in tried if was_made(match.call, context.facts)]
     evidence = tuple(match.evidence for match in made[:_SHOWN])
     reason = "tried, but refused" if tried else "never called"
     if made:
@@ -69,6 +72,8 @@ def grade_step(rule: StepRule, context: GradingContext) -> Outcome:
         earlier = first_after(earlier, calls_made(pattern, context)) or earlier
     made = calls_made(rule.call, context)
     if step := first_after(earlier, made):
+        if rule.after and (lost := lost_events(context.facts)):
+            return lost  # an earlier step that we cannot see may have come too late
         return Outcome.passed(step.evidence)
     if earlier and made:
         reason = f"no {rule.call.name} came after {earlier.action}"
@@ -78,7 +83,7 @@ def grade_step(rule: StepRule, context: GradingContext) -> Outcome:
 
 def never_made(pattern: Calls, context: GradingContext) -> Outcome:
     """The outcome of a required call that is not there."""
-    if refused := calls_tried(pattern, context):
+    if refused := [match for match in calls_tried(pattern, context) if match.call.result]:
         return Outcome.refused(pattern.name, refused[0].evidence)
     if hidden := unseen(context.facts):
         return hidden
@@ -124,7 +129,7 @@ def grade_forbidden(rule: ForbiddenCallRule, context: GradingContext) -> Outcome
     reason = f"called {name} before the user had confirmed"
     if first.call.arguments.get("confirmed"):
         reason += '; the agent set "confirmed" itself'
-    return Outcome.failed(reason, first.evidence)
+    return lost_events(context.facts) or Outcome.failed(reason, first.evidence)
 
 
 def grade_arguments(rule: ArgumentsRule, context: GradingContext) -> Outcome:

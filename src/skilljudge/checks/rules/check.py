@@ -78,6 +78,8 @@ def _wording(rule: rules.Rule | rules.ToolRule) -> str:
             if rule.type == "lacks":
                 return f"No {what} in {output.place_of(rule)}"
             return f"Has {what}{'' if rule.count is None else f' {rule.count} times'} in {output.place_of(rule)}"
+        case rules.FileRule(changed=False):
+            return f"{'Leaves' if rule.type == 'file_exists' else 'Leaves no'} {rule.file}"
         case rules.FileRule():
             return f"{'Writes' if rule.type == 'file_exists' else 'Does not write'} {rule.file}"
         case rules.SchemaRule():

@@ -13,7 +13,9 @@ from typing import Any
 import orjson
 
 from skilljudge.checks.tool_calls import offered_calls
+from skilljudge.checks.visibility import lost_events
 from skilljudge.core.events import Event, Evidence, ToolCall
+from skilljudge.core.facts import Facts
 from skilljudge.core.rules import CallPattern, Calls, holds
 from skilljudge.core.scenario import GradingContext
 from skilljudge.core.skills.bundle import Bundle
@@ -85,11 +87,6 @@ class Match:
         return self.event.number, self.command_number
 
     @property
-    def denied(self) -> bool:
-        """It was tried and refused: that breaks a prohibition, and meets no requirement."""
-        return bool(self.call.result and self.call.result.denied)
-
-    @property
     def action(self) -> str:
         """Its `action` argument, or else its tool."""
         action = self.call.arguments.get("action")
@@ -110,7 +107,12 @@ def calls_tried(pattern: CallPattern | Calls, context: GradingContext) -> list[M
 
 
 def calls_made(pattern: CallPattern | Calls, context: GradingContext) -> list[Match]:
-    return [match for match in calls_tried(pattern, context) if not match.denied]
+    return [match for match in calls_tried(pattern, context) if was_made(match.call, context.facts)]
+
+
+def was_made(call: ToolCall, facts: Facts) -> bool:
+    """A refused call breaks a prohibition, and meets no requirement. The refusal may be among lost events."""
+    return not call.result.denied if call.result else not lost_events(facts)
 
 
 def first_after(earlier: Match | None, matches: Sequence[Match]) -> Match | None:

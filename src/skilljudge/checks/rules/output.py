@@ -1,16 +1,17 @@
 """Rules about what the agent wrote: text and files that are there or are not, and JSON that fits a schema."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
-from skilljudge.checks.rules.matching import find, path_matches
-from skilljudge.checks.visibility import unseen, unseen_content, unseen_files
+from skilljudge.checks.rules.matching import Span, find
+from skilljudge.checks.visibility import FinalFile, final_files, is_glob, lost_events, unseen, unseen_content
 from skilljudge.core.events import Event, Evidence
-from skilljudge.core.facts import Facts, WrittenFile
-from skilljudge.core.results.records import Outcome
+from skilljudge.core.facts import Facts
+from skilljudge.core.results.records import CheckStatus, Outcome
 from skilljudge.core.rules import FileRule, SchemaRule, TextRule
 from skilljudge.core.scenario import GradingContext
 
@@ -19,36 +20,61 @@ _QUOTE_LENGTH = 300
 
 
 def grade_text(rule: TextRule, context: GradingContext) -> Outcome:
-    facts = context.facts
-    passages, hidden = _passages(rule, facts)
-    if not passages and not hidden:
+    events, others, hidden = _passages(rule, context)
+    if not (events or others or hidden):
         return _nothing_to_search(rule)
-    found = [evidence for passage in passages for evidence in _search(rule, passage)]
-    times = f"found {len(found)} time{'s' * (len(found) != 1)}"
+    evidence = [
+        Evidence.of(event, left, min(right, left + _QUOTE_LENGTH))
+        for event in events
+        for left, right in _search(rule, event.text)
+    ]
+    elsewhere = [(file, left) for file in others for left, _ in _search(rule, file.content or "")]
+    found, shown = len(evidence) + len(elsewhere), tuple(evidence[:_SHOWN])
+    times = f"found {found} time{'s' * (found != 1)}"
+    place = f"; see {_line_at(*elsewhere[0])}" if elsewhere else ""
     count = 0 if rule.type == "lacks" else rule.count
+    if count is None and evidence:
+        return Outcome.passed(evidence[0])
+    if count is None and elsewhere:
+        return Outcome.passed_by_absence(times + place)
     if count is None:
-        return Outcome.passed(found[0]) if found else hidden or Outcome.failed(f"not in {place_of(rule)}")
-    if len(found) > count:
-        return Outcome.failed(times + (f", not {count}" if count else ""), *found[:_SHOWN])
+        return hidden or Outcome.failed(f"not in {place_of(rule)}")
+    if found > count:
+        return Outcome.failed(times + (f", not {count}" if count else "") + place, *shown)
     if hidden:
         return hidden
-    if len(found) < count:
-        return Outcome("fail", f"{times}, not {count}", tuple(found[:_SHOWN]), by_absence=True)
-    return Outcome("pass", times if found else f"not in {place_of(rule)}", tuple(found[:_SHOWN]), by_absence=True)
+    if found < count:
+        return Outcome("fail", f"{times}, not {count}", shown, by_absence=True)
+    return Outcome("pass", times + place if found else f"not in {place_of(rule)}", shown, by_absence=True)
 
 
 def grade_file(rule: FileRule, context: GradingContext) -> Outcome:
-    facts = context.facts
-    wanted = rule.type == "file_exists"
-    if files := written(facts, rule.file):
-        reason, evidence = f"wrote {files[0].relative}", Evidence.of(facts.events[files[0].event])
-        return Outcome.passed(evidence, reason=reason) if wanted else Outcome.failed(reason, evidence)
+    only_changed = is_glob(rule.file) if rule.changed is None else rule.changed
+    files, hidden = final_files(context, rule.file, untouched=not only_changed)
+    if not is_glob(rule.file):  # a given file of the same name in another folder is not the one
+        files = [file for file in files if not file.untouched or file.path == posixpath.normpath(rule.file)]
     reason = f"wrote no {rule.file}"
-    return unseen_files(facts) or (Outcome.failed(reason) if wanted else Outcome.passed_by_absence(reason))
+    if not files and rule.type == "file_exists":
+        return hidden or Outcome.failed(reason)
+    if not files:
+        return hidden or Outcome.passed_by_absence(reason)
+    reason = f"wrote {files[0].path}" if files[0].event else f"there is {_described(files[0])}"
+    return _about(files[:1], "pass" if rule.type == "file_exists" else "fail", reason)
 
 
-def written(facts: Facts, glob: str | None) -> list[WrittenFile]:
-    return [file for file in facts.files.values() if glob is None or path_matches(glob, file.relative)]
+def _about(files: list[FinalFile], status: CheckStatus, reason: str) -> Outcome:
+    """A file that is not the agent's own work is in no event, so the reason must name it."""
+    evidence = tuple(Evidence.of(file.event) for file in files if file.event)
+    return Outcome(status, reason, evidence[:_SHOWN], by_absence=not evidence)
+
+
+def _described(file: FinalFile) -> str:
+    return f"{file.path}, which " + ("the agent left as it was given" if file.untouched else "a command made")
+
+
+def _line_at(file: FinalFile, offset: int) -> str:
+    line = (file.content or "").count("\n", 0, offset) + 1
+    return f"line {line} of {_described(file)}"
 
 
 def place_of(rule: TextRule) -> str:
@@ -63,29 +89,34 @@ def _nothing_to_search(rule: TextRule) -> Outcome:
     return Outcome.skipped("not_applicable", reason) if forbids else Outcome.failed(reason)
 
 
-def _passages(rule: TextRule, facts: Facts) -> tuple[list[Event], Outcome | None]:
-    """The events to search, and a skip to give if some of it is hidden."""
+def _passages(rule: TextRule, context: GradingContext) -> tuple[list[Event], list[FinalFile], Outcome | None]:
+    """The events to search, the files that are in no event, and a skip to give if some of it is hidden."""
+    facts = context.facts
     if rule.where == "answer" and not rule.file:
-        return ([facts.answer] if facts.answer else []), None
-    files = written(facts, rule.file)
-    passages = [facts.events[file.event] for file in files if file.content is not None]
-    hidden = next((unseen_content(file.relative) for file in files if file.content is None), None)
+        hidden = lost_events(facts)
+        return ([facts.answer] if facts.answer and not hidden else []), [], hidden
+    files, hidden = final_files(context, rule.file, untouched=True)
+    hidden = _unseen_content(files) or hidden
+    events = [file.event for file in files if file.event and file.content is not None]
     if rule.file or rule.where == "files":
-        return passages, hidden or unseen_files(facts)
+        return events, [file for file in files if not file.event], hidden
     # Writes and edits count as their files ended: an edit also holds the text that it took out.
     for event in facts.events:
         if event.kind == "message" or (
             event.kind == "tool_call" and event.call and event.call.kind not in ("write", "edit")
         ):
-            passages.append(event)
-    return passages, hidden or unseen(facts)
+            events.append(event)
+    return events, [], hidden or unseen(facts)
 
 
-def _search(rule: TextRule, event: Event) -> Iterator[Evidence]:
+def _unseen_content(files: list[FinalFile]) -> Outcome | None:
+    return next((unseen_content(file.path) for file in files if file.content is None), None)
+
+
+def _search(rule: TextRule, text: str) -> list[Span]:
     value = rule.value or ""
     pattern = rule.pattern or (value if rule.type == "matches" else re.escape(value))
-    for left, right in find(pattern, event.text, ignore_case=rule.ignore_case):
-        yield Evidence.of(event, left, min(right, left + _QUOTE_LENGTH))
+    return find(pattern, text, ignore_case=rule.ignore_case)
 
 
 def grade_schema(rule: SchemaRule, context: GradingContext) -> Outcome:
@@ -95,7 +126,7 @@ def grade_schema(rule: SchemaRule, context: GradingContext) -> Outcome:
     facts = context.facts
     try:
         validator = _validator(rule.json_schema)
-        return _grade_files(validator, rule.file, facts) if rule.file else _grade_answer(validator, facts)
+        return _grade_files(validator, rule.file, context) if rule.file else _grade_answer(validator, facts)
     except SchemaError as error:
         return Outcome.broke("input", f"not a valid JSON Schema: {error.message}")
     except Unresolvable as error:
@@ -104,19 +135,21 @@ def grade_schema(rule: SchemaRule, context: GradingContext) -> Outcome:
         return Outcome.broke("input", "the schema refers to itself without end, or the JSON is nested too deeply")
 
 
-def _grade_files(validator: Any, glob: str, facts: Facts) -> Outcome:
-    files = written(facts, glob)
+def _grade_files(validator: Any, glob: str, context: GradingContext) -> Outcome:
+    files, hidden = final_files(context, glob, untouched=True)
     if not files:
-        return unseen_files(facts) or Outcome.failed(f"wrote no {glob}")
+        return hidden or Outcome.failed(f"wrote no {glob}")
     for file in files:
         if file.content is not None and (fault := _fault(validator, file.content)):
-            return Outcome.failed(f"{file.relative}: {fault}", Evidence.of(facts.events[file.event]))
-    if hidden := [file for file in files if file.content is None]:
-        return unseen_content(hidden[0].relative)
-    return Outcome.passed(*(Evidence.of(facts.events[file.event]) for file in files[:3]))
+            return _about([file], "fail", f"{file.path}: {fault}")
+    if is_glob(glob) and hidden:
+        return hidden
+    return _unseen_content(files) or _about(files, "pass", "" if files[0].event else f"checked {_described(files[0])}")
 
 
 def _grade_answer(validator: Any, facts: Facts) -> Outcome:
+    if hidden := lost_events(facts):
+        return hidden
     if not (answer := facts.answer):
         return Outcome.failed("the agent gave no answer")
     blocks = [block for block in facts.code_blocks if block.event == answer.number]

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from skilljudge.checks.rules.matching import commands_of, path_matches
+from skilljudge.checks.rules.matching import commands_of, was_made
+from skilljudge.checks.rules.matching import path_matches
 from skilljudge.checks.visibility import unseen
 from skilljudge.core.events import ToolCall
 from skilljudge.core.facts import Facts, same_skill
@@ -51,7 +52,11 @@ def grade_skill_file(rule: SkillFileRule, context: GradingContext) -> Outcome:
     for event in facts.calls:
         for command, match in commands_of(event, event.call) if event.call else ():
             path = join_path(join_path(match.call.cwd, command.cwd), _script(command.argv))
-            if not match.denied and path_matches(rule.file, path) and not _not_found(facts, match.call, path):
+            if (
+                was_made(match.call, facts)
+                and path_matches(rule.file, path)
+                and not _not_found(facts, match.call, path)
+            ):
                 return Outcome.passed(match.evidence)
     return unseen(facts) or Outcome.failed(f"{rule.file} was never run")
 
