@@ -1,16 +1,22 @@
 """What a transcript can show. Not finding something where it could not be seen is no measurement."""
 
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from skilljudge.checks.rules.matching import path_matches
 from skilljudge.core.environment import Fixture
+from skilljudge.core.errors import InputError
 from skilljudge.core.events import BlindSpot, Event
 from skilljudge.core.facts import Facts
+from skilljudge.core.files.text import read_text
 from skilljudge.core.metadata import OtherFiles
-from skilljudge.core.results.records import Outcome
+from skilljudge.core.results.records import OPEN, Outcome
 from skilljudge.core.scenario import GradingContext
 from skilljudge.sandbox.changes import is_made_by_tools
+from skilljudge.transcripts.extract.reads import printed_files
+from skilljudge.transcripts.extract.shell import simple_commands
 
 _WORDS: dict[BlindSpot, str] = {
     "tool_events": "the agent's tool calls",
@@ -33,22 +39,24 @@ class FinalFile:
 
 def unseen(facts: Facts, *also: BlindSpot) -> Outcome | None:
     """A skip, if the agent may have made calls that the transcript hides."""
-    return _blind_to(facts, "lost_events", "tool_events", "subagent_calls", *also)
+    spots: tuple[BlindSpot, ...] = ("tool_events", "subagent_calls", *also)
+    blind = (_not_shown(_WORDS[spot]) for spot in spots if spot in facts.transcript.blind_spots)
+    return lost_events(facts) or next(blind, None)
 
 
 def lost_events(facts: Facts) -> Outcome | None:
     """A skip, if what looks like the last message or the last version of a file may not be."""
-    return _blind_to(facts, "lost_events")
+    return _left_open(_WORDS["lost_events"]) if "lost_events" in facts.transcript.blind_spots else None
 
 
 def unseen_files(facts: Facts) -> Outcome | None:
     """A skip, if the agent may have written files that we do not know of."""
     metadata = facts.transcript.metadata
     if metadata and metadata.files is not None:
-        return _not_shown("all of the agent's many files") if "files_left_out" in metadata.settings else None
+        return _left_open("all of the agent's many files") if "files_left_out" in metadata.settings else None
     for event in facts.calls:
         if event.call and event.call.result is None and event.call.kind in ("shell", "write", "edit"):
-            return _not_shown(f"what became of a call of {event.call.name}, which never came back")
+            return _left_open(f"what became of a call of {event.call.name}, which never came back")
     return unseen(facts)
 
 
@@ -72,7 +80,7 @@ def final_files(
     if glob is None:
         return files, unseen_files(facts)
     if metadata is None or metadata.other_files is None:
-        return files, unseen_files(facts) or _unrecorded(context, glob, files, untouched)
+        return _without_record(context, glob, files, untouched)
     others = metadata.other_files
     files += [FinalFile(path, content) for path, content in others.made.items() if path_matches(glob, path)]
     for path, content in others.untouched.items() if untouched else ():
@@ -88,40 +96,71 @@ def is_glob(path: str) -> bool:
 def _unlisted(others: OtherFiles, glob: str, untouched: bool) -> Outcome | None:
     """A folder of dependencies or caches counts only for a glob that names it."""
     if not others.lists_all_made or (untouched and not others.lists_all_untouched):
-        return _not_shown("all of the workspace's many files")
+        return _left_open("all of the workspace's many files")
     named = glob.split("/")
     closed = (folder for folder in others.closed_folders if folder.rpartition("/")[2] in named)
-    return next((unseen_content(f"{folder}/") for folder in closed), None)
+    return next((_left_open(f"what {folder}/ holds") for folder in closed), None)
 
 
-def _unrecorded(context: GradingContext, glob: str, found: list[FinalFile], untouched: bool) -> Outcome | None:
-    """With no record of the workspace, only the scenario and the commands hint at what else it held."""
-    if found and not is_glob(glob):
-        return None
+def _without_record(
+    context: GradingContext, glob: str, written: list[FinalFile], untouched: bool
+) -> tuple[list[FinalFile], Outcome | None]:
+    """With no record of the workspace, only the scenario and the calls say what else it held."""
     facts, environment = context.facts, context.scenario.environment
-    if is_made_by_tools(glob) and (facts.commands or facts.transcript.metadata or unseen(facts)):
-        return _not_shown(f"whether a command made {glob}")
+    hidden = unseen_files(facts)
+    if hidden or (written and not is_glob(glob)):
+        return written, hidden
+    if is_made_by_tools(glob) and (facts.commands or facts.transcript.metadata):
+        hidden = _left_open(f"whether a command made {glob}")
     if not untouched:
-        return None
-    for path in (path for fixture in environment.files for path in _given_paths(fixture)):
-        if path_matches(glob, path) and not any(path_matches(path, file.path) for file in found):
-            return _not_shown(f"what became of {path}, which the agent was given")
-    if environment.setup and not found:
-        return _not_shown("the files of the scenario's setup")
-    return None
+        return written, hidden
+    files = list(written)
+    for path, source in (given for fixture in environment.files for given in _given_files(fixture)):
+        if not path_matches(glob, path) or any(path_matches(path, file.path) for file in written):
+            continue
+        if environment.setup or _may_have_touched(facts, path):
+            hidden = _left_open(f"what became of {path}, which the agent was given")
+        else:
+            files.append(FinalFile(path, _text_of(source), untouched=True))
+    if environment.setup and not files:
+        hidden = hidden or _left_open("the files of the scenario's setup")
+    return files, hidden
 
 
-def _given_paths(fixture: Fixture) -> Iterator[str]:
+def _given_files(fixture: Fixture) -> Iterator[tuple[str, Path | str]]:
     if fixture.source is None or not fixture.source.is_dir():
-        yield fixture.target
+        yield fixture.target, fixture.source or fixture.content or ""
         return
-    for file in fixture.source.rglob("*"):
+    for file in sorted(fixture.source.rglob("*")):
         if file.is_file():
-            yield f"{fixture.target}/{file.relative_to(fixture.source).as_posix()}"
+            yield posixpath.normpath(f"{fixture.target}/{file.relative_to(fixture.source).as_posix()}"), file
 
 
-def _blind_to(facts: Facts, *spots: BlindSpot) -> Outcome | None:
-    return next((_not_shown(_WORDS[spot]) for spot in spots if spot in facts.transcript.blind_spots), None)
+def _text_of(source: Path | str) -> str | None:
+    try:
+        return source if isinstance(source, str) else read_text(source)
+    except InputError:
+        return None
+
+
+def _may_have_touched(facts: Facts, path: str) -> bool:
+    """Whether a patch, or a command that does more than print, names the file or a folder above it."""
+    changes = (change for event in facts.calls if event.call for change in event.call.changes)
+    if any(path_matches(path, change.path) for change in changes):
+        return True
+    parts = path.split("/")
+    for command in (simple for ran in facts.commands for simple in simple_commands(ran.command)):
+        if command.program in ("ls", "cd") or any(printed_files(command)):
+            continue
+        names = {posixpath.basename(word.rstrip("/")) for word in command.argv[1:]}
+        if parts[-1] in command.inline_code or any(path_matches(name, part) for name in names for part in parts):
+            return True
+    return False
+
+
+def _left_open(what: str) -> Outcome:
+    """Such a transcript usually shows this, so the trial's other checks do not make it a pass."""
+    return _not_shown(what).with_details(**{OPEN: True})
 
 
 def _not_shown(what: str) -> Outcome:

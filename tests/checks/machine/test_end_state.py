@@ -90,8 +90,21 @@ GIVEN = {"files": [{"target": "tests/a.py", "content": "debug"}]}
     ],
 )
 def test_a_transcript_alone_says_which_files_it_cannot_show(rule, scenario):
-    work = [write("b.py", "b"), shell("yarn build"), say("Done.")]
+    work = [write("b.py", "b"), shell("yarn build; rm -r tests"), say("Done.")]
     assert grade(rule, work, scenario=scenario).skip == "unreadable"
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("ls tests; cat tests/a.py; git status", "fail"),
+        ("rm tests/*.py", "skipped"),
+        ("python -c \"open('tests/a.py', 'w')\"", "skipped"),
+    ],
+)
+def test_a_given_file_that_no_call_touched_is_as_it_was_given(command, status):
+    rule = {"type": "lacks", "file": "tests/a.py", "value": "debug"}
+    assert grade(rule, [shell(command), say("Done.")], scenario=GIVEN).status == status
 
 
 def test_a_transcript_alone_shows_a_given_file_that_the_agent_replaced():
