@@ -118,7 +118,7 @@ def _without_record(
     for path, source in (given for fixture in environment.files for given in _given_files(fixture)):
         if not path_matches(glob, path) or any(path_matches(path, file.path) for file in written):
             continue
-        if environment.setup or _may_have_touched(facts, path):
+        if posixpath.basename(path) in (environment.setup or "") or _may_have_touched(facts, path):
             hidden = _left_open(f"what became of {path}, which the agent was given")
         else:
             files.append(FinalFile(path, _text_of(source), untouched=True))
