@@ -64,6 +64,13 @@ def unseen_content(path: str) -> Outcome:
     return _not_shown(f"what {path} holds")
 
 
+def unseen_contents(files: list[FinalFile]) -> Outcome | None:
+    for file in files:
+        if file.content is None:
+            return unseen_content(file.path) if file.event else _left_open(f"what {file.path} holds")
+    return None
+
+
 def final_files(
     context: GradingContext, glob: str | None, *, untouched: bool
 ) -> tuple[list[FinalFile], Outcome | None]:
@@ -128,7 +135,7 @@ def _without_record(
 
 
 def _given_files(fixture: Fixture) -> Iterator[tuple[str, Path | str]]:
-    if fixture.source is None or not fixture.source.is_dir():
+    if fixture.source is None or fixture.source.is_file():
         yield fixture.target, fixture.source or fixture.content or ""
         return
     for file in sorted(fixture.source.rglob("*")):

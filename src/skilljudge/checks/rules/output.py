@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from skilljudge.checks.rules.matching import Span, find
-from skilljudge.checks.visibility import FinalFile, final_files, is_glob, lost_events, unseen, unseen_content
+from skilljudge.checks.visibility import FinalFile, final_files, is_glob, lost_events, unseen, unseen_contents
 from skilljudge.core.events import Event, Evidence
 from skilljudge.core.facts import Facts
 from skilljudge.core.results.records import CheckStatus, Outcome
@@ -96,7 +96,7 @@ def _passages(rule: TextRule, context: GradingContext) -> tuple[list[Event], lis
         hidden = lost_events(facts)
         return ([facts.answer] if facts.answer and not hidden else []), [], hidden
     files, hidden = final_files(context, rule.file, untouched=True)
-    hidden = _unseen_content(files) or hidden
+    hidden = unseen_contents(files) or hidden
     events = [file.event for file in files if file.event and file.content is not None]
     if rule.file or rule.where == "files":
         return events, [file for file in files if not file.event], hidden
@@ -107,10 +107,6 @@ def _passages(rule: TextRule, context: GradingContext) -> tuple[list[Event], lis
         ):
             events.append(event)
     return events, [], hidden or unseen(facts)
-
-
-def _unseen_content(files: list[FinalFile]) -> Outcome | None:
-    return next((unseen_content(file.path) for file in files if file.content is None), None)
 
 
 def _search(rule: TextRule, text: str) -> list[Span]:
@@ -144,7 +140,7 @@ def _grade_files(validator: Any, glob: str, context: GradingContext) -> Outcome:
             return _about([file], "fail", f"{file.path}: {fault}")
     if is_glob(glob) and hidden:
         return hidden
-    return _unseen_content(files) or _about(files, "pass", "" if files[0].event else f"checked {_described(files[0])}")
+    return unseen_contents(files) or _about(files, "pass", "" if files[0].event else f"checked {_described(files[0])}")
 
 
 def _grade_answer(validator: Any, facts: Facts) -> Outcome:
