@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.checks.rules.matching import path_matches
-from skilljudge.core.environment import Fixture
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import BlindSpot, Event
 from skilljudge.core.facts import Facts
 from skilljudge.core.files.text import read_text
 from skilljudge.core.metadata import OtherFiles
 from skilljudge.core.results.records import OPEN, Outcome
-from skilljudge.core.scenario import GradingContext
+from skilljudge.core.scenario import Fixture, GradingContext
 from skilljudge.sandbox.changes import is_made_by_tools
 from skilljudge.transcripts.extract.reads import printed_files
 from skilljudge.transcripts.extract.shell import simple_commands

@@ -2,13 +2,10 @@
 
 from itertools import pairwise
 
-from skilljudge.checks.rules.matching import Match, brief, calls_made, calls_tried, describe, first_after
-from skilljudge.checks.visibility import unseen
-from skilljudge.core.events import Evidence
-from skilljudge.core.facts import Facts
-from skilljudge.core.results.records import Outcome
 from skilljudge.checks.rules.matching import Match, brief, calls_made, calls_tried, describe, first_after, was_made
 from skilljudge.checks.visibility import lost_events, unseen
+from skilljudge.core.events import Evidence
+from skilljudge.core.facts import Facts
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import (
     ArgumentsRule,
@@ -173,7 +170,7 @@ def grade_cap(rule: CapRule, context: GradingContext) -> Outcome:
     if used > rule.value:
         first_over = (Evidence.of(facts.calls[int(rule.value)]),) if rule.type == "max_calls" else ()
         return Outcome("fail", reason, first_over, details=details)
-    hidden = unseen(facts) if rule.type == "max_calls" else None
+    hidden = unseen(facts) if rule.type == "max_calls" else lost_events(facts)
     return hidden or Outcome("pass", reason, by_absence=True, details=details)
 
 

@@ -13,7 +13,6 @@ from typing import Any
 import orjson
 
 from skilljudge.checks.tool_calls import offered_calls
-from skilljudge.checks.visibility import lost_events
 from skilljudge.core.events import Event, Evidence, ToolCall
 from skilljudge.core.facts import Facts
 from skilljudge.core.rules import CallPattern, Calls, holds
@@ -112,7 +111,9 @@ def calls_made(pattern: CallPattern | Calls, context: GradingContext) -> list[Ma
 
 def was_made(call: ToolCall, facts: Facts) -> bool:
     """A refused call breaks a prohibition, and meets no requirement. The refusal may be among lost events."""
-    return not call.result.denied if call.result else not lost_events(facts)
+    if call.result is None:
+        return "lost_events" not in facts.transcript.blind_spots
+    return not call.result.denied
 
 
 def first_after(earlier: Match | None, matches: Sequence[Match]) -> Match | None:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from skilljudge.checks.rules.matching import commands_of, was_made
-from skilljudge.checks.rules.matching import path_matches
+from skilljudge.checks.rules.matching import commands_of, path_matches, was_made
 from skilljudge.checks.visibility import unseen
 from skilljudge.core.events import ToolCall
 from skilljudge.core.facts import Facts, same_skill

@@ -31,6 +31,8 @@ BASELINE = "baseline"  # the arm with no skills, where skilled-only checks do no
 
 TrialStatus = Literal["pass", "fail", "error"]
 
+OPEN = "open"  # in the details of a skipped check that might have failed
+
 
 @dataclass(frozen=True)
 class Outcome:
