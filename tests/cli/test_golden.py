@@ -147,7 +147,7 @@ def test_an_interrupted_run_keeps_what_was_done():
 
 def test_a_passed_value_is_saved_nowhere_whatever_its_name(cli, monkeypatch):
     monkeypatch.setenv("DB_LOGIN", "dummy9x7Q2mValue")
-    subject = function("import os\ndef run(given): return os.environ['DB_LOGIN']")
+    subject = function("import os\ndef f(given): return os.environ['DB_LOGIN']")
     done = cli("golden", cases("- {input: 1, expected: x}"), "--subject", subject, "--pass-env", "DB_*", "--out", "out")
     saved = "".join(file.read_text() for file in Path("out").rglob("*.json*"))
     assert done.returncode == 1 and "[redacted]" in saved
