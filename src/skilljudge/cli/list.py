@@ -24,17 +24,21 @@ def command(
     from skilljudge.core.config import load_config
     from skilljudge.core.skills.model import load_skills
     from skilljudge.reports.console import printable
-    from skilljudge.suites.project import list_document, problems_among, select
+    from skilljudge.suites.project import list_document, passed_over_note, problems_among, select
     from skilljudge.suites.read import load_scenarios
 
     config = load_config(scenarios=scenarios, skills=skills, json=json)
     found = load_skills(config)
     suite = load_scenarios(config, found)
     chosen = select(suite, selection or (), config, found)
+    passed_over = () if selection else suite.passed_over
     if config.json_output:
-        print_json(list_document(chosen))
-    elif chosen:
-        _print(chosen)
+        print_json(list_document(chosen, passed_over))
+    else:
+        if chosen:
+            _print(chosen)
+        if passed_over:
+            print(printable(passed_over_note(passed_over)))
     sys.stdout.flush()
     problems = problems_among(suite, selection or ())
     for problem in problems:
@@ -55,6 +59,11 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
         console.print("  " + one_line(scenario.query, console.width - 2), soft_wrap=True)
     negative = sum(scenario.negative for scenario in scenarios)
     console.print(f"\n{count(len(scenarios), 'scenario')}, {count(negative, 'negative control')}")
+    notes = {key for scenario in scenarios for key in scenario.notes} - {"description"}
+    if notes:
+        console.print(
+            one_line(f"Keys read as notes, and not checked: {', '.join(sorted(notes))}", 1000), soft_wrap=True
+        )
 
 
 def _expects(scenario: "Scenario") -> str:

@@ -164,7 +164,9 @@ class Scenario:
 
     id: str
     query: str
+    name: str | None = None
     source: Path | None = None
+    notes: tuple[str, ...] = ()  # keys of its file that were read as descriptions, and so are not checked
     skills: tuple[str, ...] = ()
     negative: bool = False
     must_not_load: tuple[str, ...] = ()  # narrows a negative control from all of the suite's skills to these

@@ -35,7 +35,7 @@ def select(suite: Suite, patterns: Sequence[str], config: Config, skills: Sequen
     What the chosen ones ask for and cannot have is named in a warning.
     """
     if not (patterns or suite.scenarios or suite.problems):
-        raise _no_scenarios(config)
+        raise _no_scenarios(config, suite)
     chosen = {} if patterns else {scenario.id: scenario for scenario in suite.scenarios}
     for pattern in patterns:
         for scenario in _matches(suite, pattern, config, skills):
@@ -70,7 +70,7 @@ def _matches(suite: Suite, pattern: str, config: Config, skills: Sequence[Skill]
         if _covers(wanted, file_id) or wanted.startswith(file_id + "/") or stem == file_id:
             raise problem
     if not suite.scenarios:
-        raise InputError("no such file", pattern) if suffix in DATA_SUFFIXES else _no_scenarios(config)
+        raise InputError("no such file", pattern) if suffix in DATA_SUFFIXES else _no_scenarios(config, suite)
     ids = [scenario.id for scenario in suite.scenarios]
     holding = [one for one in ids if wanted and wanted in one]
     hint = f'Did you mean "{holding[0]}"?' if len(holding) == 1 else suggest(wanted, holding or ids)
@@ -112,15 +112,23 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)  # macOS spells file names in another form than a keyboard does
 
 
-def _no_scenarios(config: Config) -> InputError:
+def passed_over_note(files: Sequence[Path]) -> str:
+    names = ", ".join(map(display_path, files[:_MOST_NAMED]))
+    more = f" and {len(files) - _MOST_NAMED} more" if files[_MOST_NAMED:] else ""
+    return f"Passed over, for no scenario was found there: {names}{more}"
+
+
+def _no_scenarios(config: Config, suite: Suite) -> InputError:
     way_out = "Name their folder with --scenarios, or start a suite with `skilljudge init`"
+    if suite.passed_over:
+        way_out += f". {passed_over_note(suite.passed_over)}"
     if config.scenarios:
         return InputError(f"holds no scenarios. {way_out}", config.scenarios)
     return InputError(f"no scenarios in scenarios/, evals/ or a skill's evals/. {way_out}")
 
 
-def list_document(scenarios: Iterable[Scenario]) -> dict[str, Any]:
-    return {"scenarios": [_listed(scenario) for scenario in scenarios]}
+def list_document(scenarios: Iterable[Scenario], passed_over: Iterable[Path] = ()) -> dict[str, Any]:
+    return {"scenarios": list(map(_listed, scenarios)), "passed_over": list(map(display_path, passed_over))}
 
 
 def _listed(scenario: Scenario) -> dict[str, Any]:
@@ -133,6 +141,7 @@ def _listed(scenario: Scenario) -> dict[str, Any]:
         "machine_checkable": list(scenario.machine_checkable),
         "checks": [rule.model_dump(mode="json", by_alias=True, exclude_defaults=True) for rule in scenario.rules],
         "unsupported": [{"text": item.text, "reason": item.reason} for item in scenario.unsupported],
+        "notes": list(scenario.notes),
         "files": [fixture.target for fixture in scenario.environment.files],
         "follow_ups": list(scenario.user.follow_ups),
         "task": task_of(scenario) is not None,
@@ -141,6 +150,9 @@ def _listed(scenario: Scenario) -> dict[str, Any]:
         "tags": list(scenario.tags),
         "source": display_path(scenario.source) if scenario.source else None,
     }
+
+
+_MOST_NAMED = 20
 
 
 class Project:

@@ -14,7 +14,7 @@ from skilljudge.core.files.paths import absolute
 from skilljudge.core.files.text import decode
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import EVAL_FILE, EVAL_FOLDERS, Skill
-from skilljudge.suites.evals import csv_cases, evals_json, native, plugin_eval, trigger_set
+from skilljudge.suites.evals import csv_cases, evals_json, native, plugin_eval, promptfoo, trigger_set, waza
 from skilljudge.suites.evals.draft import DuplicateId
 from skilljudge.suites.governed import keys as governed
 from skilljudge.suites.source import Source
@@ -29,6 +29,7 @@ _TELLING_WORDS = re.compile(r"expected[_ -]?(behaviou?r|output|skill)|should[_ -
 _HEAD_BYTES = 64 * 1024
 
 _NOT_SEARCHED = re.compile(r"\..*|node_modules|__pycache__|__MACOSX|iteration-\d+|with(out)?_skill|tasks-extra")
+_CASES_IN_ANOTHER_FORM = re.compile(r".*(eval|trigger|scenario|case|prompt|test).*\.(md|txt|toml|xlsx?|ods|xml)", re.I)
 _NOT_READ = re.compile(r"[.~].*|(eval_metadata|grading|benchmark|timing|feedback|package(-lock)?|.*\.schema)\.json")
 
 
@@ -39,7 +40,7 @@ class Dialect(Protocol):
 
 
 # The first in a table that recognises a file or folder reads it.
-FILE_DIALECTS: tuple[Dialect, ...] = (csv_cases, governed, trigger_set, native, evals_json)
+FILE_DIALECTS: tuple[Dialect, ...] = (promptfoo, waza, csv_cases, governed, trigger_set, native, evals_json)
 FOLDER_DIALECTS: tuple[Dialect, ...] = (task_folder, plugin_eval)
 
 
@@ -50,7 +51,7 @@ class Suite:
     scenarios: tuple[Scenario, ...] = ()
     problems: tuple[InputError, ...] = ()
     unread: Mapping[str, InputError] = field(default_factory=dict)  # the problems, by their file's id
-    passed_over: tuple[Path, ...] = ()  # data files that are neither scenarios nor, by all signs, fixtures
+    passed_over: tuple[Path, ...] = ()  # files that are neither scenarios nor, by all signs, fixtures
 
 
 def load_scenarios(config: Config, skills: Sequence[Skill]) -> Suite:
@@ -74,11 +75,12 @@ def read_sources(sources: Iterable[Source]) -> Suite:
         for fixture in scenario.environment.files
         if fixture.source and scenario.source and not scenario.source.is_relative_to(fixture.source)
     }
+    parts = {part for source, _ in results for part in source.parts}
     scenarios: dict[str, Scenario] = {}
     problems: list[tuple[str, InputError]] = []
     passed_over = []
     for source, result in results:
-        if fixtures and not fixtures.isdisjoint((source.path, *source.path.parents)):
+        if source.path in parts or (fixtures and not fixtures.isdisjoint((source.path, *source.path.parents))):
             continue
         if isinstance(result, InputError):
             problems.append((source.id, result))
@@ -100,7 +102,10 @@ def warn_of_unsupported(scenarios: Iterable[Scenario]) -> None:
 
 
 def _attempt(source: Source) -> list[Scenario] | InputError:
-    doubtful = not source.named and source.path.is_file() and _may_be_a_fixture(source)
+    was_found = not source.named and source.path.is_file()
+    if was_found and data_suffix(source.path) not in DATA_SUFFIXES:
+        return []
+    doubtful = was_found and _may_be_a_fixture(source)
     try:
         if doubtful and not _TELLING_WORDS.search(_head(source.path)):
             return []
@@ -178,7 +183,8 @@ def sources_below(path: Path, config: Config, skills: Sequence[Skill], seen: set
     """The data files and case folders at or below a path. `seen` keeps a folder from being searched twice."""
     source = Source(path, config, skills)
     if not path.is_dir():
-        if data_suffix(path) in DATA_SUFFIXES and not _NOT_READ.fullmatch(path.name):
+        may_hold_cases = data_suffix(path) in DATA_SUFFIXES or _CASES_IN_ANOTHER_FORM.fullmatch(path.name)
+        if may_hold_cases and not _NOT_READ.fullmatch(path.name):
             yield source
         return
     if path.resolve() in seen:

@@ -1,12 +1,15 @@
 """An eval file or folder, with what its place in the project says about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from glob import iglob
 from pathlib import Path
 
 from skilljudge.core.config import CONFIG_NAME, Config
+from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import Document, read_document
+from skilljudge.core.files.paths import absolute, real
 from skilljudge.core.skills.model import EVAL_FOLDERS, Skill, find_skills
 
 
@@ -18,6 +21,7 @@ class Source:
     config: Config
     skills: Sequence[Skill] = ()
     named: bool = False
+    parts: set[Path] = field(default_factory=set)  # other files that were read as a part of it
 
     @cached_property
     def document(self) -> Document:
@@ -65,6 +69,17 @@ class Source:
             return usual[0].parents[1] if usual[0].parent.name in EVAL_FOLDERS else usual[0].parent
         scenarios = self.config.scenarios
         return scenarios if scenarios and scenarios in self.path.parents else self.path.parent
+
+    def parts_matching(self, glob: str) -> list[Path]:
+        """The files that it names with a path or a glob from its own folder. They count as read."""
+        found = [absolute(self.folder / name) for name in sorted(iglob(glob, root_dir=self.folder, recursive=True))]  # noqa: PTH207 (Path.glob takes no absolute path)
+        files = [path for path in found if path.is_file() and path != self.path]
+        if not files:
+            raise InputError(f'"{glob}" names no file', self.path)
+        if not all(real(path).is_relative_to(real(self.project)) for path in files):
+            raise InputError(f'"{glob}" lies outside the project. Copy it in', self.path)
+        self.parts.update(files)
+        return files
 
     def skill_under_test(self, named: str) -> str | None:
         """The skill that a file in another dialect is about: the one it names, lies in, or is alone with."""

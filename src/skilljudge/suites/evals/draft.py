@@ -22,10 +22,12 @@ from skilljudge.suites.source import Source
 _MAX_ID_BYTES = 128
 _UNFIT_FOR_A_PATH = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+|\.{2,}')
 _RESERVED_ID = re.compile(r"[tmru][0-9]+")
+_COMMENT_MARKS = ("_", "$", "/", "#")
 _DESCRIPTIVE = re.compile(
-    r"[_$/#].*|x_.*|(.*_)?(notes?|comments?|remarks?|rationale|reason|version|name|title|description|category|id)"
+    r"x_.*|(.*_)?(notes?|comments?|remarks?|rationale|reason|version|name|title|description|category|id)"
     r"|why|purpose|summary|slug|label|labels|tags|meta|metadata|authors?|owner|license|domain|topic|area|group|type|kind"
     r"|difficulty|complexity|priority|severity|level|intent|goal|explanation|source|date|(created|updated).*"
+    r"|metric|confidence|critical|required"
 )
 
 # Other tools' files sort their cases by labels of their own, such as `tone: casual`. These keys ask for more.
@@ -46,15 +48,20 @@ class DuplicateId(InputError):
 
 @dataclass
 class Draft:
-    """`values` holds the plain keys of our own format. What needs more than that has a list of its own."""
+    """`values` holds the plain keys of our own format. What needs more than that has a list of its own.
+
+    Whatever a reader does not take from `entry` and `shared` is named when the scenario is built.
+    """
 
     entry: Entry
+    shared: list[Entry] = field(default_factory=list)  # what the file says of all its cases
     values: dict[str, Any] = field(default_factory=dict)
     assertions: list[AssertionSpec] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     files: list[FileSpec] = field(default_factory=list)
     must_not_load: list[str] = field(default_factory=list)
     unsupported: list[Unsupported] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     tools: Toolset = field(default_factory=Toolset)
     own_format: bool = False  # another tool's ids are mended to fit, while ours are held to the rules
 
@@ -62,29 +69,41 @@ class Draft:
         self.unsupported.append(Unsupported(text=text, reason=reason, tier=tier))
 
     @contextmanager
-    def or_skip(self, text: str, tier: Tier = "machine") -> Iterator[None]:
-        """Another tool's key in a form that we cannot read costs its own check, and not the whole file."""
+    def or_skip(self, text: str, entry: Entry | None = None) -> Iterator[None]:
+        """Another tool's key or object in a form that we cannot read costs its own check, and not the whole file."""
         try:
             yield
         except InputError as error:
-            self.cannot(text, f"{shown(text)} cannot be read: {error.cause}", tier)
+            self.cannot(text, f"{shown(text)} cannot be read: {error.cause}")
+            if entry:
+                entry.take_all()
 
     def add_setup(self, setup: Entry, source: Source) -> None:
         """`setup` as an object, with files and commands."""
         self.files += read_files(setup, "files")
-        self.values["setup"] = setup.texts("commands")
+        self.values["setup"] = [*self.values.get("setup", ()), *setup.texts("commands")]
         if setup.flag("copy_test_files"):
             beside = sorted(path.name for path in source.folder.iterdir() if path != source.path)
             self.files += [FileSpec(path=name) for name in beside if not EVAL_FILE.fullmatch(name)]
-        self.name_the_rest(setup)
 
-    def name_the_rest(self, entry: Entry) -> None:
-        """Record each key that nobody took, unless it only describes."""
-        for key, value in entry.rest().items():
-            is_label = isinstance(value, str) and _LABEL.fullmatch(value) and not _OPERATIVE.search(plain_key(key))
-            describes = _DESCRIPTIVE.fullmatch(plain_key(key)) or (is_label and not self.own_format)
-            if not (describes or is_blank(value) or value is False):
-                self.cannot(f"{key}: {shown(value)}", f'the key "{key}" is not supported')
+
+def _name_leftovers(draft: Draft) -> None:
+    """Each key that nobody took is a skipped check, or a note if it only describes."""
+    for entry in (draft.entry, *draft.shared):
+        for key, value in entry.leftovers():
+            if is_blank(value) or key.startswith(_COMMENT_MARKS):
+                continue
+            if _only_describes(plain_key(key), value, draft):
+                draft.notes.append(key)
+            else:
+                draft.cannot(f"{key}: {shown(value)}", f'the key "{key}" is not supported')
+
+
+def _only_describes(key: str, value: Any, draft: Draft) -> bool:
+    if value is False:
+        return not key.startswith(("expect", "must", "should"))
+    is_label = isinstance(value, str) and _LABEL.fullmatch(value) and not _OPERATIVE.search(key)
+    return bool(_DESCRIPTIVE.fullmatch(key) or (is_label and not draft.own_format))
 
 
 def build_cases(drafts: Sequence[Draft], source: Source) -> list[Scenario]:
@@ -111,12 +130,17 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
     case = draft.entry.validate(CaseSpec, draft.values)
     if case.negative and case.skills:
         raise draft.entry.error('a negative control lets no skill load, so "skills" should be empty', "skills")
+    _name_leftovers(draft)
+    if case.id is not None and scenario_id == source.id:  # a file of one case is known by its own name
+        draft.notes.append("id")
     assertions, rules = _with_ids(draft)
     files = tuple(_fixture(spec, draft, source) for spec in draft.files)
     setup = "\n".join(["set -e", *case.setup] if case.setup[1:] else case.setup) or None
     return Scenario(
         id=scenario_id,
+        name=case.name,
         source=source.path,
+        notes=tuple(dict.fromkeys(draft.notes)),
         expected_behavior=assertions,
         rules=rules,
         user=ScriptedUser(tuple(case.follow_ups)),
@@ -193,11 +217,12 @@ def read_files(entry: Entry, *names: str) -> list[FileSpec]:
         if file.has(*_TARGET_KEYS, "source", "src", "content"):
             source = file.text("source", "src", "from")
             content = file.data.get(file.key("content", "contents"))  # may be empty, and is still a file
-            file.take("content", "contents")
+            file.take(plain_key(file.key("content", "contents")))
             path = file.text(*_TARGET_KEYS) or file.text("name", "filename") or source
             file.refuse_typos(FileSpec.model_fields)
             specs.append(file.validate(FileSpec, {"path": path, "source": source, "content": content}))
         else:
+            file.take_all()
             specs += [file.validate(FileSpec, {"path": path, "content": text}) for path, text in file.data.items()]
     return specs
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar, get_args
@@ -52,12 +52,16 @@ def is_blank(value: Any) -> bool:
 
 @dataclass
 class Entry:
-    """Keys are asked for in their plain spelling, with their aliases. A blank value counts as not given."""
+    """An object, which knows the keys that were taken from it and from the objects below it.
+
+    Keys are asked for in their plain spelling, with their aliases. A blank value counts as not given.
+    """
 
     document: Document
     data: Mapping[str, Any]
     at: Keys = ()
     _taken: set[str] = field(default_factory=set)
+    _below: dict[Keys, "Entry"] = field(default_factory=dict)
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -126,6 +130,12 @@ class Entry:
         return list(dict.fromkeys(filter(None, parts)))
 
     def below(self, keys: Keys, data: Any) -> "Entry":
+        """An object in this one. What is left of it is left of this one."""
+        self._below[keys] = self.apart(keys, data)
+        return self._below[keys]
+
+    def apart(self, keys: Keys, data: Any) -> "Entry":
+        """An object in this one that answers for its own keys, as a case does."""
         if not isinstance(data, dict):
             raise self.error(f"should be an object with keys, not {shown(data)}", *keys)
         return Entry(self.document, data, (*self.at, *keys))
@@ -137,6 +147,30 @@ class Entry:
     def rest(self) -> dict[str, Any]:
         """What has not been taken."""
         return {key: value for key, value in self.data.items() if key not in self._taken}
+
+    def leftovers(self) -> Iterator[tuple[str, Any]]:
+        """Each key that nobody took, here or below, with its value."""
+        for entry in self._below.values():
+            yield from entry.leftovers()
+        yield from self.rest().items()
+
+    def take_all(self) -> dict[str, Any]:
+        """All keys but comments, in their plain spelling, for a reader that answers for every one."""
+        self._taken.update(self.data)
+        self._below.clear()
+        return {plain_key(key): value for key, value in self.data.items() if not key.startswith("_")}
+
+    def rewrite(self, data: Mapping[str, Any]) -> None:
+        self.data = data
+        self.__dict__.pop("_spellings", None)
+
+    def flatten(self, *names: str) -> None:
+        """Put the keys of the objects under these names beside this one's own."""
+        for name in names:
+            if not isinstance(inner := self.peek(name), dict):
+                continue
+            own = {key: value for key, value in self.data.items() if key != self.key(name)}
+            self.rewrite(own | {f"{name}_{key}" if key in own else key: value for key, value in inner.items()})
 
     def refuse_typos(self, real: Iterable[str]) -> None:
         for key in self.rest():
@@ -208,10 +242,19 @@ def find_cases(document: Document) -> Layout:
     if not isinstance(data, dict):
         return Layout(nothing, [])
     top = Entry(document, data)
-    lists = tuple(name for name in CASE_LISTS if _holds_objects(top.peek(name)))
+    further = [name for name in map(plain_key, data) if _is_a_further_list(top, name)]
+    lists = tuple(name for name in (*CASE_LISTS, *further) if _holds_objects(top.peek(name)))
     if not lists or any(isinstance(top.peek(key), str) for key in ("query", "prompt")):
         return Layout(nothing, [top], many=False)
     return Layout(top, [case for name in lists for case in _cases_under(top, name)], lists)
+
+
+def _is_a_further_list(top: Entry, name: str) -> bool:
+    """Such as `output_evals`. A list of `should_..._prompts` is a trigger set's."""
+    if name in CASE_LISTS or name.startswith("should_") or name.rpartition("_")[2] not in CASE_LISTS:
+        return False
+    items = top.peek(name) if isinstance(top.peek(name), list) else []
+    return any(isinstance(item, dict) and Entry(top.document, item).has(*QUERY_KEYS) for item in items)
 
 
 def _holds_objects(value: object) -> bool:
@@ -223,11 +266,11 @@ def _holds_objects(value: object) -> bool:
 def _cases_under(top: Entry, name: str) -> list[Entry]:
     if isinstance(by_id := top.peek(name), dict):
         top.take(name)
-        return [top.below((top.key(name), key), {"id": key} | case) for key, case in by_id.items()]
+        return [top.apart((top.key(name), key), {"id": key} | case) for key, case in by_id.items()]
     return _objects(top, top.items(name))
 
 
 def _objects(top: Entry, items: list[tuple[tuple[str | int, ...], object]]) -> list[Entry]:
     if not any(isinstance(item, dict) and Entry(top.document, item).has(*QUERY_KEYS) for _, item in items):
         items = [(keys, item) for keys, item in items if isinstance(item, dict)]
-    return [top.below(keys, item) for keys, item in items if item is not None]
+    return [top.apart(keys, item) for keys, item in items if item is not None]

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.checks import CLAIM_LISTS, add_claim, add_claims, read_rule, tool_named
+from skilljudge.suites.evals.checks import CLAIM_LISTS, RULE_KEYS, add_claim, add_claims, read_rule, rules_of_item
 from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Layout, find_cases, is_blank, shown
 from skilljudge.suites.evals.spec import AssertionSpec, FileSpec
@@ -28,16 +28,16 @@ _OUTCOME_KEYS = (
 )
 _LOOSE_QUERY_KEYS = ("input", "task", "turns", "messages")  # beside a prompt, these mean something else
 _TELLING_KEYS = (*CLAIM_LISTS, *TRIGGER_KEYS, "expected_output", "ground_truth")
-_RULE_KEYS = {  # a case's key, to the type of rule that each of its values makes and that rule's key
-    "expected_script": ("script_run", "file"),
-    "expect_tools": ("called", "tool"),
-    "expected_tools": ("called", "tool"),
-    "reject_tools": ("never_called", "tool"),
-    "forbidden_tools": ("never_called", "tool"),
-    "must_contain": ("contains", "value"),
-    "must_not_contain": ("lacks", "value"),
-    "max_tokens": ("max_tokens", "value"),
-}
+_ENVIRONMENT_KEYS = ("setup", "environment", "agent_environment")
+_SECONDS = {"ms": 0.001, "m": 60, "h": 3600}
+
+# These only raise doubt that a case wants its skill loaded. They never make it a negative control.
+_STAYS_OUT = re.compile(
+    r"(\b(not|never|without|non)|n['’]t)\W+(\w+\W+){0,3}?(trigger|activat|invok|fire\b|load|us(e|ed|ing)\b|appl[yi])"
+    r"|\b(stays?|remains?) (out|silent|inactive|dormant)|\bno skill|不应|不要|不该|不触发",
+    re.IGNORECASE,
+)
+_NEGATIVE_LABEL = re.compile(r"(^|_)(negatives?|near_miss|out_of_scope|(not|no|non)_(trigger|activat)[a-z]*)(_|$)")
 
 
 def recognises(source: Source) -> bool:
@@ -58,34 +58,38 @@ def read(source: Source) -> list[Scenario]:
 
 
 def read_cases(layout: Layout, source: Source) -> list[Scenario]:
-    drafts = [_draft(case, layout.top, source) for case in layout.cases]
+    drafts = [draft_of(case, layout.top, source) for case in layout.cases]
     return build_cases(drafts, source) if layout.many else [build(drafts[0], source, source.id)]
 
 
-def _draft(case: Entry, top: Entry, source: Source) -> Draft:
-    draft = Draft(case)
+def draft_of(case: Entry, top: Entry, source: Source) -> Draft:
+    draft = Draft(case, [top])
+    top.flatten("defaults", "config")
+    case.flatten("constraints")
     query, *turns = _turns(draft, case)
     draft.values = {
         "query": query,
         "id": next(filter(None, map(case.text, ("id", "eval_id", "case_id", "test_id"))), None),
         "name": next(filter(None, map(case.text, ("name", "eval_name", "slug", "title"))), None),
     }
-    _add_triggering(draft, case, top, source)
+    implied = _add_triggering(draft, case, top, source)
     add_claims(draft, case)
     add_claims(draft, top)
     _add_outcome(draft, case)
     _add_rules(draft, case)
+    _imply_load(draft, case, implied)
     _add_files(draft, case, top, source)
-    defaults = top.table("defaults") if isinstance(top.peek("defaults"), dict) else top
     with draft.or_skip("follow_ups"):
         draft.values["follow_ups"] = turns + case.texts("follow_ups", "follow_up", "follow_up_prompts")
-    for key in ("machine_checkable", "packages", "tags"):
-        with draft.or_skip(key):
-            draft.values[key] = case.texts(key) if key == "machine_checkable" else case.names(key)
-    for entry in (defaults, case):
+    with draft.or_skip("machine_checkable"):
+        draft.values["machine_checkable"] = case.texts("machine_checkable")
+    with draft.or_skip("packages"):
+        draft.values["packages"] = case.names("packages")
+    if not isinstance(case.peek("tags"), dict):
+        with draft.or_skip("tags"):
+            draft.values["tags"] = case.names("tags")
+    for entry in (top, case):
         _add_limits(draft, entry)
-    for entry in (case, defaults, top):
-        draft.name_the_rest(entry)
     return draft
 
 
@@ -101,11 +105,10 @@ def _turns(draft: Draft, case: Entry) -> list[str]:
         message = case.below(keys, item)
         text = message.peek("content") or message.peek("prompt") or message.peek("user")
         if isinstance(text, str) and message.peek("role") in (None, "user"):
-            for name in ("role", "content", "prompt", "user"):
-                message.take(name)
-            turns.append(text)
-            draft.name_the_rest(message)
+            message.take("role")
+            turns.append(message.take("content", "prompt", "user"))
         else:
+            message.take_all()
             draft.cannot(shown(item), "only the user's own messages can be sent")
     if not turns:
         raise case.error('"prompt" is missing')
@@ -119,15 +122,17 @@ def _add_outcome(draft: Draft, case: Entry) -> None:
         if isinstance(case.peek(name), list | dict):
             for keys, item in case.items(name):
                 add_claim(draft, case, keys, item)
-        elif (text := case.text(name)) and not has_claims:
+        elif (text := case.text(name)) and has_claims:
+            draft.notes.append(case.key(name))
+        elif text:
             draft.assertions.append(AssertionSpec(text=text.strip()))
 
 
 def _add_rules(draft: Draft, case: Entry) -> None:
-    for name, (kind, key) in _RULE_KEYS.items():
-        with draft.or_skip(name):
-            values = [tool_named(text) if key == "tool" else text for text in case.texts(name)]
-            draft.rules += [read_rule(case, {"type": kind, key: value}) for value in values]
+    for name, rule in RULE_KEYS.items():
+        for keys, item in case.items(name):
+            with draft.or_skip(f"{name}: {shown(item)}"):
+                draft.rules += [read_rule(case, values) for values in rules_of_item(case, rule, keys, item)]
 
 
 def _add_files(draft: Draft, case: Entry, top: Entry, source: Source) -> None:
@@ -135,9 +140,11 @@ def _add_files(draft: Draft, case: Entry, top: Entry, source: Source) -> None:
         for name in ("files", "input_files"):
             with draft.or_skip(name):
                 draft.files += [_as_the_query_has_it(spec, draft.values["query"]) for spec in read_files(entry, name)]
-        if isinstance(entry.peek("setup"), dict):  # as text it is prose in these files, which must not be executed
-            with draft.or_skip("setup"):
-                draft.add_setup(entry.table("setup"), source)
+        for name in _ENVIRONMENT_KEYS:
+            setup = entry.peek(name)  # as text it is prose in these files, which must not be executed
+            if isinstance(setup, dict) and (name == "setup" or setup.keys() & {"files", "commands"}):
+                with draft.or_skip(name):
+                    draft.add_setup(entry.table(name), source)
     # In NVIDIA's dialect, a case that does not speak of files gets all of them.
     if not case.has("files") and case.has("expected_skill") and (source.folder / "files").is_dir():
         draft.files.append(FileSpec(path="files"))
@@ -155,18 +162,19 @@ def _as_the_query_has_it(spec: FileSpec, query: str) -> FileSpec:
 
 
 def _add_limits(draft: Draft, entry: Entry) -> None:
-    for key, names in (("timeout", ("timeout", "timeout_sec", "timeout_seconds")), ("max_turns", ("max_turns",))):
+    timeouts = ("timeout", "timeout_sec", "timeout_seconds", "max_duration")
+    for key, names in (("timeout", timeouts), ("max_turns", ("max_turns",))):
         with draft.or_skip(key):
             if is_blank(value := entry.take(*names)):
                 continue
-            amount = re.fullmatch(r"([1-9][0-9]{0,8})(?:\.00?)? ?([smh]?)", str(value))
+            amount = re.fullmatch(r"([1-9][0-9]{0,8})(?:\.00?)? ?(ms|[smh]?)", str(value))
             if not amount:
                 raise InputError(f"{shown(value)} is no whole number above 0")
-            draft.values[key] = int(amount[1]) * {"m": 60, "h": 3600}.get(amount[2], 1)
+            draft.values[key] = int(amount[1]) * _SECONDS.get(amount[2], 1)
 
 
-def _add_triggering(draft: Draft, case: Entry, top: Entry, source: Source) -> None:
-    """Unless a case says otherwise, the skill that its file is about should load."""
+def _add_triggering(draft: Draft, case: Entry, top: Entry, source: Source) -> list[str]:
+    """What the keys say about loading. Where they say nothing, it returns the skills that the file is about."""
     in_file = _named_by(top)
     named = case.names("skill_name", "skill") or in_file
     subjects = [name for name in map(source.skill_under_test, named or [""]) if name]
@@ -183,16 +191,44 @@ def _add_triggering(draft: Draft, case: Entry, top: Entry, source: Source) -> No
     elif acceptable:
         any_of = list(dict.fromkeys([*(expected or subjects), *acceptable]))
         draft.rules.append(read_rule(case, {"type": "skill_loaded", "skills": any_of}))
-    elif expected or subjects:
+    elif expected or (should and subjects):
         draft.values["skills"] = expected or subjects
+    elif subjects:
+        return subjects
     elif should:
         reason = "the file does not say which skill should load. Name that skill's folder with --skills"
         draft.cannot("The skill loads", reason, "trigger")
+    return []
+
+
+def _imply_load(draft: Draft, case: Entry, subjects: list[str]) -> None:
+    """No key says that the skill should load. It is taken to, unless a rule bans it or the wording raises doubt."""
+    banned = {name for rule in draft.rules if rule.type == "skill_not_loaded" for name in rule.skills}
+    subjects = [name for name in subjects if name not in banned]
+    if subjects and (doubt := _may_want_no_load(draft, case, subjects)):
+        reason = f'{shown(doubt)} may mean that it should not load. Say which with "should_trigger"'
+        draft.cannot(f"Loads the {' and '.join(subjects)} skill", reason, "trigger")
+    elif subjects:
+        draft.values["skills"] = subjects
+
+
+def _may_want_no_load(draft: Draft, case: Entry, subjects: list[str]) -> str | None:
+    """A label or a sentence of the case that may say so."""
+    labels = [*case.at, *map(case.peek, ("id", "name", "eval_name", "type", "kind", "category", "tags"))]
+    for label in (str(label) for label in labels if label):
+        if _NEGATIVE_LABEL.search(re.sub(r"\W+", "_", label.lower())):
+            return label
+    said = [*(spec.text for spec in draft.assertions), *map(case.peek, (*_OUTCOME_KEYS, "description", "notes"))]
+    # "Does not use float, as the skill says" is about the work. A clause that counts names the skill too.
+    clauses = (clause for text in said if isinstance(text, str) for clause in re.split(r"[.;:,](?:\s|$)|\n", text))
+    names = ("skill", "技能", "trigger", *(name.lower() for name in subjects))
+    return next((one for one in clauses if any(name in one.lower() for name in names) and _STAYS_OUT.search(one)), None)
 
 
 def _named_by(top: Entry) -> list[str]:
     given = [name for name in ("skill_name", "skill", "skills") if not isinstance(top.peek(name), dict)]
-    return next(filter(None, [top.names(name) for name in given]), [])
+    first = next((name for name in given if top.names(name)), None)
+    return top.names(*(name for name in given if top.peek(name) == top.peek(first))) if first else []
 
 
 def _should_trigger(case: Entry) -> bool | None:

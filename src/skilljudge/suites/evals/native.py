@@ -56,7 +56,7 @@ def _draft(own: Entry, layout: Layout, source: Source, extension: Extension | No
         shared.pop(layout.top.key("skills"), None)
     inherited = {key: value for key, value in shared.items() if not own.has(plain_key(key))}
     case = Entry(own.document, inherited | dict(own.data), own.at)
-    draft = Draft(case, own_format=True)
+    draft = Draft(case, [layout.top], own_format=True)
     draft.values = {
         **{key: case.text(key) for key in ("id", "name")},
         "query": case.text(*query_keys),
@@ -78,7 +78,6 @@ def _draft(own: Entry, layout: Layout, source: Source, extension: Extension | No
     for entry in (case, layout.top):
         entry.refuse_typos((*_REAL_KEYS, *query_keys, *more_keys))
         add_claims(draft, entry, tuple(name for name in CLAIM_LISTS if name not in _REAL_KEYS))
-        draft.name_the_rest(entry)
     if extension:
         if draft.values["query"] is None:
             raise case.error('"prompt" is missing')
@@ -98,4 +97,3 @@ def _add_assertion(draft: Draft, case: Entry, keys: Keys, item: object) -> None:
         add_claim(draft, case, keys, item)  # an object of another tool
     else:
         draft.assertions.append(entry.validate(AssertionSpec, values))
-        draft.name_the_rest(entry)

@@ -4,12 +4,13 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import Document, read_document, read_page
 from skilljudge.core.scenario import Scenario
-from skilljudge.suites.evals.checks import Values, read_rule, tool_named
+from skilljudge.suites.evals.checks import Values, as_javascript_reads, read_rule, tool_named
 from skilljudge.suites.evals.draft import Draft, build
 from skilljudge.suites.evals.entry import Entry
 from skilljudge.suites.evals.spec import AssertionSpec, FileSpec
@@ -31,7 +32,8 @@ def recognises(source: Source) -> bool:
             data = read_document(folder / "case.yaml").data
         except InputError:
             return True
-        return isinstance(data, dict) and not {"schema_version", "execution", "graders"}.isdisjoint(data)
+        if isinstance(data, dict) and not {"schema_version", "execution", "graders"}.isdisjoint(data):
+            return True
     is_suite = folder == source.config.scenarios and not os.path.isdir(folder / "graders")  # noqa: PTH112
     return os.path.isfile(folder / "prompt.md") and not is_suite  # noqa: PTH113
 
@@ -45,7 +47,8 @@ def read(source: Source) -> list[Scenario]:
     def setting(name: str) -> Any:
         return next((value for value in [layer.take(name) for layer in layers] if value is not None), None)
 
-    draft = Draft(layers[0])
+    graders = list(_graders(source, top))
+    draft = Draft(layers[0], [*layers[1:], *graders])
     written = setting("prompt")
     draft.values = {
         "query": (page and page.body.strip()) or written,
@@ -56,25 +59,24 @@ def read(source: Source) -> list[Scenario]:
     }
     if not draft.values["query"]:
         raise InputError("the case has no prompt", prompt if page else case)
-    setting("expected_outcome")  # for readers only
-    setting("plugins")  # the suite's skills are staged in any case
-    for grader in _graders(source, top):
+    # The one is for readers, and the suite's skills are staged in any case.
+    draft.notes += [key for key in ("expected_outcome", "plugins") if setting(key)]
+    for grader in graders:
         _add_grader(draft, grader, source)
     _add_context(draft, top.table("context"), source)
     for layer in layers:
         if runs := layer.take("runs"):
             draft.cannot(f"runs: {runs}", 'the key "runs" is not supported. Use --trials')
-        draft.name_the_rest(layer)
     return [build(draft, source, source.id)]
 
 
 def _entry(document: Document) -> Entry:
-    return Entry(document, {}).below((), document.data)
+    return Entry(document, {}).apart((), document.data)
 
 
 def _graders(source: Source, top: Entry) -> Iterator[Entry]:
     for keys, item in top.items("graders"):
-        yield top.below(keys, item)
+        yield top.apart(keys, item)
     for file in sorted((source.path / "graders").glob("[!.]*.md")):
         page = read_page(file)
         if page.header.data or file.stem.lower() != "readme":
@@ -92,7 +94,21 @@ def _add_context(draft: Draft, context: Entry, source: Source) -> None:
         draft.files += [FileSpec(path=place, source=name) for name, place in places.items()]
         place = os.path.normpath(places[script.strip()])
         draft.values["setup"] = [_RUN_SCAFFOLD.format(folder=_SCAFFOLD, script=shlex.quote(place))]
-    draft.name_the_rest(context)
+    if not script:
+        _add_what_lies_beside(draft, source)
+
+
+def _add_what_lies_beside(draft: Draft, source: Source) -> None:
+    """`input/` is the project that the agent starts in. Anything else that no key names is not used."""
+    named = {PurePosixPath(spec.path).parts[:1] for spec in draft.files}
+    for name in sorted(path.name for path in source.path.iterdir()):
+        if name in _OWN_FILES or (name,) in named or name.lower().startswith((".", "readme")):
+            continue
+        if name in ("input", "inputs") and (source.path / name).is_dir():
+            place = name if f"{name}/" in draft.values["query"] else "."
+            draft.files.append(FileSpec(path=place, source=name))
+        else:
+            draft.cannot(name, f'"{name}", which lies beside the prompt, is neither staged nor run')
 
 
 def _add_grader(draft: Draft, grader: Entry, source: Source) -> None:
@@ -100,7 +116,9 @@ def _add_grader(draft: Draft, grader: Entry, source: Source) -> None:
     arm = {"with-only": True, "both": False}.get(grader.text("arm") or "")
     common = {"weight": grader.take("weight"), "skilled_only": arm}
     label = name or kind or "a grader"
-    with draft.or_skip(label):
+    if grader.has("body") and (grader.has("criteria", "pattern") or kind not in ("llm", "regex")):
+        grader.rewrite({"description" if key == "body" else key: value for key, value in grader.data.items()})
+    with draft.or_skip(label, grader):
         if kind == "llm":
             spec = grader.validate(AssertionSpec, {"text": grader.text("criteria") or grader.text("body"), **common})
             draft.assertions.append(spec.model_copy(update={"id": name}))
@@ -110,6 +128,7 @@ def _add_grader(draft: Draft, grader: Entry, source: Source) -> None:
             draft.rules += [read_rule(grader, common | {"id": name} | values) for values in _RULES[kind](grader)]
         else:
             draft.cannot(label, f'graders of type "{kind}" are not supported', "behavior")
+            grader.take_all()
 
 
 def _add_skill_use(draft: Draft, grader: Entry, source: Source, common: Values) -> None:
@@ -130,9 +149,7 @@ def _regex(grader: Entry) -> list[Values]:
     pattern, flags = grader.text("pattern") or grader.text("body"), grader.text("flags") or ""
     if not pattern:
         raise InputError('"pattern" is missing')
-    # Our ^ and $ match at every line, and JavaScript's only with the flag m.
-    scoped = "s" * ("s" in flags) + "-m" * ("m" not in flags and bool(re.search(r"(?<![\[\\])[$^]", pattern)))
-    rule: Values = {"pattern": f"(?{scoped}:{pattern})" if scoped else pattern, "ignore_case": "i" in flags}
+    rule: Values = {"pattern": as_javascript_reads(pattern, flags), "ignore_case": "i" in flags}
     match = re.fullmatch(r"(contains)|(not_contains)|count: ?([0-9]{1,9})", grader.text("match") or "contains")
     if not match:
         raise InputError('"match" should be contains, not_contains or count:N')

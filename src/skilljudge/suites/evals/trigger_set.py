@@ -9,8 +9,14 @@ from skilljudge.suites.evals.evals_json import read_cases
 from skilljudge.suites.source import Source
 
 _LISTS = {
-    True: ("should_trigger", "should_trigger_queries", "should_activate", "positive", "positives"),
-    False: ("should_not_trigger", "should_not_trigger_queries", "should_not_activate", "negative", "negatives"),
+    True: (
+        *("should_trigger", "should_trigger_queries", "should_trigger_prompts"),
+        *("should_activate", "positive", "positives"),
+    ),
+    False: (
+        *("should_not_trigger", "should_not_trigger_queries", "should_not_trigger_prompts"),
+        *("should_not_activate", "negative", "negatives"),
+    ),
 }
 _HOLDERS = ("triggers", "trigger_tests", "trigger_evals", "triggering", "queries")
 
@@ -38,4 +44,4 @@ def _cases(top: Entry) -> Iterator[Entry]:
                 for number, (keys, item) in enumerate(holder.items(name), 1):
                     case = item if isinstance(item, dict) else {"query": item}
                     given = {"name": f"{'should' if should else 'should not'} trigger {number}"}
-                    yield holder.below(keys, given | case | {"should_trigger": should})
+                    yield holder.apart(keys, given | {"should_trigger": should} | case)

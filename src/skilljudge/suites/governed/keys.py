@@ -62,18 +62,14 @@ def _read_tool_keys(case: Entry) -> dict[str, Any]:
         "tools": case.names("tools"),
         "tier": case.text("tier"),
         "mock": case.flag("mock"),
-        "mocks": [entry.validate(Mock, _plain(entry)) for entry in mocks],
+        "mocks": [entry.validate(Mock, entry.take_all()) for entry in mocks],
         "expect": _expectations(case.table("expect")),
         "skillware_version": _version_range(case),
     }
 
 
-def _plain(entry: Entry) -> dict[str, Any]:
-    return {plain_key(key): value for key, value in entry.data.items() if not key.startswith("_")}
-
-
 def _expectations(expect: Entry) -> Expectations | None:
-    values = {key: value for key, value in _plain(expect).items() if not is_blank(value)}
+    values = {key: value for key, value in expect.take_all().items() if not is_blank(value)}
     for key in values.keys() & set(_STEP_LISTS):
         values[key] = [
             item if isinstance(item, str) else _step(expect.below(keys, item), Link if key == "chain" else Step)
@@ -84,7 +80,7 @@ def _expectations(expect: Entry) -> Expectations | None:
 
 
 def _step(entry: Entry, model: type[Step]) -> Step:
-    return entry.validate(model, _plain(entry))
+    return entry.validate(model, entry.take_all())
 
 
 def _version_range(case: Entry) -> str | None:
