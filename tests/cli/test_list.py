@@ -29,3 +29,14 @@ def test_empty_project_says_how_to_start(cli):
     done = cli("list")
     assert (done.returncode, done.stdout) == (2, "")
     assert "skilljudge init" in done.stderr
+
+
+def test_files_that_were_passed_over_and_keys_that_only_describe_are_named(cli):
+    put(Path("evals/a.json"), {"query": "Q", "category": "tea"})
+    put(Path("evals/other.yaml"), {"checks_of_another_tool": [1]})
+    put(Path("evals/test-cases.md"), "1. Ask about tea.")
+    put(Path("evals/README.md"), "How to run these.")
+    assert json.loads(cli("list", "--json").stdout)["passed_over"] == ["evals/other.yaml", "evals/test-cases.md"]
+    shown = cli("list").stdout
+    assert "not checked: category" in shown
+    assert "evals/other.yaml, evals/test-cases.md" in shown

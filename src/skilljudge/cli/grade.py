@@ -16,7 +16,7 @@ def command(
     scenario: Annotated[
         str | None, Option("--scenario", metavar="ID_OR_FILE", help="Grade them all against this scenario.")
     ] = None,
-    arm: Annotated[str | None, Option("--arm", metavar="ARM", help="skilled or baseline, for them all.")] = None,
+    arm: Annotated[str | None, Option("--arm", metavar="ARM", help="The arm of them all, such as baseline.")] = None,
     agent: Annotated[
         str | None, Option("--agent", metavar="NAME[:MODEL]", help="Who made them all, in place of what each says.")
     ] = None,

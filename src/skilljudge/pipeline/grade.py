@@ -129,6 +129,7 @@ class _Batch:
 def _content_of(path: Path) -> str:
     """Its digest. A pipe has none, and nor has a file that the reader is about to refuse."""
     try:
-        return content_digest(path) if path.is_file() and path.stat().st_size <= MAX_TRANSCRIPT_BYTES else ""
+        is_readable = path.is_dir() or (path.is_file() and path.stat().st_size <= MAX_TRANSCRIPT_BYTES)
+        return content_digest(path) if is_readable else ""
     except OSError:
         return ""

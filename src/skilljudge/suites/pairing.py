@@ -11,16 +11,15 @@ from skilljudge.core.errors import InputError, suggest
 from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.records import BASELINE, SKILLED
 from skilljudge.core.scenario import Scenario
+from skilljudge.suites.evals.entry import is_typo
 from skilljudge.suites.project import Project, problems_among
 from skilljudge.suites.read import warn_of_unsupported
 from skilljudge.suites.task.jobs import Jobs
+from skilljudge.suites.workspace import for_outputs, scenarios_of_runs
 from skilljudge.transcripts.read import find_transcripts
+from skilljudge.transcripts.workspace import arm_named, is_outputs, place_of
 
 log = logging.getLogger(__name__)
-
-_ARMS = (SKILLED, BASELINE)
-_BASELINE_FOLDERS = frozenset({"baseline", "baselines", "without_skill"})
-_ARM_FOLDERS = _BASELINE_FOLDERS | {"skilled", "with_skill"}
 
 
 def _squeezed(text: str) -> str:
@@ -33,14 +32,16 @@ class Pairing:
     def __init__(
         self, config: Config, paths: Sequence[Path], scenario: str | None = None, arm: str | None = None
     ) -> None:
-        if arm not in (None, *_ARMS):
-            raise InputError(f'--arm: unknown arm "{arm}". {suggest(str(arm), _ARMS)}')
+        arm = _arm_given(arm) if arm is not None else None
         self.paths: Sequence[Path] = [Path(os.path.normpath(path.absolute())) for path in paths]
         files, self.passed_over = find_transcripts(self.paths)
         self.files: Sequence[Path] = files
         project = Project(config)
         jobs = Jobs(files, () if scenario else project.suite.scenarios)
-        self.selection = project.selection(_candidates(project, jobs, scenario))
+        runs = {} if scenario else scenarios_of_runs(files, project)
+        candidates = _candidates(project, [*jobs.scenarios.values(), *runs.values()], scenario)
+        self.selection = project.selection(map(for_outputs, candidates) if any(map(is_outputs, files)) else candidates)
+        self._ids_of_runs = {file: one.id for file, one in runs.items()}
         self._by_id = {one.id: one for one in self.selection.scenarios}
         self._by_query: dict[str, list[Scenario]] = defaultdict(list)
         for one in self.selection.scenarios:
@@ -59,19 +60,19 @@ class Pairing:
         return scenario, self._arms.get(path) or _arm_of(path, metadata, scenario)
 
     def _scenario_of(self, path: Path, metadata: Metadata | None, query: str | None) -> Scenario | None:
-        """By the metadata, else the path, else a query that only one scenario has."""
+        """By the metadata, else the path, else a query that only one scenario has, else its place in a workspace."""
         named = [metadata.scenario] if metadata and metadata.scenario else []
         if found := next((id for id in (*named, *_ids_in(path)) if id in self._by_id), None):
             return self._by_id[found]
         same_query = self._by_query.get(_squeezed(query), []) if query else []
-        return same_query[0] if len(same_query) == 1 else None
+        return same_query[0] if len(same_query) == 1 else self._by_id.get(self._ids_of_runs.get(path, ""))
 
 
-def _candidates(project: Project, jobs: Jobs, wanted: str | None) -> list[Scenario]:
+def _candidates(project: Project, brought: Sequence[Scenario], wanted: str | None) -> list[Scenario]:
     if wanted:
         scenarios = project.select([wanted])
     else:
-        known = {one.id: one for one in (*project.suite.scenarios, *jobs.scenarios.values())}
+        known = {one.id: one for one in (*project.suite.scenarios, *brought)}
         scenarios = list(known.values()) or project.select()
     problems = problems_among(project.suite, [wanted] if wanted else [])
     if not scenarios:
@@ -87,7 +88,7 @@ def _ids_in(path: Path) -> Iterator[str]:
     folders = path.parent.parts
     spans = {
         (start - end, len(parts) - end, "/".join(parts[start:end]))
-        for kept in {folders, tuple(folder for folder in folders if folder not in _ARM_FOLDERS)}
+        for kept in {folders, tuple(folder for folder in folders if not arm_named(folder))}
         for parts in [(*kept, name) for name in names]
         for end in range(1, len(parts) + 1)
         for start in range(end)
@@ -99,9 +100,20 @@ def _arm_of(path: Path, metadata: Metadata | None, scenario: Scenario | None) ->
     """By the metadata, else a folder's name. One that holds the scenario too, or is in its id, says nothing."""
     if metadata and metadata.arm:
         return metadata.arm
+    if (place := place_of(path.parent)) and is_outputs(path):
+        return place.arm
     shared = Path(os.path.commonpath([path.parent, (scenario and scenario.source) or Path.cwd()]))
     folders = list(path.parent.relative_to(shared).parts)
     for part in scenario.id.split("/")[:-1] if scenario else ():
         if part in folders:
             folders.remove(part)
-    return BASELINE if _BASELINE_FOLDERS.intersection(folders) else SKILLED
+    named = set(map(arm_named, folders))
+    return next((arm for arm in (BASELINE, "previous") if arm in named), SKILLED)
+
+
+def _arm_given(name: str) -> str:
+    """Any name will do, but a misspelt baseline would be compared with nothing."""
+    usual = (SKILLED, BASELINE, "previous")
+    if not arm_named(name) and (not name.strip() or any(is_typo(name.lower(), arm) for arm in usual)):
+        raise InputError(f'--arm: unknown arm "{name}". {suggest(name, usual)}')
+    return arm_named(name) or name

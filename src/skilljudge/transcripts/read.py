@@ -16,6 +16,7 @@ from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
 from skilljudge.transcripts.formats import atif, chat, claude, codex, codex_log, copilot, cursor, gemini, opencode
 from skilljudge.transcripts.formats.vendors import Row, forced_skills, objs
 from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
+from skilljudge.transcripts.workspace import is_beside_runs, is_outputs, place_of, read_outputs
 
 if TYPE_CHECKING:
     from skilljudge.core.metadata import Metadata
@@ -91,6 +92,11 @@ def read_transcript(path: Path, launch_ending: Ending | None = None) -> Transcri
         _apply_metadata(transcript, metadata)
         transcript.stands_alone = False
         return transcript
+    if is_outputs(path):
+        transcript, metadata = read_outputs(path, _transcript_if_any, answer_transcript)
+        transcript.metadata, transcript.stands_alone = metadata, False
+        transcript.seconds = transcript.seconds or metadata.seconds
+        return transcript
     if path.name and path.with_name(_stem(path) + ".meta.json").is_file():
         from skilljudge.core.metadata import read_metadata  # pydantic is slow to import
 
@@ -109,6 +115,13 @@ def read_transcript(path: Path, launch_ending: Ending | None = None) -> Transcri
         _apply_metadata(transcript, metadata)
     _settle_forced_loads(transcript)
     return transcript
+
+
+def _transcript_if_any(path: Path) -> Transcript | None:
+    try:
+        return read_transcript(path)
+    except NotATranscript:
+        return None
 
 
 def _apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
@@ -290,8 +303,12 @@ def find_transcripts(paths: Iterable[Path]) -> tuple[list[Path], int]:
         if not path.is_dir():
             found[path] = None
             continue
-        for file in _files_below(path):
-            if _suffix(file) not in _SUFFIXES or _OTHER_FILES.fullmatch(file.name.lower()) or has_parent(file):
+        files = list(_files_below(path))
+        outputs = set(filter(is_outputs, files))
+        workspaces = {place.workspace for place in (place_of(run.parent) for run in outputs) if place}
+        for file in files:
+            is_other = _suffix(file) not in _SUFFIXES or _OTHER_FILES.fullmatch(file.name.lower())
+            if is_other or has_parent(file) or (outputs and is_beside_runs(file, outputs, workspaces)):
                 passed_over += 1
             else:
                 found[file] = None
@@ -308,6 +325,10 @@ def _files_below(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
+        if is_outputs(Path(parent)):
+            folders.clear()
+            yield Path(parent)
+            continue
         if trial := _harbor_trial_in(Path(parent)):
             folders.clear()
             yield trial

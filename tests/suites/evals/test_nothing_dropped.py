@@ -32,6 +32,8 @@ SAMPLES = {
 KEYS = """colour criterion criteria rubric text description name title check prompt question expected expected_output
     value values pattern path file source content tool command min max threshold transform target focus type kind id
     env model skill skills expected_skill files setup options metadata flags mode arm expect role""".split()  # noqa: SIM905
+# A case's own key replaces a shared one, and another tool's name for a check is mended to fit.
+REPLACED = {("ours.json", "setup"), ("plugin/case.yaml", "prompt"), ("plugin/case.yaml", "name"), ("evals.json", "id")}
 
 
 def objects_in(value):
@@ -47,7 +49,7 @@ def objects_in(value):
 def test_any_key_added_anywhere_changes_what_is_read_or_is_refused(name, place, key, value):
     content = copy.deepcopy(SAMPLES[name])
     objects = list(objects_in(content))
-    assume(key not in objects[place % len(objects)])
+    assume(key not in objects[place % len(objects)] and (name, key) not in REPLACED)
     before = read(content, name)
     objects[place % len(objects)][key] = value
     try:

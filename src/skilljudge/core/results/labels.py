@@ -104,7 +104,7 @@ def _label(row: dict[str, Any], number: int, folder: Path) -> Label:
     response, transcript = _text(row, "response"), _text(row, "transcript").strip()
     if (response and transcript) or not ("response" in row or transcript):
         raise ValueError('it needs either "response" (the answer\'s text) or "transcript" (the path of a file)')
-    if transcript and not os.path.isfile(folder / transcript):  # noqa: PTH113  (Path.is_file raises on a long text)
+    if transcript and not os.path.exists(folder / transcript):  # noqa: PTH110  (Path.exists raises on a long text)
         raise ValueError(f'"transcript" names {transcript[:200]!r}, and there is no such file beside the labels')
     skills = row.get("skills", [])
     return Label(

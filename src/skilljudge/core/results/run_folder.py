@@ -27,8 +27,14 @@ RECORD_NAME = "record.json"
 
 
 def content_digest(transcript: Path) -> str:
-    """Of a transcript and the metadata beside it."""
+    """Of a transcript and the metadata beside it; or of a folder of outputs and the stream beside it."""
     content = hashlib.sha256()
+    if transcript.is_dir():
+        for path in sorted((*transcript.rglob("*"), *transcript.parent.glob("*.*"))):
+            if path.is_file() and not path.is_symlink():
+                content.update(os.fsencode(path.relative_to(transcript.parent)) + b"\0")
+                with path.open("rb") as file:
+                    content.update(hashlib.file_digest(file, "sha256").digest())
     for path in (transcript, metadata_path(transcript)):
         if path.is_file():
             with path.open("rb") as file:
@@ -96,7 +102,7 @@ class RunFolder:
         if trial.transcript is None:
             return None
         held = self.path / "transcripts" / trial.key
-        return next((path for path in (held, Path(trial.transcript)) if path.is_file()), None)
+        return next((path for path in (held, Path(trial.transcript)) if path.exists()), None)
 
 
 def new_run_path(config: Config, command: str) -> Path:

@@ -16,6 +16,7 @@ Values = dict[str, Any]
 CLAIM_LISTS = (
     *("expected_behavior", "expected_behaviors", "assertions", "expectations", "assert", "checks", "graders"),
     *("rubric", "rubrics", "criteria", "success_criteria", "pass_criteria", "must", "should", "must_do"),
+    *("validation_criteria", "acceptance_criteria"),
 )
 PROHIBITION_LISTS = (
     *("must_not", "should_not", "must_not_do", "forbidden_behavior", "forbidden_behaviors", "anti_patterns"),
@@ -35,9 +36,9 @@ _OPERANDS = (*_VALUE_KEYS, *_PATTERN_KEYS, *_FILE_KEYS, "command", "script", "to
 _STRUCTURED_KEYS = ("skills", "calls", "call", "schema")
 _JUDGED = re.compile(r"(llm|model|agent|judge|rubric|semantic|g_eval|factuality|prompt|behavior).*")
 _TEXT = re.compile(
-    r"(?P<place>output|response|text|content|file)?_?(?:must_)?(?P<negated>(?:does_)?not_)?"
+    r"(?P<place>output|response|text|string|content|file)?_?(?:must_)?(?P<negated>(?:does_)?not_)?"
     r"(?:(?P<folded>i)?(?:contains?|includes?)(?:_(?P<which>any|all))?|(?P<regex>regex(?:_match)?|match(?:es)?(?:_regex)?)"
-    r"|(?P<anchored>equals|exact_match|starts_with))"
+    r"|(?P<anchored>equals|exact_match|starts_with))(?:_in_file)?"
 )
 _CAPS = {
     "cost": "max_cost",

@@ -215,10 +215,11 @@ def read_files(entry: Entry, *names: str) -> list[FileSpec]:
             continue
         file = entry.below(keys, item)
         if file.has(*_TARGET_KEYS, "source", "src", "content"):
-            source = file.text("source", "src", "from")
             content = file.data.get(file.key("content", "contents"))  # may be empty, and is still a file
             file.take(plain_key(file.key("content", "contents")))
-            path = file.text(*_TARGET_KEYS) or file.text("name", "filename") or source
+            path = file.text(*_TARGET_KEYS) or file.text("name", "filename")
+            source = None if path and content is not None else file.text("source", "src", "from")
+            path = path or source
             file.refuse_typos(FileSpec.model_fields)
             specs.append(file.validate(FileSpec, {"path": path, "source": source, "content": content}))
         else:

@@ -113,7 +113,9 @@ def _add_what_lies_beside(draft: Draft, source: Source) -> None:
 
 def _add_grader(draft: Draft, grader: Entry, source: Source) -> None:
     kind, name = grader.text("type"), grader.text("name")
-    arm = {"with-only": True, "both": False}.get(grader.text("arm") or "")
+    arm = {"with-only": True, "both": False}.get(str(grader.peek("arm")))
+    if arm is not None:
+        grader.take("arm")
     common = {"weight": grader.take("weight"), "skilled_only": arm}
     label = name or kind or "a grader"
     if grader.has("body") and (grader.has("criteria", "pattern") or kind not in ("llm", "regex")):

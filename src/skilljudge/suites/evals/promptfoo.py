@@ -125,7 +125,7 @@ def _drafts(test: Entry, prompts: list[str], top: Entry, source: Source) -> Iter
         transform = case.peek("options").get("transform")
         checks = [check for item in case.peek("assert") for check in _checks(item, variables, transform, source)]
         named = {"name": case.take("description")} if isinstance(case.peek("description"), str) else {}
-        case.rewrite({**named, **case.data, "prompt": query, "assert": checks})
+        case.rewrite({**named, **case.data, "assert": checks} | {"query" if case.has("prompt") else "prompt": query})
         yield draft_of(case, top, source)
 
 
