@@ -77,7 +77,7 @@ def _prompts(item: Any, source: Source) -> list[str]:
         raise InputError(f"the prompt {shown(item)} should be text, or name a text file", source.path)
     if not text.startswith(_FILE) and not re.fullmatch(r"\S+\.(txt|md|j2)", text):
         return [text]
-    prompts = []
+    prompts: list[str] = []
     for file in source.parts_matching(text.removeprefix(_FILE).partition(":")[0]):
         if file.suffix not in _TEXT_SUFFIXES:
             raise InputError(f"the prompt {shown(text)} is a chat or a program. Only text can be sent", source.path)
@@ -117,7 +117,7 @@ def _drafts(test: Entry, prompts: list[str], top: Entry, source: Source) -> Iter
     combinations = list(islice(product(*choices), MAX_COMBINATIONS + 1))
     if not 0 < len(combinations) <= MAX_COMBINATIONS:
         raise test.error(f"the lists among its vars should make from 1 to {MAX_COMBINATIONS} tests", "vars")
-    for combination, prompt in product(combinations, prompts or [None]):
+    for combination, prompt in product(combinations, prompts or [""]):
         case = Entry(test.document, test.data, test.at)
         case.take("vars")
         variables = case.below(("vars",), dict(zip(test.data["vars"], combination, strict=True)))
