@@ -2,18 +2,23 @@
 
     python -m benchmarks.reading [FOLDER...]
 
-It times made-up Claude Code streams of 10 and 100 MB, and the transcripts in any folders that are named.
+It times made-up Claude Code streams of 10 and 100 MB, and the transcripts in any folders that are named. Then it
+times the whole of `grade`, with the judge's view, on 500 and 5,000 edits to one file.
 """
 
 import json
 import multiprocessing
+import random
 import resource
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from itertools import chain
 from pathlib import Path
 
+import skilljudge
+from skilljudge.judge.view import build_view
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import NotATranscript, find_transcripts
 from tests.support.streams import CWD, call, claude_stream, load, say, think
@@ -74,6 +79,35 @@ def parsing_alone(file: Path) -> float:
     return file.stat().st_size / MEGABYTE / min(times)
 
 
+def edits(count: int, style: str) -> list:
+    """One edit for each line of a file, in no order. Unless the agent wrote the file, its content stays unknown."""
+    path, lines = f"{CWD}/values.py", [f"value_{n} = {n}" for n in range(count)]
+    steps = [] if style == "edits to a fixture" else [call("Write", {"file_path": path, "content": "\n".join(lines)})]
+    for line in random.Random(0).sample(lines, count):
+        if style == "patches":
+            patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{line}\n+{line}.0\n*** End Patch"
+            steps.append(call("apply_patch", {"input": patch}, "Success"))
+        else:
+            steps.append(call("Edit", {"file_path": path, "old_string": line, "new_string": f"{line}.0"}, "Updated"))
+    return [*steps, say("Done.")]
+
+
+def grading_time(count: int, style: str) -> float:
+    """The best CPU time of three."""
+    times = []
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("scenarios").mkdir()
+        scenario = {"query": "Use floats.", "checks": [{"type": "lacks", "value": "int(", "where": "work"}]}
+        Path("scenarios", "a.json").write_text(json.dumps(scenario))
+        for attempt in range(3):
+            path = claude_stream(f"{attempt}/a.jsonl", *edits(count, style), say(f"Attempt {attempt}."))
+            start = time.process_time()
+            skilljudge.grade(path, judge="none")
+            build_view(scenario["query"], read_facts(path))
+            times.append(time.process_time() - start)
+    return min(times)
+
+
 def in_new_process(function, *arguments):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(function, arguments)
@@ -97,6 +131,9 @@ def main() -> None:
     (small_time, small_memory), (large_time, large_memory) = figures
     print(f"from 10 to 100 MB: time x{large_time / small_time:.1f}, memory x{large_memory / small_memory:.1f}", end=" ")
     print(f"(target at most x{TARGET_GROWTH})")
+    for style in ("edits", "patches", "edits to a fixture"):
+        few, many = (in_new_process(grading_time, count, style) for count in (500, 5000))
+        print(f"from 500 to 5,000 {style}: {few:.3f} s to {many:.3f} s, x{many / few:.1f} (target about x10)")
     for name in sys.argv[1:]:
         report(name, find_transcripts([Path(name)])[0])
 

@@ -34,6 +34,11 @@ CAPTURED_DIFFERENCES = {
     },
 }
 PUBLIC_DIFFERENCES = {
+    ("nemo-gym-export.json", "final_answer"): "the truth takes thinking in tags for the answer",
+    **{
+        (f"{name}.jsonl", "usage"): "the truth leaves out thinking, which Gemini counts only in its total"
+        for name in ("sdk-tool-use", "sdk-pdf", "next-evals-font")
+    },
     ("sandbox-agent-messages.json", "usage"): "the truth leaves out 238 tokens written to the cache",
     **{
         (f"{name}.jsonl", "usage"): "the truth leaves out reasoning tokens; the file's totals count them"

@@ -125,7 +125,7 @@ def test_atif_takes_in_the_subagents_file_beside_it_but_none_from_elsewhere(proj
     save(project / "child.json", [atif()])
     assert read_facts(save(project / "a.json", parent("child.json"))).loaded_names == ["pay"]
     elsewhere = read_facts(save(project / "sub" / "a.json", parent("../child.json")))
-    assert (elsewhere.loaded_names, elsewhere.transcript.blind_spots) == ([], {"subagent_calls"})
+    assert (elsewhere.loaded_names, elsewhere.transcript.blind_spots) == ([], {"subagent_calls", "lost_events"})
 
 
 def test_an_argument_of_any_size_has_a_text():

@@ -11,6 +11,7 @@ from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts, same_skill
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import GradingContext
+from skilljudge.transcripts.extract.arrivals import searched_files
 
 
 def _unseen(context: GradingContext, forced: Sequence[str] = ()) -> Outcome | None:
@@ -101,6 +102,7 @@ def recorded_suite(facts: Facts) -> Sequence[str]:
 
 def contamination(facts: Facts, skill_names: Sequence[str]) -> str | None:
     """How one of the suite's skills reached a trial that should have had none, if one did."""
+    searched = searched_files(facts)
     for name in (*skill_names, *recorded_suite(facts)):
         if any(same_skill(offered, name) for offered in facts.transcript.skills_offered or ()):
             return f"{name} was on offer"
@@ -108,4 +110,6 @@ def contamination(facts: Facts, skill_names: Sequence[str]) -> str | None:
             return f"{name} was loaded"
         if read := next((read for read in facts.reads if f"skills/{name}/" in read.path), None):
             return f"{read.path} was read"
+        if path := next((path for path in searched if f"skills/{name}/" in path.replace("\\", "/")), None):
+            return f"a search showed lines of {path}"
     return None

@@ -92,6 +92,7 @@ class Event:
     path: str | None = None  # file
     skill: str | None = None  # skill
     subagent: str | None = None  # set when a subagent, not the main agent, is at work
+    early_answer: bool = False  # message: it closed the turn, and then a background task woke the agent again
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """A transcript, and what the agent did in it, as checks want that."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -9,6 +10,10 @@ from skilljudge.core.events import BlindSpot, Ending, Event, Evidence, Usage
 
 if TYPE_CHECKING:
     from skilljudge.core.metadata import Metadata  # pydantic is slow to import
+
+Route = Literal["skill tool", "forced", "read tool", "shell read", "search", "tool call"]
+
+_PROMISE = re.compile(r"\b(?:wait|background|launched|started|running)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -35,6 +40,27 @@ class Transcript:
     turn_starts: list[int] = field(default_factory=list)  # where a user's later turns, not in the file, would stand
     stands_alone: bool = True  # no file but its own and its metadata could add to it
 
+    @property
+    def answers(self) -> list[Event]:
+        """Each message with which the main agent closed the user's last turn. Background tasks make it several."""
+        last = next((e for e in reversed(self.events) if e.kind == "message" and not e.subagent), None)
+        return [*(e for e in self.events if e.early_answer and e is not last), last] if last else []
+
+    @property
+    def answer(self) -> Event | None:
+        """The likeliest of the answers: a later one may be the real one, or only nod at a task that has ended.
+
+        This is a guess, and for showing. A rule looks at all of them.
+        """
+        if not (answers := self.answers):
+            return None
+        main = answers[0]
+        for later in answers[1:]:
+            did_more = any(e.kind == "tool_call" and not e.subagent for e in self.events[main.number : later.number])
+            if did_more or len(later.text) > 2 * len(main.text) or _PROMISE.search(main.text[-200:]):
+                main = later
+        return main
+
 
 def same_skill(seen: str, wanted: str) -> bool:
     """Whether a skill as the agent named it is the wanted one: `plugin:skill` satisfies `skill`."""
@@ -47,7 +73,7 @@ class SkillUse:
 
     name: str
     outcome: Literal["loaded", "failed", "denied"]
-    how: Literal["skill tool", "forced", "read tool", "shell read", "tool call"]
+    how: Route
     evidence: Evidence
 
 
@@ -89,6 +115,7 @@ class Facts:
     reads: list[FileRead] = field(default_factory=list)
     files: dict[str, WrittenFile] = field(default_factory=dict)
     commands: list[Command] = field(default_factory=list)
+    skill_text: set[int] = field(default_factory=set)  # the events in which a skill's text was recognised
 
     @cached_property
     def code_blocks(self) -> list[CodeBlock]:
@@ -110,8 +137,7 @@ class Facts:
 
     @property
     def answer(self) -> Event | None:
-        """The main agent's last message."""
-        return next((e for e in reversed(self.events) if e.kind == "message" and not e.subagent), None)
+        return self.transcript.answer
 
     @property
     def produced_nothing(self) -> bool:

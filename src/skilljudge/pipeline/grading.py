@@ -22,6 +22,7 @@ from skilljudge.judge.view import build_view
 from skilljudge.llm.base import cost_of
 from skilljudge.pipeline.eligibility import admitted, breakage, leak, left_end_state, left_out
 from skilljudge.pipeline.executor import Executor, grade_safely
+from skilljudge.transcripts.extract.arrivals import with_known_skills
 from skilljudge.transcripts.extract.extraction import read_facts
 
 _TOO_SHORT = Outcome.skipped("unreadable", "the transcript is too short to show that")
@@ -59,6 +60,7 @@ class Grading:
             facts = facts or read_facts(entry.transcript)
         except InputError as error:
             return self.unmeasured(entry, Outcome.broke("input", str(error)))
+        facts = with_known_skills(facts, scenario.environment.skills or self._selection.skills, scenario.query)
         broken = breakage(facts)
         if broken and not left_end_state(scenario, facts):
             return self.unmeasured(entry, broken, facts=facts)

@@ -43,14 +43,15 @@ def read_setup(file: Path) -> TrialSetup:
 
 
 def read_trial(file: Path, read: Callable[[Path], Transcript]) -> tuple[Transcript, Metadata]:
-    """`read` reads the agent's trajectory. Without one, the reward still stands."""
+    """`read` reads the agent's trajectory, or its CLI's stream. With neither, the reward still stands."""
     result, config = _documents(file)
     if file.name == "result.json" and not result.get("task_name"):
         read_data(file)  # which says what is wrong with it, if it is damaged
         raise InputError('not the result of a Harbor trial: it has no "task_name"', file)
     if (integer(result.get("schema_version")) or 1) > 1:
         raise InputError(f"has Harbor's schema version {result['schema_version']}, and skilljudge reads 1", file)
-    transcript = _trajectory(file.parent, read)
+    stream = _own_stream(file.parent / "agent", read)
+    transcript = _trajectory(file.parent, read, stream)
     spent = obj(result.get("agent_result"))
     given, cached, produced = (integer(spent.get(f"n_{kind}_tokens")) for kind in ("input", "cache", "output"))
     if (usage := Usage(given, cached, produced, number(spent.get("cost_usd")))) != Usage():
@@ -59,8 +60,11 @@ def read_trial(file: Path, read: Callable[[Path], Transcript]) -> tuple[Transcri
     model = string(obj(info.get("model_info")).get("name")) or string(asked.get("model_name")).split("/", 1)[-1]
     transcript.model = transcript.model or model or None
     ending, reason, verification = _outcome(result, file.parent)
-    if ending == "completed" and transcript.ending in ("error", "limit"):
-        ending, reason = transcript.ending, transcript.ending_reason
+    if verification.reward is not None and (death := _death(transcript, stream, timed_out=ending == "interrupted")):
+        ending, reason = "error", death
+        verification = Verification(error=f"the agent died: {death}", fault="agent", output=verification.output)
+    elif ending == "completed" and stream and stream.ending == "limit":
+        ending, reason = stream.ending, stream.ending_reason
     return transcript, Metadata(
         scenario=read_setup(file).task,
         agent=":".join(filter(None, (string(info.get("name") or asked.get("name")) or "unknown", model))),
@@ -84,10 +88,36 @@ def _object_in(file: Path) -> Row:
     return {}
 
 
-def _trajectory(folder: Path, read: Callable[[Path], Transcript]) -> Transcript:
+def _own_stream(folder: Path, read: Callable[[Path], Transcript]) -> Transcript | None:
+    """What the agent's CLI printed, which Harbor keeps under the CLI's name or the command's number."""
+    for pattern in ("*.txt", "*.jsonl", "command-*/stdout.txt"):
+        for file in sorted(folder.glob(pattern), reverse=True):
+            with suppress(InputError):
+                stream = read(file)
+                if stream.format not in ("answer", "empty"):
+                    return stream
+    return None
+
+
+def _death(transcript: Transcript, stream: Transcript | None, timed_out: bool) -> str | None:
+    """Harbor misses a CLI that fails behind a pipe, and has the verifier grade the work that was never done."""
+    for account in (stream, transcript):
+        if account is None or account.format == "harbor":
+            continue
+        if account.ending == "error" or (account.ending == "interrupted" and not timed_out):
+            return account.ending_reason or "its transcript ends in an error"
+    if transcript.format != "harbor" and not any(e.kind in ("message", "tool_call") for e in transcript.events):
+        return "it said and did nothing"
+    return None
+
+
+def _trajectory(folder: Path, read: Callable[[Path], Transcript], stream: Transcript | None) -> Transcript:
     unseen = Transcript("harbor", [], "unknown", blind_spots={"tool_events"})
+    file = folder / "agent" / "trajectory.json"
+    if not os.path.lexists(file):
+        return stream or unseen
     try:
-        return read(file) if os.path.lexists(file := folder / "agent" / "trajectory.json") else unseen
+        return read(file)
     except InputError as error:
         unseen.ending, unseen.ending_reason = "error", f"its trajectory cannot be read: {error}"
         return unseen

@@ -42,24 +42,43 @@ def _added(body: str) -> str:
 
 
 def apply_diff(content: str, diff: str) -> str | None:
-    """The content after the hunks, or None if one does not fit."""
-    lines, at, shift = content.removesuffix("\n").split("\n") if content else [], 0, 0
+    """The content after the hunks, or None if one does not fit. A long file is searched, never split into lines."""
+    text = "\n" + content.removesuffix("\n") + "\n" if content else "\n"
+    at, shift = 0, 0  # `at` is always the offset of the newline before a line
     parts = [None, None, None, *_HUNK_HEAD.split(diff)]
     for number, count, anchor, hunk in zip(parts[::4], parts[1::4], parts[2::4], parts[3::4], strict=True):
         if anchor:
-            at = next((n + 1 for n in range(at, len(lines)) if lines[n].strip() == anchor.strip()), at)
+            at = _past_line(text, anchor.strip(), at)
         if not hunk or not hunk.strip():
             continue
         rows = [row or " " for row in hunk.removesuffix("\n").split("\n")]
-        old = [row[1:] for row in rows if row[0] in " -"]
-        new = [row[1:] for row in rows if row[0] in " +"]
+        old = "".join(f"\n{row[1:]}" for row in rows if row[0] in " -")
+        new = "".join(f"\n{row[1:]}" for row in rows if row[0] in " +")
         if number:
-            at = max(0, int(number) - (count != "0") + shift)
+            at = _near_line(text, old, max(0, int(number) - (count != "0") + shift))
         elif not old or "*** End of File" in rows:
-            at = max(0, len(lines) - len(old))
-        places = (n for n in range(at, len(lines) - len(old) + 1) if lines[n : n + len(old)] == old)
-        if (found := next(places, None)) is None:
+            at = max(0, len(text) - 1 - len(old))
+        if (found := text.find(old + "\n", at)) < 0:
             return None
-        lines[found : found + len(old)] = new
-        at, shift = found + len(new), shift + len(new) - len(old)
-    return "".join(line + "\n" for line in lines)
+        text = "".join((text[:found], new, text[found + len(old) :]))
+        at, shift = found + len(new), shift + new.count("\n") - old.count("\n")
+    return text[1:]
+
+
+def _past_line(text: str, line: str, start: int) -> int:
+    """The end of the first line from `start` on that reads so, whatever its indentation; else `start`."""
+    end = start
+    while line and (found := text.find(line, end)) >= 0:
+        end = text.find("\n", found)
+        if text[text.rfind("\n", 0, found) : end].strip() == line:
+            return end
+    return start
+
+
+def _near_line(text: str, old: str, index: int) -> int:
+    """Where to look for the lines that a hunk puts at this index. Lines are counted only if these occur twice."""
+    first = text.find(old + "\n")
+    if old and first >= 0 and text.find(old + "\n", first + 1) < 0:
+        return first
+    lines = text.split("\n", index + 1)
+    return len(text) - len(lines[-1]) - 1 if len(lines) > index + 1 else len(text)

@@ -14,6 +14,7 @@ from skilljudge.core.events import Ending, Event, ToolCall
 from skilljudge.core.facts import Transcript
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
 from skilljudge.transcripts.formats import atif, chat, claude, codex, codex_log, copilot, cursor, gemini, opencode
+from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.vendors import Row, forced_skills, objs
 from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
 from skilljudge.transcripts.workspace import is_beside_runs, is_outputs, place_of, read_outputs
@@ -33,6 +34,9 @@ _OTHER_FILES = re.compile(
     r"|results\.jsonl|(.*\.)?stderr(\.\w+)?"
 )
 _OTHER_FOLDERS = re.compile(r"\..*|node_modules|__pycache__|__MACOSX|tool-results")
+_DEBRIS = re.compile(r'\A\{[^\s}]|"(?:type|role|id|text|content|command)": ?["\[]')
+# Logs quote JSON too.
+_LOGGED = re.compile(r'\A[^{"]*\b(?:error|warn\w*|info|debug)\b|\A"\w+": |"error": ?\{', re.IGNORECASE)
 _EVENT_LIKE = re.compile(r'"(?:type|role|schema_version|sessionI[dD]|session_id|messages|steps)"\s*:')
 
 
@@ -126,7 +130,8 @@ def _transcript_if_any(path: Path) -> Transcript | None:
 
 def _apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
     transcript.metadata = metadata
-    if metadata.ending:
+    # A launcher knows of a time-out or a crash, but takes the CLI's word for a success.
+    if metadata.ending and not (metadata.ending == "completed" and transcript.ending in ("error", "limit")):
         same = metadata.ending == transcript.ending
         transcript.ending_reason = metadata.ending_reason or (transcript.ending_reason if same else None)
         transcript.ending = metadata.ending
@@ -201,9 +206,10 @@ def _names_a_trial(folder: Path) -> bool:
 
 def answer_transcript(text: str) -> Transcript:
     """A plain answer, which shows nothing of the tools behind it."""
-    said = text.strip("\n")
-    events = [Event(0, "message", said)] if said.strip() else []
-    return Transcript("answer", events, "unknown", final_answer=said if events else None, blind_spots={"tool_events"})
+    out = Builder("answer", ending="unknown")
+    out.text("message", text.strip("\n"))
+    out.transcript.blind_spots.add("tool_events")
+    return out.finish()
 
 
 def _stem(path: Path) -> str:
@@ -233,9 +239,18 @@ def _read(path: Path, launch_ending: Ending | None) -> Transcript:
         raise parsed.damage
     transcript = format.read(_with_subagents(format, path, rows))
     transcript.stands_alone = format.other_files is None
+    if _has_debris(parsed, data):
+        transcript.blind_spots.add("lost_events")
     if parsed.cut_off:
         transcript.ending, transcript.ending_reason = "interrupted", f"cut off at line {parsed.cut_off.line}"
     return transcript
+
+
+def _has_debris(parsed: Rows, data: bytes) -> bool:
+    """Whether what stands between the events is the remains of one, or the zeros that a crash leaves in its place."""
+    if b"\0" in data and b"\0" * 16 in data.rstrip(b"\0\r\n"):
+        return True
+    return any(_DEBRIS.search(line) and not _LOGGED.search(line) for line in parsed.noise)
 
 
 def _rows(parsed: Rows) -> list[Row]:

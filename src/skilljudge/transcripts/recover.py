@@ -22,7 +22,7 @@ def recover(stream: Transcript, log: Transcript | None) -> tuple[list[Event], li
     """
     if log is None:
         return [], []
-    closed: list[BlindSpot] = sorted(stream.blind_spots - log.blind_spots - {"tool_events"})
+    closed: list[BlindSpot] = sorted(stream.blind_spots - log.blind_spots - {"tool_events", "lost_events"})
     return _hidden_events(stream, log), closed
 
 

@@ -1,7 +1,9 @@
+import json
 import subprocess
 
 import pytest
 
+from tests.support.agents import put
 from tests.support.streams import CWD, call, load, say
 
 SKILL = ".claude/skills/pay/SKILL.md"
@@ -11,6 +13,15 @@ MISSING = f"cat: {SKILL}: No such file or directory"
 
 def bash(command, output=TEXT, error=False):
     return call("Bash", {"command": command}, output, error)
+
+
+def really(command, folder):
+    """The call, with what bash prints for it in a folder that holds the skill."""
+    put(folder / "real" / SKILL, TEXT)
+    ran = subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], cwd=folder / "real", capture_output=True, text=True)
+    return bash(
+        command, f"Exit code {ran.returncode}\n{ran.stdout}" if ran.returncode else ran.stdout, ran.returncode > 0
+    )
 
 
 def uses(facts):
@@ -45,7 +56,6 @@ def test_printing_a_skill_is_a_load(facts_of, command):
     "command",
     [
         f"ls {SKILL}",
-        f"grep -n '' {SKILL}",
         f"cat {SKILL} | grep name",
         f"cat {SKILL} | wc -l",
         f"sed -n '/name/p' {SKILL}",
@@ -58,8 +68,66 @@ def test_printing_a_skill_is_a_load(facts_of, command):
         f"cat {SKILL}.bak",
     ],
 )
-def test_a_mention_is_no_load(facts_of, command):
-    assert facts_of(say(f"See {SKILL}"), bash(command)).loaded_names == []
+def test_a_mention_is_no_load(facts_of, tmp_path, command):
+    assert facts_of(say(f"See {SKILL}"), really(command, tmp_path)).loaded_names == []
+
+
+@pytest.mark.parametrize(
+    ("command", "how"),
+    [
+        (f"grep -n '' {SKILL}", "search"),
+        (f"grep simulate {SKILL}", "search"),
+        ("grep -r simulate .claude", "search"),
+        ("grep -rn -A2 description .claude", "search"),
+        (f"dd if={SKILL} status=none", "shell read"),
+        (f"perl -pe 1 {SKILL}", "shell read"),
+        (f'X=$(cat {SKILL}); echo "$X"', "shell read"),
+        ("tar c .claude | tar xO", "shell read"),
+    ],
+)
+def test_text_that_any_command_printed_is_a_load(facts_of, tmp_path, command, how):
+    assert uses(facts_of(really(command, tmp_path))) == [("pay", "loaded", how)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grep -rl simulate .claude",
+        "grep -rc simulate .claude",
+        "grep -rn description .claude",
+        f"grep -c simulate {SKILL}",
+        f"grep nothing {SKILL}",
+        f"perl -ne 'print if $. < 5' {SKILL}",
+    ],
+)
+def test_a_skills_name_or_description_alone_is_no_load(facts_of, tmp_path, command):
+    assert uses(facts_of(really(command, tmp_path))) == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "how"),
+    [
+        ("mcp__library__fetch", TEXT, "tool call"),
+        ("mcp__library__fetch", json.dumps({"ok": True, "document": TEXT}), "tool call"),
+        ("Grep", f"{SKILL}:5:Always simulate first.", "search"),
+        ("grep_search", f"Found 1 match\n---\nFile: {SKILL}\nL5: Always simulate first.\n---", "search"),
+        ("grep", f"Found 1 matches\n{SKILL}:\n  Line 5: Always simulate first.", "search"),
+    ],
+)
+def test_text_that_any_tool_gave_is_a_load(facts_of, tool, output, how):
+    assert uses(facts_of(call(tool, {"q": "payments"}, output))) == [("pay", "loaded", how)]
+
+
+@pytest.mark.parametrize("shell", ["powershell.exe -Command", "'C:\\Tools\\pwsh.exe' -NoProfile -c"])
+def test_powershell_reads_a_skill_and_its_companions(facts_of, shell):
+    read = f"""{shell} "Get-Content -Raw 'D:\\w\\skills\\pay\\%s'" """
+    facts = facts_of(bash(read % "SKILL.md", TEXT.replace("\n", "\r\n")), bash(read % "fees.md", "Fees are low."))
+    assert uses(facts) == [("pay", "loaded", "shell read")]
+    assert facts.reads[-1].path == "D:/w/skills/pay/fees.md"
+
+
+def test_another_kind_of_file_with_frontmatter_is_no_skill(facts_of):
+    assert uses(facts_of(bash("cat .claude/agents/*"), call("fetch", {"path": "agents/pay.md"}, TEXT))) == []
 
 
 def test_a_read_that_failed_is_no_load_even_if_the_script_succeeded(facts_of):

@@ -94,7 +94,7 @@ def _passages(rule: TextRule, context: GradingContext) -> tuple[list[Event], lis
     facts = context.facts
     if rule.where == "answer" and not rule.file:
         hidden = lost_events(facts)
-        return ([facts.answer] if facts.answer and not hidden else []), [], hidden
+        return ([] if hidden else facts.transcript.answers), [], hidden
     files, hidden = final_files(context, rule.file, untouched=True)
     hidden = unseen_contents(files) or hidden
     events = [file.event for file in files if file.event and file.content is not None]
@@ -148,6 +148,8 @@ def _grade_answer(validator: Any, facts: Facts) -> Outcome:
         return hidden
     if not (answer := facts.answer):
         return Outcome.failed("the agent gave no answer")
+    with_json = [one for one in facts.transcript.answers if "{" in one.text or "[" in one.text]
+    answer = with_json[-1] if with_json else answer  # an afterword holds none
     blocks = [block for block in facts.code_blocks if block.event == answer.number]
     blocks = [block for block in blocks if block.language == "json"] or [b for b in blocks if not b.language]
     text = blocks[-1].code if blocks else answer.text

@@ -8,6 +8,7 @@ from typing import Literal
 
 from skilljudge.core.events import Event, Evidence, ToolCall, ToolResult
 from skilljudge.core.facts import Command, Facts, FileRead, SkillUse, Transcript, WrittenFile
+from skilljudge.transcripts.extract.arrivals import may_show_skill, skills_shown
 from skilljudge.transcripts.extract.reads import READERS, folder_name, frontmatter_names, is_skill_file, printed_files
 from skilljudge.transcripts.extract.replay import TELLING_WORDS, Files, State
 from skilljudge.transcripts.extract.script import Script
@@ -51,7 +52,7 @@ def extract(transcript: Transcript) -> Facts:
 
 def _may_touch_files(script: str) -> bool:
     """Parsing is the slow part, and most commands neither print a file nor change one in a way that we follow."""
-    if "SKILL.md" in script or ("write" in script and "(" in script):
+    if "SKILL.md" in script or (("write" in script or "unlink" in script or "remove" in script) and "(" in script):
         return True
     text = _HARMLESS.sub(b"", script.encode(errors="replace"))
     return b">" in text or not _TELLING_WORDS.isdisjoint(text.translate(_SEPARATORS).split())
@@ -77,6 +78,19 @@ class _Pass:
         self._announced = {id(event.call) for event in facts.events if event.kind == "skill"}
 
     def call(self, event: Event, call: ToolCall) -> None:
+        """Go by what the call is. If that accounts for no file, go by what came back."""
+        result, known = call.result, len(self.facts.reads) + len(self.facts.skill_uses)
+        self.follow(event, call)
+        if result is None or call.kind in ("skill", "write", "edit", "read"):
+            return
+        output = self.facts.events[result.event].text
+        if known == len(self.facts.reads) + len(self.facts.skill_uses) and may_show_skill(event.text, output):
+            for name, route in skills_shown(event, call, output).items():
+                if name not in self.files.own_skills():
+                    self.facts.skill_uses.append(SkillUse(name, "loaded", route, Evidence.of(event)))
+                    self.facts.skill_text.add(result.event)
+
+    def follow(self, event: Event, call: ToolCall) -> None:
         result = call.result
         if call.kind == "shell" and call.command is not None:
             self.facts.commands.append(Command(call.command, result.exit_code if result else None, event.number))
@@ -119,7 +133,7 @@ class _Pass:
             if not script.broke(command) and not result.denied and (likely or command.guard):
                 given = fed.get(id(command)) if command.stdin is None else command.stdin
                 fed[id(command.pipes_to)] = self.files.apply_command(command, given, cwd, likely)
-            self.files.forget_rewritten(command.inline_code)
+            self.files.follow_inline(command.inline_code, likely)
         if script.commands:
             last = script.commands[-1]
             moved = last.program == "cd" and last.operands
@@ -151,7 +165,7 @@ class _Pass:
             self.read(path, names, _outcome(script.result, shown), "shell read", evidence)
 
     def close_files(self) -> None:
-        transcript, states = self.facts.transcript, self.files.states
+        transcript, states = self.facts.transcript, self.files.changed()
         root = join_path(None, self.cwd).rstrip("/") + "/" if self.cwd else ""
         if transcript.metadata and transcript.metadata.files is not None:
             found = {join_path(self.cwd, path): content for path, content in sorted(transcript.metadata.files.items())}

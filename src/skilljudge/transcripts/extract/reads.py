@@ -23,6 +23,10 @@ _NEXT_LINES = rf"(?:[^\n]*\n){{0,12}}?{_LINE_PREFIX}"
 _FRONTMATTER_NAME = re.compile(
     rf"""---\r?\n(?={_NEXT_LINES}description:){_NEXT_LINES}name:[ \t]*["']?([\w.:-]+)["']?[ \t\r]*$""", re.MULTILINE
 )
+_BODY = re.compile(
+    rf"(?>(?:[^\n]*\n){{1,60}}?{_LINE_PREFIX}---[ \r]*\n)"
+    rf"(?:{_LINE_PREFIX}[ \r]*\n)*+(?!---|==>|[^\n]*SKILL\.md)[^\n]*\w"
+)
 
 
 def is_skill_file(path: str) -> bool:
@@ -32,6 +36,11 @@ def is_skill_file(path: str) -> bool:
 def frontmatter_names(output: str) -> list[str]:
     """The names of the skills whose frontmatter is in a tool's output."""
     return _FRONTMATTER_NAME.findall(output) if "description:" in output else []
+
+
+def names_with_a_body(output: str) -> list[str]:
+    """As `frontmatter_names`, without the skills that are only listed."""
+    return [found[1] for found in _FRONTMATTER_NAME.finditer(output) if _BODY.match(output, found.end())]
 
 
 def folder_name(path: str) -> str | None:

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from skilljudge.core.events import Change, Edit, ToolCall
 from skilljudge.transcripts.extract.reads import frontmatter_names, is_skill_file
@@ -13,11 +14,16 @@ from skilljudge.transcripts.patches import apply_diff, parse_patch
 _MAX_FILE_CHARACTERS = 32 * 1024 * 1024
 _FORMATTERS = {"black", "rustfmt", "isort", "dos2unix", "truncate"}
 _REWRITES = {"--write", "--fix", "--in-place", "format", "fmt"}
-_PROGRAMS = {"tee", "rm", "unlink", "mv", "cp", "touch", "apply_patch", "applypatch", "patch", "git"}
+_REMOVERS = {"rm", "unlink", "Remove-Item", "del", "trash"}
+_PROGRAMS = _REMOVERS | {"tee", "mv", "cp", "touch", "apply_patch", "applypatch", "patch", "git", "find"}
+_GIT_WORDS = {"apply", "add", "commit", "checkout", "restore", "reset", "stash", "clean", "revert"}
 # A script with none of these words and no `>` changes no file in a way that we follow.
-TELLING_WORDS = _PROGRAMS - {"git"} | _FORMATTERS | _REWRITES | {"apply", "sed", "perl", "gofmt"}
+TELLING_WORDS = _PROGRAMS - {"git", "find"} | _FORMATTERS | _REWRITES | _GIT_WORDS | {"-delete", "sed", "perl", "gofmt"}
 _NOT_LITERAL = re.compile(r"[$`*?{]")
 _QUOTED_PATH = re.compile(r"""(writeFile\w*\()?["']([\w./-]{1,300})["'](, *(?:mode=)?["'][wa]|\)\.write_)?""")
+_DELETED_PATH = re.compile(
+    r"""(?:os\.remove|unlink(?:Sync)?|rmSync|rmtree)\(\s*["']([\w./-]{1,300})["']|["']([\w./-]{1,300})["']\)\.unlink\("""
+)
 _PRINTF_ESCAPES = {"\\n": "\n", "\\t": "\t", "\\\\": "\\", "%%": "%"}
 
 
@@ -35,6 +41,14 @@ class Files:
     def __init__(self) -> None:
         self.states: dict[str, State] = {}
         self._by_name: dict[str, set[str]] = {}
+        self._originals: dict[str, str] = {}  # as they were before the agent, where the harness reported that
+        self._staged: set[str] = set()  # git may hold the agent's own version of these
+        self._stashes: list[dict[str, State]] = []
+
+    def changed(self) -> dict[str, State]:
+        """The files, without those that the agent put back as they were."""
+        restored = {path for path, original in self._originals.items() if self.get(path).content == original}
+        return {path: state for path, state in self.states.items() if path not in restored}
 
     def key(self, path: str) -> str:
         """Where the format does not state the working folder, one file goes by a relative and an absolute path."""
@@ -73,8 +87,10 @@ class Files:
         texts = (state.content or "" for path, state in self.states.items() if is_skill_file(path))
         return [name for text in texts for name in frontmatter_names(text[:4000])]
 
-    def forget_rewritten(self, code: str) -> None:
-        """An inline program may write a file that it names, anew or with some of its text replaced."""
+    def follow_inline(self, code: str, ran: bool) -> None:
+        """An inline program may delete a file that it names, or write it, anew or with some of its text replaced."""
+        for argument, receiver in _DELETED_PATH.findall(code) if ran else ():
+            self._remove([join_path(None, argument or receiver)])
         if "write" not in code:
             return
         edits = ".replace(" in code or ".sub(" in code
@@ -88,6 +104,8 @@ class Files:
             self.apply_changes(call.changes, cwd)
         elif call.path:
             path = join_path(cwd, call.path)
+            if call.original is not None and not self.has(path):
+                self._originals[path] = call.original
             if call.kind == "write" or call.content is not None:
                 self.put(path, call.content, authored=call.kind == "write" and call.content is not None)
             elif call.edits and not call.edits[0].old and not self.get(path).content and not call.original:
@@ -123,21 +141,90 @@ class Files:
         for path, append in outputs:
             if _is_plain_file(path) and (sure or self.has(path)):
                 self._write(path, printed, append, copied=program == "cat" and bool(paths))
-        if _rewrites(command) or (not sure and program in _PROGRAMS - {"git", "touch", "tee"}):
+        if not (program == "git" and self._follow_git(command, cwd, sure)):
+            self._follow_program(command, paths, fed, cwd, sure)
+        return None if command.outputs else printed
+
+    def _follow_program(
+        self, command: SimpleCommand, paths: list[str], fed: str | None, cwd: str | None, sure: bool
+    ) -> None:
+        program = command.program
+        if program == "find":
+            self._follow_find(command, cwd, sure)
+        elif _rewrites(command) or (not sure and program in _PROGRAMS - {"git", "touch", "tee"}):
             self._forget_contents(command, paths[-1:] if program == "cp" else paths, sure)
         elif not sure:
-            return None
-        elif program in ("rm", "unlink") or command.argv[:2] == ["git", "rm"]:
-            for known in [known for path in paths for known in self.below(path)]:
-                self.states.pop(known, None)
+            return
+        elif program in _REMOVERS or (command.argv[:2] == ["git", "rm"] and "--cached" not in command.argv):
+            self._remove(paths)
         elif program in ("cp", "mv") and len(paths) > 1:
             self._copy(command, paths)
+        elif command.argv[:2] == ["git", "mv"] and len(paths) > 2:
+            self._copy(replace(command, argv=command.argv[1:]), paths[1:])
+        elif program in ("patch", "git") and not {"-R", "--reverse"}.isdisjoint(command.argv):
+            self._undo([join_path(cwd, change.path) for change in parse_patch(fed or "")], sure=False)
         elif program in ("apply_patch", "applypatch", "patch") or command.argv[:2] == ["git", "apply"]:
             self.apply_changes(parse_patch(fed or "".join(command.operands[:1])), cwd)
         elif program == "touch":
             for path in filter(_is_plain_file, paths):
                 self.put(path, self.get(path).content)
-        return None if command.outputs else printed
+
+    def _remove(self, paths: list[str]) -> None:
+        for known in [known for path in paths for known in self.below(path)]:
+            self.states.pop(known, None)
+
+    def _undo(self, paths: list[str], sure: bool) -> None:
+        """The agent's work on these files is gone. Unless that is sure, they stay, with no content."""
+        for path in paths:
+            if sure and path not in self._staged:
+                self.states.pop(path, None)
+            elif path in self.states:
+                self.put(path, None)
+
+    def _follow_git(self, command: SimpleCommand, cwd: str | None, sure: bool) -> bool:
+        """Follow what git keeps and takes back. A file that the agent wrote whole may be one that git does not know."""
+        action, *operands = command.operands or [""]
+        flags = {word for word in command.argv if word.startswith("-")}
+        paths = [join_path(cwd, operand) for operand in operands]
+        everything = list(self.states)
+        named = everything if "." in paths else [known for path in paths for known in self.below(path)]
+        if action in ("add", "commit"):
+            self._staged.update(named if action == "add" and named else everything)
+        elif action == "stash" and operands[:1] in (["pop"], ["apply"]):
+            self.states |= self._stashes.pop() if self._stashes else {}
+        elif action == "stash" and operands[:1] in ([], ["push"], ["save"]):
+            self._stashes.append(dict(self.states))
+            takes_all = not flags.isdisjoint({"-u", "--include-untracked", "-a", "--all"})
+            self._undo([path for path in named or everything if takes_all or not self.states[path].authored], sure)
+        elif action == "clean" and not any(re.match(r"-\w*[nX]|--dry-run", flag) for flag in flags):
+            new = [path for path in named or everything if self.states[path].authored and path not in self._staged]
+            self._undo(new, sure)
+        elif action == "revert":
+            self._undo(everything, sure=False)
+        elif action == "reset" and "--hard" in flags:
+            for path in everything:
+                self._undo([path], sure and not self.states[path].authored)
+        elif action in ("checkout", "restore") and flags.isdisjoint({"-b", "-B", "--staged", "-S"}):
+            for path in dict.fromkeys(named):
+                is_tracked = path in map(self.key, paths) or not self.states[path].authored
+                self._undo([path], sure and is_tracked)
+        else:
+            return False
+        return True
+
+    def _follow_find(self, command: SimpleCommand, cwd: str | None, sure: bool) -> None:
+        """Only a search by one name is worked out."""
+        argv = command.argv
+        following = command.pipes_to.argv if command.pipes_to else []
+        if "-delete" not in argv and "rm" not in argv + following:
+            return
+        folder = join_path(cwd, next(iter(command.operands), "."))
+        files = list(self.states) if folder == "." else self.below(folder)
+        names = [value for flag, value in pairwise(argv) if flag == "-name"]
+        plain = {word for word in argv if word.startswith("-")} <= {"-name", "-type", "-delete", "-exec", "-f", "-rf"}
+        for path in files:
+            if not names or any(fnmatchcase(part, name) for part in path.split("/") for name in names):
+                self._undo([path], sure and plain and len(names) == 1)
 
     def _printed(self, command: SimpleCommand, fed: str | None, paths: list[str]) -> str | None:
         program, arguments = command.program, command.argv[1:]
@@ -204,11 +291,12 @@ def _rewrites(command: SimpleCommand) -> bool:
 
 def _edited(content: str | None, edits: tuple[Edit, ...]) -> str | None:
     for edit in edits:
-        if content is None or not edit.old or edit.old not in content:
+        if content is None or not edit.old:
             return None
-        if edit.replace_all and content.count(edit.old) * len(edit.new) > _MAX_FILE_CHARACTERS:
+        before, found, after = content.partition(edit.old)
+        if not found or (edit.replace_all and content.count(edit.old) * len(edit.new) > _MAX_FILE_CHARACTERS):
             return None
-        content = content.replace(edit.old, edit.new, -1 if edit.replace_all else 1)
+        content = "".join((before, edit.new, after.replace(edit.old, edit.new) if edit.replace_all else after))
     return content
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Guard = Literal["&&", "||", "branch"]
 
 _SHELLS = {"bash", "sh", "zsh", "dash"}
+_WINDOWS_SHELL = re.compile(r"(?:powershell|pwsh|\bcmd)(?:\.exe)?\Z", re.IGNORECASE)
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby")
 _PREFIXES = {"sudo", "env", "command", "time", "nohup", "exec", "timeout", "nice", "builtin"}
 _PREFIX_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
@@ -71,6 +72,12 @@ def join_path(folder: str | None, path: str) -> str:
     if path.startswith(("/", "~", "$")) or not folder:
         return posixpath.normpath(path)
     return posixpath.normpath(folder.replace("\\", "/").rstrip("/") + "/" + path)
+
+
+def _windows_script(argv: list[str]) -> str:
+    """What PowerShell or cmd was told to run. Plain commands parse as a shell's would, once paths have slashes."""
+    flags = (n for n, word in enumerate(argv) if word.lower() in ("-command", "-c", "/c"))
+    return " ".join(argv[next(flags, len(argv)) + 1 :]).replace("\\", "/")
 
 
 class _Walk:
@@ -177,15 +184,21 @@ class _Walk:
         program = command.program
         flags = (n for n, word in enumerate(argv[:-1]) if word[:1] == "-" != word[1:2] and word[-1] == "c")
         if program in _SHELLS and (flag := next(flags, None)):
-            for inner in _Walk(argv[flag + 1], self.cwd, self.depth + 10).run():
-                inner.start, inner.end, inner.guard = command.start, command.end, guard or inner.guard
-                self.commands.append(inner)
+            self.unwrap(argv[flag + 1], command)
+            return
+        if _WINDOWS_SHELL.search(argv[0] if argv else "") and (script := _windows_script(argv)):
+            self.unwrap(script, command)
             return
         self.commands.append(command)
         for redirect in redirects:
             self.redirect(redirect, [command], guard)
         if program in ("cd", "pushd"):
             self.cwd = join_path(self.cwd, next(iter(command.operands), "$OLDPWD" if "-" in argv else "~"))
+
+    def unwrap(self, script: str, wrapper: SimpleCommand) -> None:
+        for inner in _Walk(script, self.cwd, self.depth + 10).run():
+            inner.start, inner.end, inner.guard = wrapper.start, wrapper.end, wrapper.guard or inner.guard
+            self.commands.append(inner)
 
     def redirected(self, node: "Node", guard: Guard | None) -> None:
         first, body = len(self.commands), node.child_by_field_name("body")

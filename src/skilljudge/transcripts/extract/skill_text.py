@@ -30,6 +30,7 @@ _TELLING_LINE = 40  # characters; shorter lines recur by chance
 def skill_text_events(facts: Facts, skill_names: Iterable[str] = ()) -> set[int]:
     """The numbers of the events that hold or may hold a skill's text. The agent's own words are never among them."""
     search = _Search(facts, skill_names)
+    search.hidden |= facts.skill_text
     for event in facts.events:
         if event.kind == "skill":
             search.hide(event, certain=True)
@@ -39,7 +40,7 @@ def skill_text_events(facts: Facts, skill_names: Iterable[str] = ()) -> set[int]
     return search.hidden
 
 
-def _lines(text: str) -> set[str]:
+def telling_lines(text: str) -> set[str]:
     """The end of each long line, which stays the same under a line number, a file's name or a diff's mark."""
     return {line[-_TELLING_LINE:] for line in map(str.strip, text.split("\n")) if len(line) >= _TELLING_LINE}
 
@@ -48,7 +49,7 @@ def _holds_skill(text: str) -> bool:
     return bool(frontmatter_names(text) or SKILL_WRAPPER.search(text.lower()))
 
 
-def _searches_blindly(script: str) -> bool:
+def searches_blindly(script: str) -> bool:
     return any(hint in script for hint in _BLIND_HINTS) and bool(_BLIND_SEARCH.search(script))
 
 
@@ -96,7 +97,9 @@ class _Search:
     def hide(self, event: Event, certain: bool = False) -> None:
         self.hidden.add(event.number)
         if certain:
-            self.known_lines |= {line for line in _lines(event.text) if len(set(line)) > 10}  # no rules or padding
+            self.known_lines |= {
+                line for line in telling_lines(event.text) if len(set(line)) > 10
+            }  # no rules or padding
 
     def follow(self, event: Event, call: ToolCall) -> None:
         """Hide a call's output if the call may have reached into a skill."""
@@ -139,9 +142,9 @@ class _Search:
         script = call.command or ""
         inside = self.in_skill_folder or self.names_place(call.cwd or "")
         if not inside and not self.names_place(script):
-            return _searches_blindly(script)
+            return searches_blindly(script)
         commands = simple_commands(script)
-        risky = not commands or _searches_blindly(script)
+        risky = not commands or searches_blindly(script)
         for command in commands:
             here = self.names_place(command.cwd) or (inside and not command.cwd.startswith(("/", "~")))
             if command.program in ("cd", "pushd"):
@@ -196,7 +199,7 @@ class _Search:
 
     def repeats(self, text: str) -> bool:
         """A line that the agent has itself written, as a traceback may show it, gives nothing away."""
-        shared = self.known_lines & _lines(text) if self.known_lines else ()
+        shared = self.known_lines & telling_lines(text) if self.known_lines else ()
         return any(line not in self.written for line in shared)
 
     @cached_property
@@ -206,6 +209,6 @@ class _Search:
     def is_copy(self, file: Event) -> bool:
         if self.is_foreign(file.path or "") or not self._names.isdisjoint(frontmatter_names(file.text[:4000])):
             return True
-        lines = _lines(file.text) if self.known_lines else set()
+        lines = telling_lines(file.text) if self.known_lines else set()
         shared = len(lines & self.known_lines)
         return shared > 0 and 2 * shared >= min(len(lines), len(self.known_lines))

@@ -8,8 +8,8 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.events import BlindSpot, Ending, Event, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.chat import bare_result, user_turn
-from skilljudge.transcripts.formats.claude_messages import Conversation
+from skilljudge.transcripts.formats.chat import bare_result, note_stop, user_turn
+from skilljudge.transcripts.formats.claude_messages import SYNTHETIC, Conversation, is_filler
 from skilljudge.transcripts.formats.codex import file_change
 from skilljudge.transcripts.formats.vendors import (
     Row,
@@ -79,7 +79,10 @@ def read_trajectory(rows: list[Row]) -> Transcript:
     parts = [root, *([others.pop(sequel)] if sequel and sequel in others else [])]
     for part in parts:
         _steps(Conversation(out), part, others, None)
-    steps = [step for part in parts for step in objs(part.get("steps"))]
+    if (sequel and len(parts) == 1) or any(map(_has_gaps, parts)):
+        out.lost_events()
+    out.end_of_export()
+    steps = [step for part in parts for step in objs(part.get("steps")) if not step.get("is_copied_context")]
     transcript.usage = _usage(obj(parts[-1].get("final_metrics")), "total_")
     if transcript.usage == Usage():
         transcript.usage = add_usage(_usage(obj(step.get("metrics")), "") for step in steps)
@@ -89,6 +92,12 @@ def read_trajectory(rows: list[Row]) -> Transcript:
         transcript.ending_reason, transcript.cwd = string(ours.get("reason")) or None, string(ours.get("cwd")) or None
         transcript.blind_spots = {spot for spot in get_args(BlindSpot) if spot in strings(ours.get("blind_spots"))}
     return transcript
+
+
+def _has_gaps(trajectory: Row) -> bool:
+    """Steps are numbered one by one."""
+    ids = {id for step in objs(trajectory.get("steps")) if (id := integer(step.get("step_id"))) is not None}
+    return bool(ids) and max(ids) - min(ids) >= len(ids)
 
 
 def _usage(metrics: Row, prefix: str) -> Usage:
@@ -110,8 +119,12 @@ def _steps(talk: Conversation, trajectory: Row, others: dict[str, Row], subagent
             out.add("skill", text, out.calls.get(string(ours.get("call"))), skill)
         elif step.get("source") == "user":
             user_turn(talk, text)
+        elif step.get("model_name") == SYNTHETIC and not is_filler(text):
+            out.trouble(text)
         elif step.get("source") == "agent":
             _agent_step(talk, step, text)
+            if ours.get("early_answer"):
+                out.woken()
         elif step.get("source") in ("system", None):
             out.text("notice", text)
         else:
@@ -129,6 +142,8 @@ def _agent_step(talk: Conversation, step: Row, text: str) -> None:
     out = talk.out
     out.text("thinking", string(step.get("reasoning_content")))
     out.text("message", text)
+    out.end("unknown")
+    note_stop(out, {"stop_reason": obj(step.get("extra")).get("stop_reason")})
     for used in objs(step.get("tool_calls")):
         call = tool_call(used.get("tool_call_id"), used.get("function_name"), used.get("arguments"))
         if call.name == "file_change":
@@ -197,7 +212,8 @@ def _extra(**fields: object) -> Row:
 def _step(event: Event, events: list[Event]) -> Row | None:
     call, step = event.call, {"source": "agent", "message": "", **_extra(subagent=event.subagent)}
     if event.kind == "message":
-        return step | {"message": event.text}
+        ours = _extra(subagent=event.subagent, early_answer=event.early_answer or None)
+        return step | {"message": event.text, **ours}
     if event.kind == "thinking":
         return step | {"reasoning_content": event.text}
     if event.kind == "skill":

@@ -7,7 +7,8 @@ from pathlib import Path
 from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.claude_messages import Conversation, is_api_error, message_usage
+from skilljudge.transcripts.formats.claude_messages import Conversation, is_api_error, is_prompt, message_usage
+from skilljudge.transcripts.formats.rewinds import live_claude_rows
 from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
@@ -27,7 +28,7 @@ _BOOKKEEPING = re.compile(
     "|summary|file-history-.*|queue-operation|api-request.*|call-started|tools-used|last-prompt|atis-latch|progress"
     "|(custom|ai)-title|agent-.*|tag|(permission-)?mode|pr-link"
 )
-_LIMITS = ("error_max_turns", "error_max_budget_usd")
+_LIMITS = ("error_max_turns", "error_max_budget_usd", "max_turns")
 
 
 def is_stream(row: Row) -> bool:
@@ -60,6 +61,7 @@ def read_stream(rows: list[Row]) -> Transcript:
     results = [row for row in rows if row.get("type") == "result"]
     talk.denied = {string(d.get("tool_use_id")) for row in results for d in objs(row.get("permission_denials"))}
     done, refused = 0, False
+    failure: str | None = None  # of this launch
     for row in rows:
         kind = row.get("type")
         out.subagent, out.stamp = string(row.get("parent_tool_use_id")) or None, row.get("timestamp")
@@ -75,22 +77,42 @@ def read_stream(rows: list[Row]) -> Transcript:
             launches[-1].append(row)
             done += 1
             _result(out, row, refused)
+            if out.transcript.ending == "error":
+                failure = out.transcript.ending_reason
+            elif failure:  # a background task that reports back afterwards mends nothing
+                out.end("error", failure)
         elif kind == "system":
             if row.get("subtype") == "init" and launches[-1] and not _carries_on(results[done : done + 1]):
                 launches.append([])
                 out.next_turn()
+                failure = None
+            elif row.get("subtype") == "init":
+                out.woken()
             _system(out, talk, row)
         elif not _BOOKKEEPING.fullmatch(string(kind)):
             out.unknown(row)
-    transcript = out.transcript
+    _sum_up(out.transcript, talk, rows, launches)
+    out.finish(rows).blind_spots.discard("subagent_calls")  # a subagent with no events here made no calls
+    return out.transcript
+
+
+def _sum_up(transcript: Transcript, talk: Conversation, rows: list[Row], launches: list[list[Row]]) -> None:
+    results = [row for launch in launches for row in launch]
+    if (server := _failed_server(rows)) and transcript.ending in ("completed", "limit"):
+        transcript.ending = "error"
+        transcript.ending_reason = f'the MCP server "{server}" failed to start, so the agent lacked its tools'
     transcript.usage = _stream_usage(launches) if results else replace(talk.usage(), output_tokens=None)
     transcript.seconds = seconds(total(row.get("duration_ms") for row in results))
     transcript.blind_spots.add("forced_loads")
     if not any(row.get("type") in ("system", "assistant", "user") for row in rows):
         transcript.format = "claude-json"
+    if transcript.format == "claude-json" or (results and not any(row.get("type") == "assistant" for row in rows)):
         transcript.blind_spots.add("tool_events")
-    out.finish(rows).blind_spots.discard("subagent_calls")  # a subagent with no events here made no calls
-    return transcript
+
+
+def _failed_server(rows: list[Row]) -> str | None:
+    servers = (server for row in rows if "mcp_servers" in row for server in objs(row["mcp_servers"]))
+    return next((string(server.get("name")) for server in servers if server.get("status") == "failed"), None)
 
 
 def _carries_on(next_result: list[Row]) -> bool:
@@ -117,15 +139,19 @@ def _system(out: Builder, talk: Conversation, row: Row) -> None:
 
 
 def _result(out: Builder, row: Row, refused: bool) -> None:
-    """Some versions report a success although the API `refused` their last request."""
+    """A `success` says only that the CLI did not crash: the API may have `refused`, or the model been cut short."""
+    cause, stop_reason = string(row.get("terminal_reason")) or "completed", string(row.get("stop_reason"))
     subtype, text = string(row.get("subtype")), string(row.get("result"))
     reason = "; ".join(strings(row.get("errors"))) or text or subtype
-    if subtype in _LIMITS:
+    if subtype in _LIMITS or cause in _LIMITS:
         out.end("limit", reason)
-    elif refused or row.get("is_error") is True or subtype.startswith("error"):
+    elif refused or row.get("is_error") is True or subtype not in ("success", ""):
         out.end("error", reason)
+    elif cause != "completed":
+        out.end("error", f"Claude Code ended it: {cause}")
     else:
-        out.end("completed")
+        # A run that was asked for structured output ends on a call.
+        out.stopped(stop_reason if stop_reason not in ("", "tool_use") else "end_turn")
         if not any(event.kind == "message" and not event.subagent for event in reversed(out.events)):
             out.text("message", text)
 
@@ -162,6 +188,9 @@ def read_session(rows: list[Row]) -> Transcript:
     out = Builder("claude-session", "claude", "unknown")
     talk, transcript = Conversation(out), out.transcript
     rows = once(rows, "uuid")
+    if _has_gaps(rows):
+        out.lost_events()
+    rows = live_claude_rows(rows, is_prompt)
     has_main = any(is_session(row) and not row.get("isSidechain") for row in rows)
     totals: Row = {}
     for row in rows:
@@ -195,8 +224,17 @@ def _session_ending(out: Builder, row: Row) -> None:
         out.end("error", out.events[-1].text if out.events else None)
     elif message.get("stop_reason") == "tool_use" or (out.events and out.events[-1].kind == "tool_call"):
         out.end("interrupted", "the log stops in the middle of the agent's work")
+    elif stop_reason := string(message.get("stop_reason")):
+        out.stopped(stop_reason)
     else:
-        out.end("completed" if message.get("stop_reason") == "end_turn" else "unknown")
+        out.end("unknown")
+
+
+def _has_gaps(rows: list[Row]) -> bool:
+    """Each row names the one before it. The first may follow one of the session that this one resumed."""
+    linked = [row for row in rows if "parentUuid" in row and not row.get("isSidechain")]
+    known = {string(row.get("uuid")) for row in rows} | {""}
+    return any(string(row["parentUuid"]) not in known for row in linked[1:])
 
 
 def _attachment(out: Builder, attachment: Row) -> None:

@@ -6,6 +6,8 @@ from skilljudge.core.events import ToolCall, Usage
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.vendors import Row, add_usage, integer, obj, objs, string, text_of, tool_call, total
 
+SYNTHETIC = "<synthetic>"  # in the place of a model's name, on a reply that Claude Code made up
+
 _SKILL_TEXT = re.compile(r"(?:<command-[^\n]*\s*)*Base directory for this skill: *([^\n]*)")
 _COMMAND = re.compile(r"<command-name>/?([^<]+)</command-name>(?:\s*<command-message>[^<]*</command-message>)?")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
@@ -13,7 +15,7 @@ _HARNESS = ("<system-reminder>", "<task-notification>", "<local-command-", "<ide
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,9})")
 _REFUSAL = re.compile(
     r"requested permissions? to|Permission to use .{1,300} denied|requires? approval|doesn't want to proceed"
-    r"|was blocked|^Execute skill: |hook (?:error|denied)"
+    r"|was blocked|^Execute skill: |hook (?:error|denied)|is (?:disabled for|not enabled in) this session"
 )
 
 
@@ -28,9 +30,24 @@ def message_usage(usage: Row) -> Usage:
 def is_api_error(row: Row) -> bool:
     """Claude Code reports a failed request as a reply of its own making."""
     message = obj(row.get("message"))
-    if message.get("model") == "<synthetic>" and text_of(message.get("content")).startswith("API Error"):
-        return True
-    return bool(row.get("is_api_error_message") or row.get("isApiErrorMessage"))
+    if message.get("model") == SYNTHETIC:
+        return not is_filler(text_of(message.get("content")))
+    return bool(row.get("is_api_error_message") or row.get("isApiErrorMessage") or row.get("error"))
+
+
+def is_filler(text: str) -> bool:
+    """The one reply of Claude Code's own making that tells of no failure."""
+    return text.startswith("No response requested")
+
+
+def is_prompt(row: Row) -> bool:
+    """Whether a row of a log is a turn that the user typed."""
+    if row.get("type") != "user" or row.get("isMeta") or row.get("isCompactSummary"):
+        return False
+    blocks = blocks_of(obj(row.get("message")).get("content"))
+    if any(block.get("type") == "tool_result" for block in blocks):
+        return False
+    return any(not text_of(block).startswith(_HARNESS) for block in blocks)
 
 
 def blocks_of(content: object) -> list[Row]:
@@ -53,7 +70,7 @@ class Conversation:
 
     def assistant(self, row: Row) -> None:
         out, message = self.out, obj(row.get("message"))
-        if is_api_error(row) or message.get("model") == "<synthetic>":
+        if is_api_error(row) or message.get("model") == SYNTHETIC:
             out.text("notice", text_of(message.get("content")))
             return
         if "usage" in message:
@@ -101,7 +118,7 @@ class Conversation:
                 exit_code = 0
         elif call and call.kind == "edit" and type(details.get("originalFile")) is str:
             call.original = details["originalFile"] or None
-        denied = failed and exit_code is None and (id in self.denied or _rejected(row) or _refusal(output))
+        denied = failed and exit_code is None and (id in self.denied or _rejected(row) or is_refusal(output))
         self.out.result(id, output, not failed, exit_code, denied)
 
     def _words(self, text: str, row: Row) -> None:
@@ -113,6 +130,8 @@ class Conversation:
         elif text.startswith("<command-") and (command := _COMMAND.search(text)):
             self._slash_command(command[1], text, row)
         elif text.startswith(_HARNESS):
+            if text.startswith("<task-notification>"):
+                out.woken()
             out.text("notice", text)
             if text.startswith("[Request interrupted"):
                 out.end("interrupted", "the user interrupted it")
@@ -163,5 +182,5 @@ def _rejected(row: Row) -> bool:
     return any(obj(decision).get("decision") == "reject" for decision in [*decisions, row.get("permissionDecision")])
 
 
-def _refusal(output: str) -> bool:
+def is_refusal(output: str) -> bool:
     return _REFUSAL.search(output, 0, 500) is not None

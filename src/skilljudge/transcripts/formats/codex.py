@@ -20,6 +20,7 @@ from skilljudge.transcripts.formats.vendors import (
 )
 
 _OPENINGS = ("thread.started", "turn.started", "item.started", "item.completed", "turn.completed", "turn.failed")
+_DROPPED = re.compile(r"\b(?:dropped|skipped|lost) \d+ (?:\w+ )?(?:event|message|item)|stream lagged", re.IGNORECASE)
 _QUIET_MESSAGES = re.compile(r".*_delta|agent_reasoning_.*|turn_diff|plan_update|shutdown_complete|web_search_begin")
 
 
@@ -66,13 +67,25 @@ def read_stream(rows: list[Row]) -> Transcript:
         elif kind == "turn.failed":
             out.end("error", error_text(row.get("error")))
         elif kind == "error":
-            text = error_text(row)
-            out.retried(text) if text.startswith("Reconnecting") else out.text("notice", text)
+            _error(out, error_text(row), may_be_fatal=True)
         else:
             out.unknown(row)
     out.transcript.usage = add_usage(usages)
     out.transcript.blind_spots.add("forced_loads")
     return out.finish()
+
+
+def _error(out: Builder, text: str, may_be_fatal: bool = False) -> None:
+    """Errors occur in good runs too. One that is an item is a mere warning."""
+    if _DROPPED.search(text):
+        out.lost_events()
+        out.text("notice", text)
+    elif may_be_fatal:
+        out.trouble(text)
+    else:
+        out.text("notice", text)
+    if text.startswith("Reconnecting"):
+        out.transcript.retries = (out.transcript.retries or 0) + 1
 
 
 def _item(out: Builder, item: Row, id: str, done: bool) -> None:
@@ -83,8 +96,6 @@ def _item(out: Builder, item: Row, id: str, done: bool) -> None:
         output, exit_code = string(item.get("aggregated_output")), integer(item.get("exit_code"))
     elif kind == "file_change":
         call = file_change(id, {string(change.get("path")): change for change in objs(item.get("changes"))})
-        if status != "failed" and any(change.content is None and not change.deleted for change in call.changes):
-            out.transcript.blind_spots.add("file_contents")
     elif kind == "mcp_tool_call":
         call = mcp_call(id, item)
         output = error_text(item.get("error")) or text_of(obj(item.get("result")).get("content"))
@@ -100,7 +111,16 @@ def _item(out: Builder, item: Row, id: str, done: bool) -> None:
     if id not in out.calls:
         out.call(call)
     if done and status != "in_progress":
-        out.result(id, output, status not in ("failed", "declined"), exit_code, status == "declined")
+        item_result(out, out.calls[id], status, output, exit_code)
+
+
+def item_result(out: Builder, call: ToolCall, status: object, output: str, exit_code: int | None) -> None:
+    """Older versions close a command that is still running as completed, with no exit code. It never came back."""
+    ok = status not in ("failed", "declined")
+    if ok and call.kind == "shell" and exit_code is None:
+        out.text("notice", output)
+    else:
+        out.result(call.id, output, ok, exit_code, status == "declined")
 
 
 def _words(out: Builder, kind: object, item: Row) -> None:
@@ -109,7 +129,7 @@ def _words(out: Builder, kind: object, item: Row) -> None:
     elif kind == "reasoning":
         out.text("thinking", string(item.get("text")))
     elif kind == "error":
-        out.text("notice", error_text(item))
+        _error(out, error_text(item))
     elif kind == "todo_list":
         out.text("thinking", "\n".join(string(step.get("text")) for step in objs(item.get("items"))))
     else:
@@ -176,9 +196,8 @@ def read_old_stream(rows: list[Row]) -> Transcript:
             transcript.model = transcript.model or string(row.get("model")) or None
             out.text("user", string(row.get("prompt")))
         elif kind in ("agent_message", "agent_reasoning"):
-            out.text(
-                "message" if "message" in message else "thinking", string(message.get("message", message.get("text")))
-            )
+            out.text("message", string(message.get("message")))
+            out.text("thinking", string(message.get("text")))
             out.end("unknown")
         elif kind == "token_count":
             running = obj(message.get("info")).get("total_token_usage")
@@ -188,12 +207,13 @@ def read_old_stream(rows: list[Row]) -> Transcript:
         elif kind in ("error", "turn_aborted"):
             out.end("error" if kind == "error" else "interrupted", string(message.get("message")))
         elif kind in ("stream_error", "background_event"):
-            out.text("notice", string(message.get("message")))
+            _error(out, string(message.get("message")), may_be_fatal=kind == "stream_error")
         elif _QUIET_MESSAGES.fullmatch(kind) or kind in ("task_started", "task_complete", "session_configured"):
             continue
         elif tool_message(out, message):
             out.end("interrupted")
         else:
             out.unknown(row)
+    out.end_of_log()
     transcript.usage = add_usage(usages)
     return out.finish()

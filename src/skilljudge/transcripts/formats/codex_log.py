@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote
 
 from skilljudge.core.events import ToolCall, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.codex import file_change, mcp_call, tool_message, usage_of
+from skilljudge.transcripts.formats.codex import file_change, item_result, mcp_call, tool_message, usage_of
+from skilljudge.transcripts.formats.rewinds import live_codex_rows
 from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
@@ -74,6 +76,7 @@ def read_log(rows: list[Row]) -> Transcript:
     out = Builder("codex-session", "codex", "unknown")
     transcript = out.transcript
     threads: dict[str | None, _Thread] = {}
+    rows = live_codex_rows(rows)
     for row in rows:
         out.subagent, out.stamp = string(row.get("subagent_log")) or None, row.get("timestamp")
         thread = threads.get(out.subagent) or threads.setdefault(out.subagent, _Thread(out))
@@ -104,6 +107,18 @@ class _Thread:
         self.has_items = False  # older logs report no items at all
         self.script: ToolCall | None = None
         self.reported: list[ToolCall] = []  # what Codex has said that the script did
+        self.commands: dict[str | None, list[ToolCall]] = {}  # the model's own calls, by command
+        self.searches = Counter[str]()  # by the kind of row that told of them
+
+    def call(self, call: ToolCall) -> None:
+        self.commands.setdefault(call.command, []).append(self.out.call(call))
+
+    def repeats_search(self, kind: object) -> bool:
+        """A web search is logged as an event and as a response item, in either order and with no id in common."""
+        if kind not in ("web_search_call", "web_search_end"):
+            return False
+        self.searches[str(kind)] += 1
+        return 2 * self.searches[str(kind)] <= self.searches.total()
 
     def event(self, payload: Row) -> None:
         out, kind = self.out, payload.get("type")
@@ -114,11 +129,13 @@ class _Thread:
             self.usage = usage_of(obj(counts))
         elif kind in ("task_started", "turn_started", "turn_aborted"):
             out.end("interrupted", string(payload.get("reason")))
+        elif kind == "stream_error":
+            out.trouble(error_text(payload))
         elif kind == "error" or (kind in ("task_complete", "turn_complete") and payload.get("error")):
             out.end("error", error_text(payload.get("error") or payload))
         elif kind in ("task_complete", "turn_complete") and out.transcript.ending != "error":
             out.end("completed")
-        elif tool_message(out, payload):
+        elif not self.repeats_search(kind) and tool_message(out, payload):
             self.reported.append(out.calls[string(payload.get("call_id"))])
 
     def item(self, item: Row) -> None:
@@ -134,16 +151,15 @@ class _Thread:
             call, output = mcp_call(id, item), text_of(obj(item.get("result")).get("content"))
         else:
             return
-        running = (c for c in out.calls.values() if not c.result and c.command and c.command == call.command)
+        running = (c for c in self.commands.get(call.command, ()) if not c.result and c.command)
         call = out.calls.get(id) or next(running, None) or out.call(call)
         self.reported.append(call)
-        status = item.get("status")
-        out.result(
-            call.id, output, status not in ("failed", "declined"), integer(item.get("exit_code")), status == "declined"
-        )
+        item_result(out, call, item.get("status"), output, integer(item.get("exit_code")))
 
     def response_item(self, item: Row) -> None:
         out, kind, id = self.out, string(item.get("type")), string(item.get("call_id") or item.get("id"))
+        if self.repeats_search(kind):
+            return
         if kind == "message":
             self.message(item)
         elif kind == "reasoning":
@@ -153,7 +169,7 @@ class _Thread:
             self.script, self.reported = tool_call(id, "exec", item.get("input")), []
         elif kind.endswith("_call"):
             given = item.get("arguments") or item.get("input") or item.get("action")
-            out.call(tool_call(id, item.get("name") or kind.removesuffix("_call"), given))
+            self.call(tool_call(id, item.get("name") or kind.removesuffix("_call"), given))
         elif kind.endswith("_output") and self.script and self.script.id == id:
             self.end_script([text_of(part) for part in objs(item.get("output"))] or [text_of(item.get("output"))])
         elif kind.endswith("_output"):
@@ -212,7 +228,7 @@ class _Thread:
                 continue
             if call.kind == "shell" and self.reported and "${" in (call.command or ""):
                 continue  # a template, whose filled-in commands were reported
-            self.out.call(call)
+            self.call(call)
             if chunk or (outputs and (call.kind == "edit" or outputs[0].startswith("Script failed"))):
                 self.answer(call.id, chunk or "\n".join(outputs[1:] or outputs), unreported=True)
 

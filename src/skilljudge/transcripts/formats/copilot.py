@@ -5,6 +5,7 @@ import re
 from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
+from skilljudge.transcripts.formats.rewinds import live_copilot_rows
 from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
@@ -43,16 +44,21 @@ def read_events(rows: list[Row]) -> Transcript:
     out = Builder("copilot-session" if is_log else "copilot-stream", "copilot")
     usages: list[Usage] = []
     totals: list[Usage] = []
-    rows = once(rows, "id")
+    rows = live_copilot_rows(once(rows, "id"))
+    stop_reason = ""  # of the main agent's last request; only the SDK's events give it
     for row in rows:
         kind, data, out.stamp = string(row.get("type")), obj(row.get("data")), row.get("timestamp")
         out.subagent = string(row.get("agentId") or data.get("parentToolCallId")) or None
         if kind in ("assistant.usage", "session.usage_record"):
             usages.append(_usage(obj(data.get("usage")) or data))
+            if not out.subagent and data.get("initiator") in (None, "user", "agent"):
+                stop_reason = string(data.get("finishReason"))
         elif kind == "session.shutdown":
             metrics = obj(data.get("modelMetrics") or obj(data.get("accountingSnapshot")).get("modelMetrics"))
             totals += [_usage(obj(obj(model).get("usage"))) for model in metrics.values()]
-            if out.transcript.ending == "unknown":
+            if data.get("shutdownType", "routine") != "routine":
+                out.end("error", string(data.get("errorReason")) or "the CLI shut down on an error")
+            elif out.transcript.ending == "unknown":
                 out.end("completed")
         elif kind == "result":
             _result(out, row)
@@ -61,9 +67,11 @@ def read_events(rows: list[Row]) -> Transcript:
         elif kind.startswith(_FAMILIES):
             _work(out, kind, data, is_log)
         elif kind == "abort":
-            out.end("interrupted", string(data.get("reason")))
+            out.end("interrupted", string(data.get("reason")) or "it was aborted")
         elif not row.get("ephemeral"):
             out.unknown(row)
+    if out.transcript.ending == "completed" and stop_reason not in ("", "tool_calls"):
+        out.stopped(stop_reason)
     out.transcript.usage = add_usage(usages or totals)
     return out.finish(rows)
 
@@ -76,9 +84,12 @@ def _result(out: Builder, row: Row) -> None:
     transcript = out.transcript
     transcript.session = string(row.get("sessionId")) or transcript.session
     transcript.seconds = seconds(obj(row.get("usage")).get("sessionDurationMs"))
-    if transcript.ending != "error":
-        code = integer(row.get("exitCode"))
-        out.end("error" if code else "completed", f"exit code {code}" if code else None)
+    if transcript.ending_reason:  # an error or an abort has had the last word
+        return
+    if code := integer(row.get("exitCode")):
+        out.end("error", f"exit code {code}")
+    else:
+        out.end("completed")
 
 
 def _session(out: Builder, kind: str, data: Row) -> None:
@@ -90,8 +101,10 @@ def _session(out: Builder, kind: str, data: Row) -> None:
         transcript.skills_offered = [string(s.get("name")) for s in objs(data.get("skills")) if s.get("enabled", True)]
     elif kind == "session.error":
         out.text("notice", error_text(data))
-        out.end("error", error_text(data))
-    elif kind == "session.idle" and transcript.ending != "error":
+        out.end("error", error_text(data) or "the session failed")
+    elif kind == "session.idle" and data.get("aborted"):
+        out.end("interrupted", "it was aborted")
+    elif kind == "session.idle" and not transcript.ending_reason:
         out.end("completed")
 
 
@@ -122,5 +135,7 @@ def _work(out: Builder, kind: str, data: Row, is_log: bool) -> None:
         name = string(data.get("name"))
         call = next((call for call in reversed(out.calls.values()) if call.skill == name), None)
         out.add("skill", string(data.get("content")) or name, call, name)
+    elif kind == "system.notification":
+        out.woken()
     elif kind == "assistant.turn_retry":
         out.retried(f"request retried: {string(data.get('reason'))}")

@@ -2,7 +2,7 @@
 
 import re
 
-from skilljudge.core.events import Usage
+from skilljudge.core.events import Ending, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.claude_messages import Conversation
@@ -19,6 +19,7 @@ from skilljudge.transcripts.formats.vendors import (
     total,
 )
 
+_STATUSES: dict[str, Ending] = {"success": "completed", "completed": "completed", "aborted": "interrupted"}
 _ATTACHED = re.compile(r"<manually_attached_skills>(.*?)(?:</manually_attached_skills>|\Z)", re.DOTALL)
 _ATTACHED_NAME = re.compile(r"^Skill Name: *(\S+)", re.MULTILINE | re.IGNORECASE)
 _QUERY = re.compile(r"<user_query>\s*(.*?)(?:</user_query>|\Z)", re.DOTALL)
@@ -53,8 +54,9 @@ def read_log(rows: list[Row]) -> Transcript:
             _user_turn(out, text_of(obj(row.get("message")).get("content")))
             out.end("unknown")
         elif row.get("type") == "turn_ended":
-            status, reason = row.get("status"), error_text(row.get("error"))
-            out.end("error" if status == "error" else "interrupted" if status == "aborted" else "completed", reason)
+            status = string(row.get("status"))
+            ending = _STATUSES.get(status, "error")
+            out.end(ending, None if ending == "completed" else error_text(row.get("error")) or status)
         else:
             out.unknown(row)
     out.end_of_log()
@@ -98,14 +100,14 @@ def read_stream(rows: list[Row]) -> Transcript:
         elif kind != "thinking":
             out.unknown(row)
     transcript.usage = add_usage(usages)
-    is_whole = any(row.get("type") in ("system", "assistant", "tool_call") for row in rows)
+    is_whole = any(row.get("type") in ("assistant", "tool_call") for row in rows)
     transcript.blind_spots.add("forced_loads" if is_whole else "tool_events")
     return out.finish()
 
 
 def _end(out: Builder, row: Row) -> None:
-    if row.get("is_error"):
-        out.end("error", string(row.get("result")))
+    if row.get("is_error") or row.get("subtype") != "success":
+        out.end("error", string(row.get("result") or row.get("subtype")))
         return
     out.end("completed")
     if not any(event.kind == "message" for event in out.events):

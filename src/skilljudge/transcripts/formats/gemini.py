@@ -6,6 +6,7 @@ from pathlib import Path
 from skilljudge.core.events import ToolCall, Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
+from skilljudge.transcripts.formats.rewinds import live_gemini_messages
 from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
@@ -16,6 +17,7 @@ from skilljudge.transcripts.formats.vendors import (
     once,
     seconds,
     string,
+    strings,
     text_of,
     tool_call,
     total,
@@ -30,6 +32,9 @@ _SHELL_FRAME = re.compile(
     r"\A(?:<untrusted_context>\n)?Output: "
     r"|(?:\n(?:Exit Code|Process Group PGID|Signal): .*)+(?:\n</untrusted_context>)?\Z"
 )
+# With these the CLI stops the model, and then reports a success.
+_TURN_LIMIT = re.compile(r"Maximum session turns|maximum number of turns|Response truncated")
+_STOPPED = re.compile(r"Loop detected|loop was detected|Response stopped|Request cancelled|Agent execution stopped")
 _ID = re.compile(r"[\w-]+")
 
 
@@ -67,6 +72,7 @@ def has_parent(path: Path) -> bool:
 def read_stream(rows: list[Row]) -> Transcript:
     out = Builder("gemini-stream", "gemini")
     stats = []
+    warnings: list[str] = []  # of this launch
     rows = once(rows, "timestamp")
     for row in rows:
         kind, out.stamp = row.get("type"), row.get("timestamp")
@@ -84,27 +90,49 @@ def read_stream(rows: list[Row]) -> Transcript:
         elif kind == "init":
             out.transcript.model = string(row.get("model")) or None
             out.transcript.session = string(row.get("session_id")) or None
-            out.calls = {}
+            out.calls, warnings = {}, []
             out.end("interrupted")
         elif kind == "error":
-            out.text("notice", error_text(row))
+            out.trouble(error_text(row))
+            warnings.append(error_text(row))
         elif kind == "result":
             stats.append(obj(row.get("stats")))
-            _end(out, row.get("error") or (row.get("status") == "error" and "the CLI reported an error"))
+            status = string(row.get("status")) or "success"
+            failure = None if status == "success" else "; ".join(warnings) or f"the CLI's status is {status!r}"
+            _end(out, row.get("error") or failure, warnings)
         else:
             out.unknown(row)
-    out.transcript.usage = Usage(
-        *(total(s.get(key) for s in stats) for key in ("input_tokens", "cached", "output_tokens"))
-    )
+    out.transcript.usage = add_usage(map(_stream_usage, stats))
+    calls = [event.call for event in out.events if event.kind == "tool_call" and event.call]
+    counted = max((integer(s.get("tool_calls")) or 0 for s in stats), default=0)
+    if counted > len(calls) and not any(call.kind == "subagent" for call in calls):
+        out.lost_events()
     out.transcript.seconds = seconds(total(s.get("duration_ms") for s in stats))
     return out.finish(rows)
 
 
-def _end(out: Builder, error: object) -> None:
-    if not error:
-        out.end("completed")
-    else:
+def _stream_usage(stats: Row) -> Usage:
+    """Thinking is in the total, and not in `output_tokens`."""
+    given, produced, both = (integer(stats.get(f"{part}_tokens")) for part in ("input", "output", "total"))
+    if given is not None and produced is not None and both is not None:
+        produced = max(produced, both - given)
+    return Usage(given, integer(stats.get("cached")), produced)
+
+
+def _end(out: Builder, error: object, warnings: list[str]) -> None:
+    if error:
         out.end("limit" if obj(error).get("type") == "FatalTurnLimitedError" else "error", error_text(error))
+        return
+    out.end("completed")
+    for warning in warnings:
+        _end_if_stopped(out, warning)
+
+
+def _end_if_stopped(out: Builder, warning: str) -> None:
+    if _TURN_LIMIT.search(warning):
+        out.end("limit", warning)
+    elif _STOPPED.search(warning):
+        out.end("error", warning)
 
 
 def read_summary(rows: list[Row]) -> Transcript:
@@ -112,7 +140,7 @@ def read_summary(rows: list[Row]) -> Transcript:
     row = next(filter(is_summary, reversed(rows)))
     models = obj(row["stats"]["models"])
     out.text("message", string(row.get("response")))
-    _end(out, row.get("error"))
+    _end(out, row.get("error"), strings(row.get("warnings")))
     out.transcript.model = next(reversed(models), None)
     out.transcript.usage = add_usage(_usage(obj(obj(m).get("tokens")), "prompt", "candidates") for m in models.values())
     out.transcript.blind_spots.add("tool_events")
@@ -128,14 +156,9 @@ def _usage(tokens: Row, given: str, produced: str) -> Usage:
 
 
 def read_chat(rows: list[Row]) -> Transcript:
-    """Older versions keep one document. Newer ones write a message again, under its id, whenever it grows."""
     out = Builder("gemini-session", "gemini", "unknown")
     out.transcript.session = string(rows[0].get("sessionId")) or None
-    latest: dict[tuple[str, str], Row] = {}
-    for row in rows:
-        for message in objs(row.get("messages") or obj(row.get("$set")).get("messages")) or [row]:
-            if "type" in message:
-                latest[string(row.get("subagent_log")), string(message.get("id")) or str(len(latest))] = message
+    latest = live_gemini_messages(rows)
     for (subagent, _), message in latest.items():
         out.subagent, out.stamp = subagent or None, message.get("timestamp")
         kind, content = message.get("type"), message.get("content")
@@ -146,14 +169,14 @@ def read_chat(rows: list[Row]) -> Transcript:
             out.text("notice" if subagent or text.startswith("<session_context>") else "user", text)
         elif kind in ("info", "warning", "error"):
             out.text("notice", text)
+            _end_if_stopped(out, text)
             if kind == "error":
                 out.end("error", text)
         else:
             out.unknown(message)
     out.transcript.usage = add_usage(_usage(obj(m.get("tokens")), "input", "output") for m in latest.values())
-    if not any(
-        row.get("kind") == "subagent" and "subagent_log" not in row for row in rows
-    ):  # a subagent's last word is a call
+    is_subagents = any(row.get("kind") == "subagent" and "subagent_log" not in row for row in rows)
+    if not is_subagents:  # whose last word is a call
         out.end_of_log()
     return out.finish(list(latest.values()))
 

@@ -11,6 +11,7 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
 from skilljudge.transcripts.formats.builder import Builder
+from skilljudge.transcripts.formats.rewinds import live_opencode_messages
 from skilljudge.transcripts.formats.vendors import (
     Row,
     add_usage,
@@ -43,6 +44,7 @@ def read_stream(rows: list[Row]) -> Transcript:
     out = Builder("opencode-stream", "opencode")
     usages: list[Usage] = []
     seen: dict[str, Row] = {}
+    steps_with_calls = 0
     for row in _in_order_of_start(rows):
         out.stamp, part = row.get("timestamp"), obj(row.get("part"))
         out.transcript.session = out.transcript.session or string(row.get("sessionID")) or None
@@ -53,12 +55,15 @@ def read_stream(rows: list[Row]) -> Transcript:
         if part:
             seen[string(part.get("id"))] = part
             _part(out, part, usages)
+            steps_with_calls += part.get("reason") == "tool-calls"
         elif row.get("type") == "error":
             _error(out, row.get("error"))
         else:
             out.unknown(row)
     out.transcript.usage = add_usage(usages)
     out.transcript.blind_spots.add("forced_loads")
+    if steps_with_calls > sum(event.kind == "tool_call" for event in out.events):
+        out.lost_events()
     return out.finish(rows)
 
 
@@ -76,7 +81,7 @@ def read_export(rows: list[Row]) -> Transcript:
     out = Builder("opencode-export", "opencode", "unknown")
     transcript, times = out.transcript, []
     usages: list[Usage] = []
-    for message in (message for row in rows for message in objs(row.get("messages")) or [row]):
+    for message in (message for row in rows for message in live_opencode_messages(row)):
         info = obj(message.get("info"))
         steps: list[Usage] = []
         out.subagent, out.stamp = string(message.get("subagent_log")) or None, obj(info.get("time")).get("created")
@@ -93,7 +98,9 @@ def read_export(rows: list[Row]) -> Transcript:
         if info.get("error"):
             _error(out, info["error"])
         elif info.get("finish"):
-            _finish(out, info["finish"])
+            _finish(out, info["finish"], usages[-1])
+        elif info.get("role") == "user":
+            out.end("interrupted")
     transcript.usage = add_usage(usages)
     return out.finish(times)
 
@@ -108,9 +115,10 @@ def _user_part(out: Builder, part: Row) -> None:
 
 def _part(out: Builder, part: Row, usages: list[Usage]) -> None:
     kind = part.get("type")
-    if kind in ("text", "reasoning"):
-        spoken = kind == "text" and not part.get("synthetic")
-        out.text("message" if spoken else "thinking" if kind == "reasoning" else "notice", string(part.get("text")))
+    if kind == "text":
+        out.text("notice" if part.get("synthetic") else "message", string(part.get("text")))
+    elif kind == "reasoning":
+        out.text("thinking", string(part.get("text")))
     elif kind == "tool":
         state = obj(part.get("state"))
         call = out.call(tool_call(part.get("callID"), part.get("tool"), state.get("input")))
@@ -124,26 +132,22 @@ def _part(out: Builder, part: Row, usages: list[Usage]) -> None:
         out.end("interrupted")
     elif kind == "step-finish":
         usages.append(_usage(part))
-        _finish(out, part.get("reason"))
+        _finish(out, part.get("reason"), usages[-1])
     elif kind == "retry":
         out.retried(error_text(part.get("error")))
     elif kind not in _QUIET_PARTS:
         out.unknown(part)
 
 
-def _finish(out: Builder, reason: object) -> None:
-    """There is no end marker: the run is over when a step ends for another reason than to call tools."""
+def _finish(out: Builder, reason: object, usage: Usage) -> None:
+    """There is no end marker: the last step says how the run ended. The oldest versions give no reason."""
     last = next((event.call for event in reversed(out.events) if event.call), None)
-    if reason == "length":
-        out.end("limit", "the model ran out of output tokens")
-    elif reason in ("error", "content-filter"):
-        out.end("error", f"the model stopped: {reason}")
-    elif reason != "tool-calls":
-        out.end("completed")
-    elif last and last.result and last.result.denied:
+    if reason == "tool-calls" and last and last.result and last.result.denied:
         out.end("error", f"OpenCode refused the {last.name} call, and that ended the run")
+    elif reason in ("stop", None) and usage.output_tokens == 0 and not out.has_last_word:
+        out.end("error", "the model's last reply was empty")
     else:
-        out.end("interrupted")
+        out.stopped(string(reason) or "stop")
 
 
 def _error(out: Builder, error: object) -> None:

@@ -26,6 +26,7 @@ _NAMES: dict[ToolKind, str] = {
     "subagent": "task agent spawn_agent invoke_agent delegate_to_agent runsubagent codebase_investigator generalist",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
+FINISHING_TOOLS = {"finish", "submit", "final_answer", "attempt_completion", "task_complete", "mark_task_complete"}
 # These do several jobs, and their `command` argument says which.
 _EDITORS = {"str_replace_editor", "str_replace_based_edit_tool", "file_editor", "text_editor"}
 _EDITOR_KINDS: dict[str, ToolKind] = {"view": "read", "create": "write"}
