@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.judges import LoopbackJudge
+from tests.support.judges import LoopbackJudge, verdict
 from tests.support.suite import ASSERTION, Replaying, fair_judge, scenario
 
 pytestmark = pytest.mark.slow
@@ -79,3 +79,12 @@ def test_bad_settings_and_unreadable_scenarios_are_sentences(agent):
 def test_under_xdist_no_scenario_is_paid_for_twice(agent):
     assert " 3 passed in" in run_pytest("--skilljudge", "-p", "xdist.plugin", "-n", "2").stdout
     assert agent.launches == ["skilled"] * 2
+
+
+def test_a_partly_graded_scenario_is_called_that_and_does_not_pass(agent, monkeypatch):
+    with LoopbackJudge(lambda asked: [verdict(id, "pass", "never written") for id in asked.assertions]) as judge:
+        judge.point_at(monkeypatch)
+        done = run_pytest("--skilljudge", "-v", "-k", "round")
+    assert done.returncode == 1
+    assert "money/round PARTLY GRADED" in done.stdout
+    assert f"unverified b1: {ASSERTION}" in done.stdout

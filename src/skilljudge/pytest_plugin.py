@@ -11,6 +11,7 @@ from skilljudge.core.errors import SkilljudgeError
 if TYPE_CHECKING:
     from skilljudge.core.results.records import TrialResult
 
+_PARTLY_GRADED = "partly graded"
 _SETTINGS: dict[str, dict[str, Any]] = {
     "scenarios": {"metavar": "PATH"},
     "skills": {"metavar": "DIR"},
@@ -57,6 +58,13 @@ class _Runner:
         if isinstance(collector, pytest.Session):
             report.result.append(_Suite.from_parent(collector, name="skilljudge", nodeid="skilljudge", runner=self))
         return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """It keeps the session from passing as an error does, under its own name."""
+        if report.failed and ("skilljudge", _PARTLY_GRADED) in map(tuple, getattr(report, "user_properties", ())):
+            return "error", "?", _PARTLY_GRADED.upper()
+        return None
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for folder in dict.fromkeys(self._folders):
@@ -117,7 +125,10 @@ class _Test(pytest.Item):
 
     def setup(self) -> None:
         self._trials, problem = self._runner.result_of(self)
-        statuses = {trial.status for trial in self._trials}
+        statuses = {trial.outcome for trial in self._trials}
+        if not problem and statuses - {"pass"} == {_PARTLY_GRADED}:
+            self.user_properties.append(("skilljudge", _PARTLY_GRADED))
+            pytest.fail(_described(self._trials, _PARTLY_GRADED, _PARTLY_GRADED), pytrace=False)
         if "fail" not in statuses and (problem or statuses != {"pass"}):
             pytest.fail(_described(self._trials, "error", problem or "not measured"), pytrace=False)
 
@@ -130,12 +141,11 @@ class _Test(pytest.Item):
 
 
 def _described(trials: "list[TrialResult]", status: str, heading: str) -> str:
-    from skilljudge.reports.report import explain, publishable
+    from skilljudge.reports.report import explain, publishable, unmet
 
-    shown = [trial for trial in trials if trial.status == status]
+    shown = [trial for trial in trials if trial.outcome == status]
     lines = [f"{heading} ({len(shown)} of {len(trials)} trials)" if shown and len(trials) > 1 else heading]
     for trial in shown:
         lines += ["", f"{trial.agent}{' (a scripted model)' * trial.scripted}, trial {trial.trial}: {trial.transcript}"]
-        unmet = [explain(check) for check in trial.checks if check.status not in ("pass", "skipped")]
-        lines += [trial.reason] if trial.reason else unmet
+        lines += [trial.reason] if trial.reason and not trial.partly_graded else map(explain, unmet(trial))
     return publishable("\n".join(lines))

@@ -1,8 +1,9 @@
 import random
+from collections import Counter
 
 import pytest
 
-from skilljudge.analysis.gates import compare, exit_code, fail_under, regression_gate
+from skilljudge.analysis.gates import compare, exit_code, fail_under, more_trials, regression_gate
 from skilljudge.analysis.summary import summarize
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.records import ScenarioInfo
@@ -56,28 +57,49 @@ def test_a_run_that_stopped_early_or_has_no_skilled_arm_passes_no_gate():
         (["PPP"] * 8, ["EEE"] * 8, "error"),
         (["PPP"] * 8, ["PPP"] * 7 + ["EEE"], "error"),
         (["PPP"] * 8, ["PEE"] * 8, "pass"),
+        (["PPP"] * 4, ["PPP"] * 3 + ["FFF"], "error"),
+        (["PPP"] * 8, ["PPP"] * 7 + ["FEE"], "error"),
+        (["PPP", "FFF"] * 10, ["FFF", "PPP"] * 10, "error"),
+        (["P"] * 3, ["F"] * 3, "error"),
+        (["PPP"] * 8, ["PPP"] * 7 + ["UUF"], "error"),
+        (["PPP"] * 8, ["PPP"] * 7 + ["PPU"], "pass"),
+        (["UUU"] * 8, ["FFF"] * 8, "error"),
     ],
     ids=[
         *("one flip", "a few flips", "a broad drop", "a small suite collapses", "a gain", "a trifle"),
         *("one collapse hidden by a gain", "a rate limit", "one scenario breaks", "errors are not failures"),
+        *("one collapse on few trials", "a collapse among errors", "collapses hidden by gains", "a tiny suite falls"),
+        *("open checks hide a collapse", "an open check hides nothing", "the earlier run was left open"),
     ],
 )
 def test_only_a_drop_beyond_noise_is_a_regression(before, after, status):
     assert against(suite(*before), suite(*after)).status == status
 
 
-@pytest.mark.parametrize(("scenarios", "trials"), [(20, 1), (10, 5), (2, 20)])
+@pytest.mark.parametrize(("scenarios", "trials"), [(20, 1), (10, 3), (10, 5), (2, 20)])
 @pytest.mark.slow
 def test_a_run_against_its_twin_seldom_fails(scenarios, trials):
     rng, pairs = random.Random(scenarios), 500
     made = {letter: suite(*[letter * trials] * scenarios) for letter in "PF"}
-    alarms = 0
+    statuses = Counter()
     for _ in range(pairs):
         rates = [rng.uniform(0.2, 0.8) for _ in range(scenarios)]
         twins = ([made["PF"[rng.random() > rates[n // trials]]][n] for n in range(scenarios * trials)] for _ in "ab")
-        alarms += against(*twins).status == "fail"
-    print(f"alarms {alarms / pairs:.3f}")
-    assert alarms / pairs <= 0.06
+        statuses[against(*twins).status] += 1
+    print(f"alarms {statuses['fail'] / pairs:.3f}, undecided {statuses['error'] / pairs:.3f}")
+    assert statuses["fail"] / pairs <= 0.06
+    assert statuses["error"] / pairs <= 0.2
+
+
+@pytest.mark.parametrize(("scenarios", "before"), [(1, 3), (4, 3), (20, 3), (20, 2), (200, 3)])
+def test_the_trials_that_are_asked_for_do_settle_a_collapse(scenarios, before):
+    rest = ["P" * before] * (scenarios - 1)
+    earlier = suite("P" * before, *rest)
+    more = more_trials(*compared(earlier, suite("F" * before, *rest)))
+    assert more.scenarios == ["s00"]
+    if more.in_both_runs:
+        earlier = suite("P" * more.trials, *rest)
+    assert against(earlier, suite("F" * more.trials, *rest)).status == "fail"
 
 
 def test_a_new_assertion_that_fails_is_not_a_drop():

@@ -26,7 +26,7 @@ def codes(summary):
 
 
 def test_errors_stand_beside_every_rate_and_in_none():
-    (agent,) = summary_of(arms("a", "PPEE", "FPUE") + arms("b", "EE", "FF")).agents
+    (agent,) = summary_of(arms("a", "PPEE", "FPEE") + arms("b", "EE", "FF")).agents
     assert (agent.skilled.trials.rate, agent.skilled.trials.errors) == (1, 4)
     assert (agent.arms["baseline"].trials.rate, agent.arms["baseline"].trials.errors) == (0.25, 2)
     assert (agent.lift.scenarios, agent.lift.lift, agent.lift.errors) == (1, 0.5, 6)

@@ -226,3 +226,11 @@ def test_a_third_arm_has_its_plot_its_cells_and_its_transcript(visit):
     expect(page.locator(".pane")).to_have_count(3)
     expect(page.locator(".pane.variant-1")).to_contain_text("The old text is wrong.")
     assert page.evaluate("window.hit") is None
+
+
+def test_a_partly_graded_trial_gives_a_range_and_is_no_error(visit):
+    page = visit(report_of(Path("run"), arms("a", "PUUF", "FF") + arms("b", "PP", "FF")))
+    expect(page.locator(".scope")).to_contain_text("2 partly graded · no errors")
+    expect(page.locator(".arm-label.skilled b")).to_have_text("62-88%")
+    page.locator("#outcome").select_option("Partly graded")
+    expect(page.locator(".counts")).to_contain_text("1/4 with, 2 partly graded")

@@ -18,8 +18,8 @@ def outcomes(xml):
 
 def test_errors_are_errors_and_not_failures():
     xml = parsed(arms("a", "PFEU", seconds=2))
-    assert list(outcomes(xml).values()) == [[], [Failure], [Error], [Error]]
-    assert (xml.tests, xml.failures, xml.errors, xml.skipped, xml.time) == (4, 1, 2, 0, 8)
+    assert list(outcomes(xml).values()) == [[], [Failure], [Error], [Skipped]]
+    assert (xml.tests, xml.failures, xml.errors, xml.skipped, xml.time) == (4, 1, 1, 1, 8)
 
 
 def test_a_failure_carries_its_evidence_without_control_characters():

@@ -1,7 +1,7 @@
 """One scenario as one agent did it: each arm, each check, and what to do about them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -23,6 +23,9 @@ _ADVICE: dict[Kind, str] = {
     "hurts": "Compare the two transcripts, and correct what the skill says here.",
     "undecided": "Run more trials: --until-settled stops as soon as it is clear.",
 }
+_NOT_ITS_DOING = (
+    "No skill loaded, so none earned this pass. See that the skill reaches the agent, and covers this query."
+)
 _MEND_ERRORS = "Mend the errors and run it again: too few trials were measured."
 
 
@@ -35,26 +38,34 @@ class Diagnosis:
 
 # A baseline that passed only the checks that were graded is no reason to retire a scenario.
 _CHECKS_SKIPPED = Diagnosis("undecided", False, "Grade the checks that were skipped: the baseline might fail them.")
+_CHECKS_OPEN = Diagnosis("undecided", False, "Settle the open checks, with a stronger --judge or with review.")
 
 
 def never_loaded(loads: Tally) -> Diagnosis | None:
     """From the trials in which a skill should have loaded. It comes first: such trials say nothing of its text."""
-    if loads.passed or not loads.failed:
+    if loads.passed or loads.open or not loads.failed:
         return None
     return Diagnosis("never_loaded", loads.failed < LEAD, _ADVICE["never_loaded"])
 
 
 @cache
 def diagnose(skilled: Tally, baseline: Tally, screening: bool = False) -> Diagnosis | None:
-    """From the counts of both arms. None if one of them has no trial."""
+    """From the counts of both arms. None if one has no trial. It holds however the open checks come out."""
     if not skilled.total or not baseline.total:
         return None
-    kind = _kind(skilled, baseline)
+    kinds = {_kind(one, other) for one in _ends(skilled) for other in _ends(baseline)}
+    if len(kinds) > 1:
+        return _CHECKS_OPEN
+    (kind,) = kinds
     if kind == "undecided":
-        broken = any(arm.errors and not _leaning(arm) for arm in (skilled, baseline))
+        broken = any(arm.broken and not _leaning(arm) for arm in (skilled, baseline))
         return Diagnosis(kind, False, _MEND_ERRORS if broken else _ADVICE[kind])
     fewest = baseline.measured if kind == "saturated" else min(skilled.measured, baseline.measured)
     return Diagnosis(kind, screening or fewest < LEAD, _ADVICE[kind])
+
+
+def _ends(arm: Tally) -> set[Tally]:
+    return {arm.at_worst, arm.at_best}
 
 
 def _kind(skilled: Tally, baseline: Tally) -> Kind:
@@ -95,12 +106,13 @@ class ScenarioResult:
     agent: str
     baseline: Verdict | None
     baseline_provisional: bool
-    baseline_broken: bool  # undecided, and errors are the cause
+    baseline_broken: bool  # undecided, and errors or open checks are the cause
     baseline_reason: str
     diagnosis: Diagnosis | None
     arms: dict[str, Tally]  # each arm by all its checks
     pairs: dict[str, Pair]  # for each other arm: what a lift and a diagnosis rest on
     loads: Tally  # skilled trials in which the expected skills loaded
+    no_skill_loaded: bool  # in any skilled trial, though their transcripts would have shown it
     checks: tuple[CheckSummary, ...]
 
     @property
@@ -123,7 +135,7 @@ def summarize_scenario(
     verdict: BaselineVerdict | None = None
     if baseline or (scenario.exempt and has_baseline_arm):
         verdict = baseline_verdict(baseline, asked, scenario.exempt)
-    tallies = {arm: Tally.of(trial.status for trial in own) for arm, own in arms.items()}
+    tallies = {arm: Tally.of(trial.outcome for trial in own) for arm, own in arms.items()}
     pairs = {arm: Pair(tallies.get(SKILLED, NO_TRIALS), tally) for arm, tally in tallies.items() if arm != SKILLED}
     # Only the baseline has no skills, so only beside it are the checks that need one left out.
     pairs[BASELINE] = Pair()
@@ -132,10 +144,15 @@ def summarize_scenario(
 
     loads = Tally.of(_load_status(trial, scenario) for trial in skilled)
     unloaded = never_loaded(loads)
+    no_skill_loaded = unloaded is not None or _no_skill_loaded(skilled)
     compared = (check for trial in (*skilled, *baseline) for check in trial.checks if not check.skilled_only)
     diagnosis = unloaded or diagnose(*pairs[BASELINE], any(check.screening for check in compared))
     if diagnosis and diagnosis.kind == "saturated" and verdict and verdict.partial and verdict.verdict != "saturated":
         diagnosis = _CHECKS_SKIPPED
+    checks = _summarize_checks(arms, unloaded, scenario.exempt)
+    if no_skill_loaded:
+        diagnosis = _without_credit(diagnosis)
+        checks = tuple(replace(check, diagnosis=_without_credit(check.diagnosis)) for check in checks)
     return ScenarioResult(
         agent=agent,
         baseline=verdict.verdict if verdict else None,
@@ -146,8 +163,26 @@ def summarize_scenario(
         arms=tallies,
         pairs=pairs,
         loads=loads,
-        checks=_summarize_checks(arms, unloaded, scenario.exempt),
+        no_skill_loaded=no_skill_loaded,
+        checks=checks,
     )
+
+
+def _no_skill_loaded(skilled: Sequence[TrialResult]) -> bool:
+    """Also where no load is demanded, so that no trigger check fails."""
+    sound = [trial for trial in skilled if trial.sound]
+    for trial in sound:
+        triggers = [check for check in trial.checks if check.tier == "trigger" and not check.forbids]
+        hidden = trial.tool_calls is None or any(check.skip == "unreadable" for check in triggers)
+        if hidden or trial.skills_loaded or any(check.status == "pass" for check in triggers):
+            return False
+    return bool(sound)
+
+
+def _without_credit(diagnosis: Diagnosis | None) -> Diagnosis | None:
+    if diagnosis and diagnosis.kind == "helps":
+        return Diagnosis("never_loaded", diagnosis.provisional, _NOT_ITS_DOING)
+    return diagnosis
 
 
 def _load_status(trial: TrialResult, scenario: ScenarioInfo) -> str:
@@ -171,7 +206,7 @@ def _summarize_check(
     results: Mapping[str, Sequence[CheckResult]], unloaded: Diagnosis | None, exempt: bool
 ) -> CheckSummary:
     check = next(iter(results.values()))[0]
-    tallies = {arm: Tally.of(each.status for each in own) for arm, own in results.items()}
+    tallies = {arm: Tally.of(each.outcome for each in own) for arm, own in results.items()}
     skilled = tallies.get(SKILLED, NO_TRIALS)
     diagnosis = None
     if unloaded and skilled.failed:

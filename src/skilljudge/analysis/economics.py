@@ -74,7 +74,10 @@ def _row(model: str | None, arm: str, trials: Sequence[TrialResult]) -> Economic
     whole = [trial for trial in trials if trial.ending not in ("error", "interrupted")]
     retries = [trial.retries for trial in trials if trial.retries is not None]
     cost = cost_of([trial.usage for trial in trials])
-    passes = sum(trial.status == "pass" for trial in trials)
+    passes = sum(trial.outcome == "pass" for trial in trials)
+    usd_per_pass = None
+    if cost.usd is not None and passes and not any(trial.partly_graded for trial in trials):
+        usd_per_pass = cost.usd / passes
     return Economics(
         model=model,
         arm=arm,
@@ -87,7 +90,7 @@ def _row(model: str | None, arm: str, trials: Sequence[TrialResult]) -> Economic
         mean_seconds_to_first_call=mean(trial.seconds_to_first_call for trial in whole),
         retries=sum(retries) if retries else None,
         cost=cost,
-        usd_per_pass=cost.usd / passes if cost.usd is not None and passes else None,
+        usd_per_pass=usd_per_pass,
     )
 
 

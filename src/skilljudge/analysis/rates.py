@@ -1,13 +1,18 @@
 """Pass rates, their 95% intervals, and the differences between them. An error is in no rate, and is counted beside it.
 
+An open check may yet pass or fail, so a rate is a range, from all of them failing to all passing. `rate` is its
+low end.
+
 SciPy would add a second to every command, so the formulas are here, and tests hold them to it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import atan, comb, cos, fsum, pi, sin, sqrt
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
+
+from skilljudge.core.results.records import PARTLY_GRADED
 
 CONFIDENCE = 0.95
 RARE = 0.025  # in one direction, so 5% in either
@@ -20,6 +25,11 @@ Effect = Literal["helps", "hurts", "undecided"]
 class Interval(NamedTuple):
     low: float
     high: float
+
+    @property
+    def nearest_zero(self) -> float:
+        """Of a range of differences, as much as is certain."""
+        return min(max(0.0, self.low), self.high)
 
 
 def wilson(successes: float, n: int) -> Interval:
@@ -80,27 +90,56 @@ class Tally:
 
     passed: int
     failed: int
-    errors: int
-    rate: float | None
-    interval: Interval | None
+    errors: int  # neither passed nor failed
+    open: int  # of those, the partly graded trials or the open checks. The rest broke.
+    rate: float | None  # None unless one passed or failed
+    range: Interval | None
+    interval: Interval | None  # it holds however the open ones come out
 
     @classmethod
-    def of(cls, statuses: Iterable[str]) -> Self:
-        """`unverified` counts as an error, and `skipped` as nothing."""
-        seen = list(statuses)
+    def of(cls, outcomes: Iterable[str]) -> "Tally":
+        """`skipped` counts as nothing."""
+        seen = list(outcomes)
         passed, failed = seen.count("pass"), seen.count("fail")
-        errors = len(seen) - passed - failed - seen.count("skipped")
-        if measured := passed + failed:
-            return cls(passed, failed, errors, passed / measured, wilson(passed, measured))
-        return cls(0, 0, errors, None, None)
+        open = seen.count("unverified") + seen.count(PARTLY_GRADED)
+        return counted(passed, failed, open, len(seen) - passed - failed - open - seen.count("skipped"))
 
     @property
     def measured(self) -> int:
         return self.passed + self.failed
 
     @property
+    def graded(self) -> int:
+        """In whole or in part."""
+        return self.measured + self.open
+
+    @property
+    def broken(self) -> int:
+        return self.errors - self.open
+
+    @property
     def total(self) -> int:
-        return self.passed + self.failed + self.errors
+        return self.measured + self.errors
+
+    @property
+    def at_worst(self) -> "Tally":
+        return counted(self.passed, self.failed + self.open, 0, self.broken)
+
+    @property
+    def at_best(self) -> "Tally":
+        return counted(self.passed + self.open, self.failed, 0, self.broken)
+
+
+@cache
+def counted(passed: int, failed: int, open: int = 0, broken: int = 0) -> Tally:
+    graded = passed + failed + open
+    if not graded:
+        return Tally(0, 0, broken, 0, None, None, None)
+    possible = Interval(passed / graded, (passed + open) / graded)
+    if not passed + failed:
+        return Tally(0, 0, open + broken, open, None, possible, None)
+    interval = Interval(wilson(passed, graded).low, wilson(passed + open, graded).high)
+    return Tally(passed, failed, open + broken, open, possible.low, possible, interval)
 
 
 NO_TRIALS = Tally.of(())
@@ -118,6 +157,7 @@ class SuiteRate:
     """The mean of scenarios' pass rates. Repeats are not independent, so its interval counts each scenario once."""
 
     rate: float
+    range: Interval
     interval: Interval
     scenarios: int
 
@@ -130,6 +170,8 @@ class Repeats:
     pass_at_k: float
     pass_hat_k: float
     scenarios: int
+    pass_at_k_range: Interval
+    pass_hat_k_range: Interval
 
 
 def mean(values: Iterable[float | None]) -> float | None:
@@ -139,10 +181,12 @@ def mean(values: Iterable[float | None]) -> float | None:
 
 
 def suite_rate(scenarios: Iterable[Tally]) -> SuiteRate | None:
-    rates = [tally.rate for tally in scenarios if tally.rate is not None]
-    if not rates:
+    ranges = [tally.range for tally in scenarios if tally.range]
+    if not ranges:
         return None
-    return SuiteRate(fsum(rates) / len(rates), wilson(fsum(rates), len(rates)), len(rates))
+    n = len(ranges)
+    low, high = map(fsum, zip(*ranges, strict=True))
+    return SuiteRate(low / n, Interval(low / n, high / n), Interval(wilson(low, n).low, wilson(high, n).high), n)
 
 
 def pass_at_k(passed: int, n: int, k: int) -> float:
@@ -158,12 +202,17 @@ def pass_hat_k(passed: int, n: int, k: int) -> float:
 def repeats(scenarios: Sequence[Tally]) -> Repeats | None:
     """`k` is the number of trials that every scenario was given. One that errors left short of it is left out."""
     k = min((tally.total for tally in scenarios), default=0)
-    enough = [tally for tally in scenarios if tally.measured >= k]
+    enough = [tally for tally in scenarios if tally.graded >= k]
     if k < 2 or not enough:
         return None
-    any_passes = fsum(pass_at_k(tally.passed, tally.measured, k) for tally in enough)
-    all_pass = fsum(pass_hat_k(tally.passed, tally.measured, k) for tally in enough)
-    return Repeats(k, any_passes / len(enough), all_pass / len(enough), len(enough))
+
+    def over_scenarios(chance: Callable[[int, int, int], float]) -> Interval:
+        low = fsum(chance(tally.passed, tally.graded, k) for tally in enough)
+        high = fsum(chance(tally.at_best.passed, tally.graded, k) for tally in enough)
+        return Interval(low / len(enough), high / len(enough))
+
+    any_passes, all_pass = over_scenarios(pass_at_k), over_scenarios(pass_hat_k)
+    return Repeats(k, any_passes.low, all_pass.low, len(enough), any_passes, all_pass)
 
 
 def chance_of_trailing(pairs: Iterable[tuple[Tally, Tally]]) -> float:
@@ -193,34 +242,61 @@ class Lift:
     scenarios: int
     skilled: SuiteRate
     baseline: SuiteRate  # the other arm, whatever its name
-    lift: float
-    interval: Interval
+    lift: float  # the end of its range that is nearest zero
+    range: Interval
+    interval: Interval  # it holds however the open checks come out
     normalized_gain: float | None  # the share of the baseline's failures that the skills remove
     normalized_gain_interval: Interval | None
     effect: Effect
     errors: int  # trials of either arm that were left out
+    open: int  # partly graded trials of either arm
+    uncredited: bool  # it would say "helps", but for the scenarios in which no skill loaded
 
 
-def lift(scenarios: Iterable[tuple[Tally, Tally]]) -> Lift | None:
-    """From each scenario's pair of arms. None if no scenario was measured in both arms."""
-    given = list(scenarios)
-    pairs = [(skilled, baseline) for skilled, baseline in given if skilled.measured and baseline.measured]
+def lift(scenarios: Iterable[tuple[Tally, Tally]], unloaded: Sequence[tuple[Tally, Tally]] = ()) -> Lift | None:
+    """From each scenario's pair of arms. In the `unloaded` ones no skill loaded, so a gain there is not a skill's."""
+    loaded = list(scenarios)
+    given = [*loaded, *unloaded]
+    pairs = [(skilled, other) for skilled, other in given if skilled.graded and other.graded]
     skilled, baseline = suite_rate(pair[0] for pair in pairs), suite_rate(pair[1] for pair in pairs)
     if skilled is None or baseline is None:
         return None
-    interval = paired_interval([a.passed / a.measured - b.passed / b.measured for a, b in pairs])
-    difference, room = skilled.rate - baseline.rate, 1 - baseline.rate
+    lows, highs = zip(*_differences(pairs), strict=True)
+    possible = Interval(skilled.range.low - baseline.range.high, skilled.range.high - baseline.range.low)
+    interval = Interval(paired_interval(lows).low, paired_interval(highs).high)
+    credited = [low for low, _ in _differences(loaded)] + [min(0.0, low) for low, _ in _differences(unloaded)]
+    uncredited = interval.low > 0 >= paired_interval(credited).low
+    open = sum(first.open + second.open for first, second in pairs)
+
+    gain = gain_interval = None
+    if not open and (room := 1 - baseline.rate):
+        gain = possible.low / room
+        gain_interval = Interval(interval.low / room, min(1.0, interval.high / room))
     return Lift(
         scenarios=len(pairs),
         skilled=skilled,
         baseline=baseline,
-        lift=difference,
+        lift=possible.nearest_zero,
+        range=possible,
         interval=interval,
-        normalized_gain=difference / room if room else None,
-        normalized_gain_interval=Interval(interval.low / room, min(1.0, interval.high / room)) if room else None,
-        effect=_effect(interval),
-        errors=sum(a.errors + b.errors for a, b in given),
+        normalized_gain=gain,
+        normalized_gain_interval=gain_interval,
+        effect="undecided" if uncredited else _effect(interval),
+        errors=sum(first.broken + second.broken for first, second in given),
+        open=open,
+        uncredited=uncredited,
     )
+
+
+def difference(first: Tally, second: Tally) -> Interval | None:
+    """The least and the most by which the first rate exceeds the second. None unless both were graded."""
+    if first.range is None or second.range is None:
+        return None
+    return Interval(first.range.low - second.range.high, first.range.high - second.range.low)
+
+
+def _differences(pairs: Iterable[tuple[Tally, Tally]]) -> list[Interval]:
+    return [found for pair in pairs if (found := difference(*pair))]
 
 
 def _effect(interval: Interval) -> Effect:

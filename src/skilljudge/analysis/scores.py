@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import fsum
 
-from skilljudge.analysis.rates import Tally, mean
+from skilljudge.analysis.rates import Interval, Tally, mean
 from skilljudge.core.facts import same_skill
-from skilljudge.core.results.records import CheckResult, ScenarioInfo, TrialResult, trial_status
+from skilljudge.core.results.records import CheckResult, ScenarioInfo, TrialResult, trial_outcome
 
 COMPLIANCE_WEIGHT = 0.7
 BOUNDARY_WEIGHT = 0.3
+_FACETS = ("trigger", "compliance", "boundary")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +84,8 @@ def tool_use(trials: Sequence[TrialResult]) -> ToolUse | None:
     """None unless a trial was offered bundles and had a check on them."""
 
     def tally(counts: Callable[[CheckResult], bool]) -> Tally:
-        asked = ([check for check in trial.checks if check.status != "skipped" and counts(check)] for trial in trials)
-        return Tally.of(trial_status(checks) for checks in asked if checks)
+        asked = ([check for check in trial.checks if check.outcome != "skipped" and counts(check)] for trial in trials)
+        return Tally.of(trial_outcome(checks) for checks in asked if checks)
 
     found = (
         tally(lambda check: _is_choice(check) and not check.forbids),
@@ -103,7 +104,7 @@ def _is_choice(check: CheckResult) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class SkillUse:
-    """Means over trials, from 0 to 1. A facet with no measured check is None."""
+    """Means over trials, from 0 to 1. A facet with no graded check is None. An open check counts as failed."""
 
     score: float | None
     trigger: float | None
@@ -111,6 +112,7 @@ class SkillUse:
     boundary: float | None
     trials: int
     errors: int
+    range: Interval | None  # of the score, up to every open check passing
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,15 +141,18 @@ def skill_use(trials: Sequence[TrialResult]) -> SkillUse | None:
     scored = [t for t in trials if any(check.facet and check.tier != "trigger" for check in t.checks)]
     if not scored:
         return None
-    rows, errors = [], 0
+    at_worst, at_best, errors = [], [], 0
     for trial in scored:
-        checks = [check for check in trial.checks if _facet(check)]
-        if any(check.status in ("error", "unverified") for check in checks):
+        checks = [check for check in trial.checks if _facet(check) and check.outcome != "skipped"]
+        if any(check.status == "error" for check in checks):
             errors += 1
-        elif any(check.measured for check in checks):
-            rows.append((_share(checks, "trigger"), _share(checks, "compliance"), _share(checks, "boundary")))
-    trigger, compliance, boundary = (mean(row[facet] for row in rows) for facet in range(3))
-    return SkillUse(mean(skill_use_score(*row) for row in rows), trigger, compliance, boundary, len(rows), errors)
+        elif checks:
+            at_worst.append([_share(checks, facet, {"pass"}) for facet in _FACETS])
+            at_best.append([_share(checks, facet, {"pass", "unverified"}) for facet in _FACETS])
+    trigger, compliance, boundary = (mean(row[facet] for row in at_worst) for facet in range(3))
+    low, high = (mean(skill_use_score(*row) for row in rows) for rows in (at_worst, at_best))
+    possible = None if low is None or high is None else Interval(low, high)
+    return SkillUse(low, trigger, compliance, boundary, len(at_worst), errors, possible)
 
 
 def reward(trials: Sequence[TrialResult]) -> Reward | None:
@@ -173,7 +178,7 @@ def _facet(check: CheckResult) -> str | None:
     return check.facet or ("trigger" if check.tier == "trigger" else None)
 
 
-def _share(checks: Sequence[CheckResult], facet: str) -> float | None:
-    measured = [check for check in checks if check.measured and _facet(check) == facet]
-    weight = fsum(check.weight for check in measured)
-    return fsum(check.weight for check in measured if check.status == "pass") / weight if weight else None
+def _share(checks: Sequence[CheckResult], facet: str, passing: set[str]) -> float | None:
+    own = [check for check in checks if _facet(check) == facet]
+    weight = fsum(check.weight for check in own)
+    return fsum(check.weight for check in own if check.outcome in passing) / weight if weight else None

@@ -30,6 +30,7 @@ Key = TypeVar("Key")
 @dataclass(frozen=True, slots=True)
 class ArmSummary:
     trials: Tally
+    checks: Tally  # every check of every trial
     by_scenario: SuiteRate | None
     repeats: Repeats | None
     skill_use: SkillUse | None
@@ -147,7 +148,7 @@ def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
     )
     screening = any(check.screening for trial in every for check in trial.checks)
     return Summary(
-        totals={arm: Tally.of(trial.status for trial in own) for arm, own in arms.items()},
+        totals={arm: Tally.of(trial.outcome for trial in own) for arm, own in arms.items()},
         agents=agents,
         scenarios=scenarios,
         judging_cost=judging_cost(every),
@@ -180,7 +181,7 @@ def _agent(
     suite_skills: Sequence[str],
 ) -> AgentSummary:
     arms = by_arm(trials)
-    lifts = {arm: lift(result.pair(arm) for result in results) for arm in arms if arm != SKILLED}
+    lifts = {arm: _lift(results, arm) for arm in arms if arm != SKILLED}
     return AgentSummary(
         agent=agent,
         arms={arm: _arm(own) for arm, own in arms.items()},
@@ -190,11 +191,19 @@ def _agent(
     )
 
 
+def _lift(results: Sequence[ScenarioResult], arm: str) -> Lift | None:
+    if arm != BASELINE:  # to stay out of the way can be what one version does better than another
+        return lift(result.pair(arm) for result in results)
+    loaded = [result.pair(arm) for result in results if not result.no_skill_loaded]
+    return lift(loaded, [result.pair(arm) for result in results if result.no_skill_loaded])
+
+
 def _arm(trials: Sequence[TrialResult]) -> ArmSummary:
     by_scenario = grouped(trials, lambda trial: trial.scenario)
-    tallies = [Tally.of(trial.status for trial in own) for id, own in by_scenario.items() if id is not None]
+    tallies = [Tally.of(trial.outcome for trial in own) for id, own in by_scenario.items() if id is not None]
     return ArmSummary(
-        Tally.of(trial.status for trial in trials),
+        Tally.of(trial.outcome for trial in trials),
+        Tally.of(check.outcome for trial in trials for check in trial.checks),
         suite_rate(tallies),
         repeats(tallies),
         skill_use(trials),
@@ -214,6 +223,12 @@ def _caveats(
         yield Caveat(
             "provisional",
             "Provisional: a screening judge gave verdicts here. Confirm them with a stronger --judge, or with review.",
+        )
+    if partly := sum(trial.partly_graded for trial in trials):
+        yield Caveat(
+            "partly_graded",
+            f"Partly graded: {partly} of {len(trials)} trials failed no check, but have one that is still open. "
+            "Each rate runs from all open checks failing to all passing.",
         )
     with_skills, without = ([agent.agent for agent in agents if arm in agent.arms] for arm in (SKILLED, BASELINE))
     if with_skills and without and not set(with_skills) & set(without):
@@ -242,7 +257,7 @@ def _caveats_of_agent(agent: AgentSummary, trials: Sequence[TrialResult]) -> Ite
             f"The suite is too small to show a difference: that takes at least {FEWEST_SCENARIOS} "
             f"scenarios measured in both arms, and this run has {agent.lift.scenarios}.",
         )
-    elif agent.lift and agent.lift.effect == "undecided":
+    elif agent.lift and agent.lift.effect == "undecided" and not (agent.lift.open or agent.lift.uncredited):
         reach = (agent.lift.interval.high - agent.lift.interval.low) / 2
         yield Caveat(
             "too_small",

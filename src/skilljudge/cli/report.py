@@ -53,8 +53,11 @@ def command(
     report = load_report(config, run, against, lambda judge: current_calibrations(config, judge))
     if render and (dash or (output is None and format != "html" and not config.json_output)):
         sys.stdout.buffer.write(render(report).encode())
+        for caveat in report.caveats:
+            if caveat.code in ("damaged", "outdated"):  # CSV has no place for them
+                print(printable(f"note: {caveat.text}"), file=sys.stderr)
         for gate in report.gates:
-            print(printable(f"{gate.status}: {gate.reason}"), file=sys.stderr)
+            print(printable("\n  ".join([f"{gate.verdict}: {gate.reason}", *gate.commands])), file=sys.stderr)
     elif config.json_output:
         print_json(report_json(report, write_report(report, format, output)))
     else:

@@ -46,8 +46,10 @@ def command(
         decided = _go_through(console, review)
     finally:
         pages = amend_baselines(config, review.trials.values())
-    statuses = [trial.status for trial in review.trials.values()]
+    statuses = [trial.outcome for trial in review.trials.values()]
     totals = ", ".join(f"{statuses.count(status)} {status}" for status in ("pass", "fail", "error"))
+    if partly := sum(trial.partly_graded for trial in review.trials.values()):
+        totals += f", {partly} partly graded"
     console.print(f"\nDecided {decided} of {len(review.items)}. The run's trials now: {totals}.")
     for page in pages:
         console.print(printable(f"Updated {display_path(page)}"), soft_wrap=True)

@@ -43,11 +43,13 @@ class Finished:
         return BROKEN if BROKEN in codes or self.info.incomplete else PASSED
 
     def _trial_codes(self) -> set[int]:
-        """Only the arm under test can fail, but a trial of any arm can break."""
-        codes = {BROKEN for trial in self.trials if trial.status == "error"}
+        """Only the arm under test can fail or be partly graded, but a trial of any arm can break."""
+        codes = {BROKEN for trial in self.trials if trial.outcome == "error"}
         if gate := self.gate:
             return codes | {exit_code([gate])}
-        return codes | {FAILED for trial in self.trials if trial.arm == SKILLED and trial.status == "fail"}
+        skilled = [trial for trial in self.trials if trial.arm == SKILLED]
+        codes |= {BROKEN for trial in skilled if trial.partly_graded}
+        return codes | {FAILED for trial in skilled if trial.status == "fail"}
 
     def _baseline_codes(self) -> set[int]:
         codes = set()

@@ -46,6 +46,7 @@ class Run:
         started = datetime.now(UTC)
         if (path / INFO_NAME).exists():
             earlier = RunFolder.open(path)
+            earlier.drop_cut_line()
             self._earlier = {trial.key: trial for trial in earlier.records()}
             self._scenarios = {scenario.id: scenario for scenario in earlier.info.scenarios}
             started = earlier.info.started
@@ -57,7 +58,8 @@ class Run:
 
     async def carry_out(self, work: Coroutine[Any, Any, None], trials: int) -> Finished:
         """Do the work, and close the run with whatever it got to."""
-        self._scenarios |= {scenario.id: _described(scenario) for scenario in self._selection.scenarios}
+        for scenario in self._selection.scenarios:
+            self._scenarios[scenario.id] = _described(scenario, self.store.criteria_digest(scenario))
         self._save_info(_UNFINISHED)
         if self.config.out:
             remember_out(self.config, self.folder.path)
@@ -78,6 +80,8 @@ class Run:
         self._progress.total += trials
 
     def add(self, trial: TrialResult) -> TrialResult:
+        if scenario := self._scenarios.get(trial.scenario or ""):
+            trial = trial.model_copy(update={"criteria_digest": scenario.criteria_digest})
         earlier = self._earlier.pop(trial.key, None)
         if earlier and earlier.transcript_digest == trial.transcript_digest:
             trial = trial.with_decisions_of(earlier)
@@ -138,6 +142,6 @@ def _open_executor(config: Config, selection: Selection, cache: Cache) -> Execut
     return RayExecutor(config, selection.skills)
 
 
-def _described(scenario: Scenario) -> ScenarioInfo:
+def _described(scenario: Scenario, criteria_digest: str) -> ScenarioInfo:
     fields = ("id", "query", "skills", "negative", "category", "tags", "exempt")
-    return ScenarioInfo(**{name: getattr(scenario, name) for name in fields})
+    return ScenarioInfo(**{name: getattr(scenario, name) for name in fields}, criteria_digest=criteria_digest)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.base import Trial
-from skilljudge.analysis.baseline import LEAD, counted_status, settled
+from skilljudge.analysis.baseline import trials_to_settle
 from skilljudge.core.concurrency import for_each, together
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import metadata_path, read_metadata, write_metadata
@@ -130,12 +130,7 @@ class _Runner:
         """The fewest further trials that could settle it, so that running them side by side wastes none."""
         if not self._config.until_settled:
             return 0
-        statuses = [counted_status(trial) if trial.arm == BASELINE else trial.status for trial in trials]
-        passes, failures = statuses.count("pass"), statuses.count("fail")
-        nothing_counts = len(statuses) >= LEAD and not {"pass", "fail"} & set(statuses[-LEAD:])
-        if settled(passes, failures) or nothing_counts:
-            return 0
-        return max(0, min(LEAD - abs(passes - failures), self._config.max_trials - len(trials)))
+        return max(0, min(trials_to_settle(trials), self._config.max_trials - len(trials)))
 
     async def _run_trial(self, series: Series, number: int) -> TrialResult | None:
         """The trial's result, recorded; or None if the run stopped before its turn."""

@@ -126,10 +126,16 @@ def _improves_on(old: BaselineRecord | None, new: BaselineRecord) -> bool:
     counted = verdict.failed + verdict.passed
     if verdict.verdict != "undecided" or counted >= new.asked:
         return True
+    if counted + verdict.partial + verdict.open == 0:
+        return False
     if old is None:
-        return counted + verdict.partial > 0
+        return True
+    # A stronger judge can settle partly graded trials with no new launch, so they displace a record that is stale.
+    outdated = (old.launch_inputs, old.assertions_digest) != (new.launch_inputs, new.assertions_digest)
+    if counted + verdict.open >= new.asked and (outdated or len(new.trials) > len(old.trials)):
+        return True
     before = baseline_verdict(old.trials, old.asked)
-    return before.verdict == "undecided" and counted + verdict.partial > 0 and counted >= before.failed + before.passed
+    return before.verdict == "undecided" and counted >= before.failed + before.passed
 
 
 def _write_page(folder: Path) -> Path:

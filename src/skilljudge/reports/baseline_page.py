@@ -15,6 +15,7 @@ _ADVICE = {
     "saturated": "The agent does this without help. Retire or sharpen the scenario.",
     "undecided": "Run more trials, or sharpen the scenario.",
 }
+_SETTLE = "`baseline --reuse` with a stronger `--judge` settles the open checks, and launches nothing."
 
 
 def baseline_page(records: Mapping[str, BaselineRecord]) -> str:
@@ -34,7 +35,8 @@ def baseline_page(records: Mapping[str, BaselineRecord]) -> str:
 def _section(folder: str, record: BaselineRecord, other_query: bool) -> Iterator[str]:
     verdict = baseline_verdict(record.trials, record.asked)
     yield f"## {escaped(record.agent)}: {verdict.verdict}{' (provisional)' * verdict.provisional}"
-    yield f"{verdict.reason[0].upper()}{verdict.reason[1:]}. {_ADVICE[verdict.verdict]}"
+    advice = _SETTLE if verdict.open and verdict.broken else _ADVICE[verdict.verdict]
+    yield f"{verdict.reason[0].upper()}{verdict.reason[1:]}. {advice}"
     if any(trial.scripted for trial in record.trials):
         yield "**The model was scripted.** This says nothing of how a real model behaves."
     if other_query:
@@ -52,7 +54,7 @@ def _section(folder: str, record: BaselineRecord, other_query: bool) -> Iterator
     shown: dict[str, int] = {}
     for trial in record.trials:
         answer = record.answers.get(trial.trial, "")
-        title = f"Trial {trial.trial} ({trial.status}, [transcript]({quote(f'{folder}/{trial.transcript}')}))"
+        title = f"Trial {trial.trial} ({trial.outcome}, [transcript]({quote(f'{folder}/{trial.transcript}')}))"
         notes = "".join(f" {escaped(note)}" for note in trial.notes)
         if shown.setdefault(answer, trial.trial) != trial.trial:
             yield f"{title}: the same as trial {shown[answer]}.{notes}"

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skilljudge.analysis.diagnosis import ScenarioResult
-from skilljudge.core.results.records import BASELINE, SKILLED, TrialResult
+from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, SKILLED, TrialResult
 from skilljudge.reports import wording
-from skilljudge.reports.report import UNPAIRED, Report, explain, publishable, what_broke
+from skilljudge.reports.report import UNPAIRED, Report, explain, publishable, unmet, what_broke
 
-_TAGS = {"fail": "failure", "error": "error"}
+_TAGS = {"fail": "failure", "error": "error", PARTLY_GRADED: "skipped"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
@@ -54,7 +54,10 @@ def _suites(report: Report) -> Iterator[tuple[str, list[Element]]]:
             if result.baseline
         ]
         yield f"{agent.agent} baseline", verdicts
-    whole = [_case("run", gate.name, _TAGS.get(gate.status), gate.reason) for gate in report.gates]
+    whole = [
+        _case("run", gate.name, _TAGS.get(gate.status), "\n".join([gate.reason, *gate.commands]))
+        for gate in report.gates
+    ]
     if report.summary.incomplete:
         whole.append(_case("run", "complete", "error", f"The run stopped early: {report.summary.incomplete}"))
     yield "run", whole
@@ -63,18 +66,20 @@ def _suites(report: Report) -> Iterator[tuple[str, list[Element]]]:
 def _trial(trial: TrialResult) -> Element:
     failed = [check.text for check in trial.checks if check.status == "fail"]
     name = f"{trial.scenario} ({trial.agent}, trial {trial.trial})" if trial.scenario else trial.key
-    problems = "\n".join(explain(check) for check in trial.checks if check.status not in ("pass", "skipped"))
+    problems = "\n".join(explain(check) for check in unmet(trial))
     message = "; ".join(failed if trial.status == "fail" else what_broke(trial))
-    case = _case(trial.scenario or UNPAIRED, name, _TAGS.get(trial.status), message, problems)
+    if trial.partly_graded:
+        message = f"{PARTLY_GRADED}: {'; '.join(check.text for check in unmet(trial))}"
+    case = _case(trial.scenario or UNPAIRED, name, _TAGS.get(trial.outcome), message, problems)
     if trial.seconds is not None:
         case.set("time", f"{trial.seconds:.3f}")
-    rest = [explain(check) for check in trial.checks if check.status in ("pass", "skipped")]
+    rest = [explain(check) for check in trial.checks if check.outcome in ("pass", "skipped")]
     SubElement(case, "system-out").text = "\n".join([*trial.notes, *rest])
     return case
 
 
 def _beside(id: str, result: ScenarioResult, arm: str) -> Element:
-    tag = "error" if result.arms[arm].errors else "skipped"
+    tag = "error" if result.arms[arm].broken else "skipped"
     return _case(id, f"{id} ({result.agent}, {arm})", tag, wording.paired(result, arm))
 
 
@@ -83,7 +88,8 @@ def _verdict(id: str, result: ScenarioResult, trials: Sequence[TrialResult], com
     if result.baseline == "discriminates":
         tag = None
     elif result.baseline_broken:
-        tag = "error"
+        only_open = result.arms[BASELINE].open and not result.arms[BASELINE].broken
+        tag = "skipped" if only_open else "error"
     else:
         tag = "failure" if command == "baseline" and result.baseline != "exempt" else "skipped"
     message = f"{wording.verdict(result)}: {result.baseline_reason}"

@@ -38,7 +38,10 @@ def _blocks(report: Report) -> Iterator[str]:
         name = f"{_text(agent.agent)}: " if len(summary.agents) > 1 else ""
         yield f"**{name}{_text(wording.answer(summary, agent))}**"
     yield from (f"> {_text(caveat.text)}" for caveat in report.caveats)
-    yield from (f"**Gate: {gate.status}.** {_text(gate.reason)}" for gate in report.gates)
+    for gate in report.gates:
+        yield f"**Gate: {gate.verdict}.** {_text(gate.reason)}"
+        if gate.commands:
+            yield fenced(publishable("\n".join(gate.commands)))
     if report.earlier:
         yield f"### Against {_text(report.earlier)}"
     for comparison in report.comparisons:
@@ -49,6 +52,9 @@ def _blocks(report: Report) -> Iterator[str]:
     if breakages := report.breakages():
         yield "### What broke"
         yield from _table(("Reason", "Trials"), [(reason, str(trials)) for reason, trials in breakages])
+    if left_open := report.open_checks():
+        yield "### Open checks"
+        yield from _table(("Scenario", "Check", "Trials"), [(*check, str(trials)) for check, trials in left_open])
     judges = list(report.judges.items())
     if decided := sum(check.judge == PERSON for trial in report.trials for check in trial.checks):
         judges.append(("a person", f"decided {wording.count(decided, 'check')}"))

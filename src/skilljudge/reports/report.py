@@ -35,6 +35,8 @@ class Report:
     trials: Sequence[TrialResult]
     summary: Summary
     calibrations: Sequence[Calibration] = ()
+    outdated_trials: int = 0  # left out, as older criteria graded them
+    damaged_lines: Sequence[int] = ()
     earlier: str | None = None  # the name of the run that this one is compared against
     comparisons: Sequence[Comparison] = ()
     gates: Sequence[Gate] = ()
@@ -88,6 +90,13 @@ class Report:
         """Each reason why something went unmeasured, with the number of trials that it hit."""
         return Counter(reason for trial in self.trials for reason in what_broke(trial)).most_common()
 
+    def open_checks(self) -> list[tuple[tuple[str, str], int]]:
+        """Each scenario's id and check that keeps trials partly graded, with how many."""
+        partly = [trial for trial in self.trials if trial.partly_graded]
+        return Counter(
+            (trial.scenario or UNPAIRED, check.text) for trial in partly for check in unmet(trial)
+        ).most_common()
+
 
 def latency_rows(trials: Sequence[TrialResult]) -> list[tuple[str, str]]:
     if not (found := latency(trials)):
@@ -96,12 +105,19 @@ def latency_rows(trials: Sequence[TrialResult]) -> list[tuple[str, str]]:
 
 
 def what_broke(trial: TrialResult) -> list[str]:
+    if trial.partly_graded:
+        return []
     if trial.reason:
         return [trial.reason]
-    reasons = [check.reason for check in trial.checks if check.status in ("error", "unverified")]
+    reasons = [check.reason for check in trial.checks if check.status == "error"]
     if not reasons and trial.status == "error":
         return [NOTHING_MEASURED]
     return list(dict.fromkeys(reasons))
+
+
+def unmet(trial: TrialResult) -> list[CheckResult]:
+    """The checks that failed, broke or are open."""
+    return [check for check in trial.checks if check.outcome not in ("pass", "skipped")]
 
 
 def marks(check: CheckResult) -> list[str]:

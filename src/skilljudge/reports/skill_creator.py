@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC
@@ -13,11 +14,12 @@ from typing import Any
 from skilljudge.analysis.summary import grouped
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import write_whole
-from skilljudge.core.results.records import BASELINE, SKILLED, CheckResult, TrialResult, trial_status
+from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, SKILLED, CheckResult, TrialResult, trial_outcome
 from skilljudge.reports.report import Report, marks, publishable, published
 from skilljudge.transcripts.extract.extraction import read_facts
 
 _CONFIGURATIONS = {SKILLED: "with_skill", BASELINE: "without_skill", "previous": "old_skill"}
+_NO_STATE = {"error": "could not be measured", PARTLY_GRADED: "are partly graded"}
 _DECIMALS = {"pass_rate": 2, "time_seconds": 1, "tokens": 0}
 _GENERATOR = "skilljudge"
 
@@ -35,7 +37,8 @@ def _write_workspace(report: Report, trials: Sequence[TrialResult], folder: Path
     names = _configurations({trial.arm for trial in trials})
     fair_only = BASELINE in names and len(names) > 1
     scenarios = {scenario.id: scenario for scenario in report.run.info.scenarios}
-    runs, broken = [], 0
+    runs = []
+    left_out: Counter[str] = Counter()
     for eval_id, (id, own) in enumerate(grouped(trials, lambda trial: trial.scenario or "").items(), 1):
         if fair_only and id in scenarios and scenarios[id].exempt:
             continue
@@ -48,14 +51,14 @@ def _write_workspace(report: Report, trials: Sequence[TrialResult], folder: Path
             _write_json(case / names[arm] / "eval_metadata.json", metadata)
             for number, trial in enumerate(in_arm, 1):
                 checks = [check for check in trial.checks if not (fair_only and check.skilled_only)]
-                if trial_status(checks) == "error":
-                    broken += 1  # the format has no third state, and a missing file is passed over
+                if (outcome := trial_outcome(checks)) in _NO_STATE:
+                    left_out[outcome] += 1  # the format has no third state, and a missing file is passed over
                     continue
                 run = _write_run(report, trial, checks, case / names[arm] / f"run-{number}")
                 place = {"eval_id": eval_id, "eval_name": id, "configuration": names[arm]}
                 runs.append({**place, "run_number": number, **run})
     notes = [caveat.text for caveat in report.caveats]
-    notes += [f"Trials left out because they could not be measured: {broken}."] if broken else []
+    notes += [f"Trials left out because they {_NO_STATE[outcome]}: {number}." for outcome, number in left_out.items()]
     notes += ["Checks and scenarios that need the skill are left out of both arms."] if fair_only else []
     _write_json(folder / "benchmark.json", _benchmark(report, trials, list(names.values()), runs, notes))
 
@@ -90,7 +93,7 @@ def _write_run(report: Report, trial: TrialResult, checks: Sequence[CheckResult]
     summary = {**counts, "pass_rate": round(passed / len(measured), 4)}
     notes = [
         *trial.notes,
-        *(f"{c.status}: {c.text} ({c.reason})" for c in checks if c.status in ("error", "unverified")),
+        *(f"{c.status}: {c.text} ({c.reason})" for c in checks if c.outcome in ("error", "unverified")),
     ]
     notes += ["The model was a script."] if trial.scripted else []
     grading = {"expectations": expectations, "assertion_results": expectations, "summary": summary}

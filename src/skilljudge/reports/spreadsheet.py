@@ -10,7 +10,7 @@ from skilljudge.reports.report import Report, marks, publishable
 COLUMNS = """
     scenario agent model arm trial ending trial_status trial_reason diagnosis baseline_verdict scripted run_incomplete
     seconds input_tokens cached_tokens output_tokens cost_usd
-    check tier text skilled_only status reason decided provisional evidence check_diagnosis
+    check tier text skilled_only status reason decided provisional evidence check_diagnosis partly_graded
 """.split()  # noqa: SIM905
 
 _LONGEST_CELL = 32_000  # Excel holds 32,767 characters, and spills the rest into rows of its own
@@ -38,6 +38,7 @@ def _rows(report: Report) -> Iterator[dict[str, object]]:
                 for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
             },
             "trial_status": trial.status,
+            "partly_graded": trial.partly_graded,
             "trial_reason": trial.reason,
             "diagnosis": result and result.diagnosis and result.diagnosis.kind,
             "baseline_verdict": result and result.baseline,

@@ -12,11 +12,12 @@ from rich.style import Style
 from rich.table import Column, Table
 
 from skilljudge.core.errors import display_path
-from skilljudge.core.results.records import PERSON, CheckResult, CheckStatus, TrialResult
+from skilljudge.core.results.records import PARTLY_GRADED, PERSON, CheckResult, CheckStatus, TrialResult
 from skilljudge.reports.console import one_line, print_rows, printable
 from skilljudge.reports.wording import count, tallied
 
 _STYLES = {"pass": "green", "fail": "red", "error": "yellow", "unverified": "yellow", "skipped": "dim"}
+_TRIAL_STYLES = {"pass": "green", "fail": "red", PARTLY_GRADED: "yellow", "error": "yellow"}
 _WORST_FIRST: tuple[CheckStatus, ...] = ("fail", "error", "unverified", "pass", "skipped")
 _STATUS_WIDTH = len("unverified") + 1
 _INDENT = " " * (2 + _STATUS_WIDTH)
@@ -58,12 +59,12 @@ def print_trials(console: Console, trials: Sequence[TrialResult]) -> None:
                 _add_status(page, "error", trial.reason.removeprefix("input: "))
             continue
         page.lines += ["", page.styled(printable(scenario), "bold")]
-        statuses = [trial.status for trial in series]
-        counts = ", ".join(f"{statuses.count(status)} {status}" for status in _STYLES if status in statuses)
-        worst = next(status for status in ("fail", "error", "pass") if status in statuses)
+        statuses = [trial.outcome for trial in series]
+        counts = ", ".join(f"{statuses.count(status)} {status}" for status in _TRIAL_STYLES if status in statuses)
+        worst = next(status for status in ("fail", "error", PARTLY_GRADED, "pass") if status in statuses)
         outcome = f"{len(series)} trials: {counts}" if len(series) > 1 else worst.upper()
         reused = ", from the recorded baseline" if all(trial.reused for trial in series) else ""
-        page.add(f"{outcome}  ({agent}, {arm}{reused})", "", _STYLES[worst])
+        page.add(f"{outcome}  ({agent}, {arm}{reused})", "", _TRIAL_STYLES[worst])
         _add_series(page, series)
     console.file.write("\n".join(page.lines[1:]) + "\n" * bool(page.lines))
 
@@ -80,7 +81,8 @@ def _add_series(page: _Page, series: Sequence[TrialResult]) -> None:
             by_id.setdefault(check.id, []).append(check)
     for results in by_id.values():
         _add_check(page, results)
-    for reason, same in groupby((trial for trial in series if trial.reason), lambda trial: trial.reason):
+    unmeasured = (trial for trial in series if trial.reason and not trial.partly_graded)
+    for reason, same in groupby(unmeasured, lambda trial: trial.reason):
         broken = list(same)
         which = f"trial {', '.join(str(trial.trial) for trial in broken)}: " if len(series) > 1 else ""
         _add_status(page, "error", which + one_line(reason, 600))

@@ -58,7 +58,11 @@ def print_findings(
         for id, before, now, change in wording.changed(comparison)[:_MOST_LISTED]:
             print_hanging(console, "  ", Text(printable(f"{id}: {before} before; {now} now; {change}")))
     for gate in gates:
-        print_hanging(console, f"{gate.status}: ", Text(printable(gate.reason), _COLOURS.get(gate.status, "yellow")))
+        print_hanging(console, f"{gate.verdict}: ", Text(printable(gate.reason), _COLOURS.get(gate.status, "yellow")))
+        if gate.commands:
+            console.print("To settle it, add trials and report again:")
+        for command in gate.commands:
+            console.print(f"  {printable(command)}", soft_wrap=True)
 
 
 def _print_notes(console: Console, notes: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from skilljudge.analysis.gates import Comparison, ScenarioChange
 from skilljudge.analysis.rates import Interval, Lift, Tally
 from skilljudge.analysis.scores import Mixup, Reward, SkillUse, ToolUse, Triggers
 from skilljudge.analysis.summary import AgentSummary, ArmSummary, Entry, Summary
-from skilljudge.core.results.records import BASELINE, SKILLED, Calibration
+from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, SKILLED, Calibration
 
 UNKNOWN = "unknown"
 NOTHING = "-"
@@ -38,6 +38,14 @@ def percent(rate: float | None) -> str:
     return f"{min(99, max(1, whole)) if 1e-9 < rate < 1 - 1e-9 else whole}%"
 
 
+def share(possible: Interval | None) -> str:
+    """`67%`, or `33-67%` while checks are open."""
+    if possible is None:
+        return NOTHING
+    low, high = map(percent, possible)
+    return low if low == high else f"{low.removesuffix('%')}-{high}"
+
+
 def points(difference: float) -> str:
     whole = round(100 * difference)
     return f"{whole:+d}" if whole else "0"
@@ -52,18 +60,27 @@ def points_range(interval: Interval) -> str:
 
 
 def fraction(tally: Tally) -> str:
-    """`2/3`, with any errors beside it."""
-    measured = [f"{tally.passed}/{tally.measured}"] if tally.measured else []
-    return ", ".join(measured + ([count(tally.errors, "error")] if tally.errors else [])) or NOTHING
+    """`2/3`, with those that are open or broke beside it."""
+    parts = [f"{tally.passed}/{tally.graded}"] if tally.measured else []
+    if tally.open:
+        parts.append(f"{tally.open} open")
+    if tally.broken:
+        parts.append(count(tally.broken, "error"))
+    return ", ".join(parts) or NOTHING
 
 
 def rate(tally: Tally) -> str:
     """`67% (2/3, 1 error)`."""
-    return f"{percent(tally.rate)} ({fraction(tally)})" if tally.measured else fraction(tally)
+    return f"{share(tally.range)} ({fraction(tally)})" if tally.graded else fraction(tally)
 
 
 def totals(tally: Tally) -> str:
-    text = f"{tally.passed} passed, {tally.failed} failed, {count(tally.errors, 'error')}"
+    text = f"{tally.passed} passed, {tally.failed} failed, "
+    if tally.open:
+        text += f"{tally.open} {PARTLY_GRADED}, "
+    text += count(tally.broken, "error")
+    if tally.open:
+        return f"{text}; pass rate {share(tally.range)}"
     if tally.interval and tally.measured > 1:
         return f"{text}; pass rate {percent(tally.rate)} ({percent_range(tally.interval)})"
     return text
@@ -103,7 +120,7 @@ def answer(summary: Summary, agent: AgentSummary) -> str:
 
 
 def _beside(arm: str, found: Lift) -> str:
-    rates = f"{percent(found.skilled.rate)} against {percent(found.baseline.rate)}"
+    rates = f"{share(found.skilled.range)} against {share(found.baseline.range)}"
     if found.effect == "undecided":
         return f"No clear difference from {arm} shows: {rates}."
     return f"The skills do {'better' if found.effect == 'helps' else 'worse'} than {arm}: {rates}."
@@ -111,21 +128,27 @@ def _beside(arm: str, found: Lift) -> str:
 
 def _main_answer(summary: Summary, agent: AgentSummary) -> str:
     if found := agent.lift:
-        with_skills, without = percent(found.skilled.rate), percent(found.baseline.rate)
+        with_skills, without = share(found.skilled.range), share(found.baseline.range)
         if found.effect != "undecided":
             verb = "help" if found.effect == "helps" else "hurt"
             return f"The skills {verb}: they take the pass rate from {without} to {with_skills}."
+        rates = f"The pass rate is {with_skills} with the skills and {without} without"
+        if found.uncredited:
+            return f"{rates}, but that rests on scenarios in which no skill loaded."
+        if found.open:
+            return f"{rates}, so the lift is undecided while checks are open."
         if with_skills == without:
             return f"No difference shows: the pass rate is {without} with the skills and without."
-        rates = f"The pass rate is {with_skills} with the skills and {without} without"
         return f"{rates}, but {count(found.scenarios, 'scenario')} cannot tell that from chance."
     arm, trials = next((arm, own.trials) for arm, own in agent.arms.items())
-    if not trials.measured:
+    if not trials.graded:
         return f"Nothing was measured: {count(trials.errors, 'trial')} ended in an error."
-    errors = f", and {count(trials.errors, 'trial')} could not be measured" if trials.errors else ""
+    errors = f", with {trials.open} {PARTLY_GRADED}" if trials.open else ""
+    if trials.broken:
+        errors += f", and {count(trials.broken, 'trial')} could not be measured"
     if arm != BASELINE:
         where = "" if arm == SKILLED else f" in {arm}"
-        return f"{trials.passed} of {count(trials.measured, 'trial')} passed{where}{errors}."
+        return f"{trials.passed} of {count(trials.graded, 'trial')} passed{where}{errors}."
     results = [result for _, result in summary.results_of(agent.agent)]
     failing = sum(result.baseline == "discriminates" for result in results)
     firmly = "" if any(result.baseline_provisional for result in results) else " reliably"
@@ -137,9 +160,13 @@ def arm_heading(arm: str) -> str:
     return arm.capitalize() if arm in (SKILLED, BASELINE) else arm
 
 
+def lift_size(found: Lift) -> str:
+    return points_range(found.range) if found.open else points(found.lift)
+
+
 def lift(found: Lift) -> str:
-    text = f"{points(found.lift)} points ({points_range(found.interval)}) over {count(found.scenarios, 'scenario')}"
-    text += f", from {percent(found.baseline.rate)} to {percent(found.skilled.rate)}"
+    text = f"{lift_size(found)} points ({points_range(found.interval)}) over {count(found.scenarios, 'scenario')}"
+    text += f", from {share(found.baseline.range)} to {share(found.skilled.range)}"
     if found.errors:
         text += f"; {count(found.errors, 'error')} left out"
     return text
@@ -149,9 +176,15 @@ def figures(agent: AgentSummary) -> list[tuple[str, str]]:
     """An agent's statistics, each with its label. What does not apply to the run is left out."""
     arms = agent.arms.items()
     rows = [(arm_heading(name), totals(arm.trials)) for name, arm in arms]
+    rows += [
+        ("Checks", f"{name}: {share(arm.checks.range)} passed ({fraction(arm.checks)})")
+        for name, arm in arms
+        if _says_more(arm)
+    ]
     rows += [("Lift", f"over {name}: {lift(found)}") for name, found in agent.lifts.items() if name != BASELINE]
     if agent.lift:
-        rows.append(("Lift", lift(agent.lift)))
+        over = f"over {BASELINE}: " if len(agent.lifts) > 1 else ""
+        rows.append(("Lift", over + lift(agent.lift)))
         gain, interval = agent.lift.normalized_gain, agent.lift.normalized_gain_interval
         if gain is not None and interval:
             rows.append(("Gain", f"{gain:.2f} normalized ({interval.low:.2f} to {interval.high:.2f})"))
@@ -165,10 +198,16 @@ def figures(agent: AgentSummary) -> list[tuple[str, str]]:
     return rows
 
 
+def _says_more(arm: ArmSummary) -> bool:
+    """Whether the share of checks passed is more than the pass rate, or a lone trial's PASS, over again."""
+    several = arm.checks.graded > arm.trials.graded
+    return several and (arm.trials.total > 1 or arm.checks.range != arm.trials.range)
+
+
 def _repeats(arm: ArmSummary) -> str:
     if not (found := arm.repeats):
         return ""
-    chances = f"pass@{found.k} {percent(found.pass_at_k)}, pass^{found.k} {percent(found.pass_hat_k)}"
+    chances = f"pass@{found.k} {share(found.pass_at_k_range)}, pass^{found.k} {share(found.pass_hat_k_range)}"
     return f"{chances} over {count(found.scenarios, 'scenario')}"
 
 
@@ -189,8 +228,10 @@ def _tool_use(found: ToolUse) -> str:
 
 def _skill_use(found: SkillUse) -> str:
     facets = (("trigger", found.trigger), ("compliance", found.compliance), ("boundary", found.boundary))
-    parts = ", ".join(f"{name} {share:.2f}" for name, share in facets if share is not None)
+    parts = ", ".join(f"{name} {value:.2f}" for name, value in facets if value is not None)
     score = "not measured" if found.score is None else f"{found.score:.2f} ({parts})"
+    if found.range and found.range.high > found.range.low:
+        score += f", or up to {found.range.high:.2f} if the open checks pass"
     return score + (f"; {count(found.errors, 'error')} left out" if found.errors else "")
 
 
@@ -250,13 +291,15 @@ def comparison(found: Comparison) -> str:
     if found.before is None or found.after is None or found.interval is None:
         return f"{name}: nothing was measured in both runs."
     scenarios = sum(scenario.change is not None for scenario in found.scenarios)
-    text = f"{name}: {percent(found.before)} before and {percent(found.after)} now, "
-    text += f"{points(found.after - found.before)} points ({points_range(found.interval)})"
+    text = f"{name}: {share(found.before_range)} before and {share(found.after_range)} now"
+    exact = not any(scenario.before.open or scenario.after.open for scenario in found.scenarios)
+    if exact:
+        text += f", {points(found.after - found.before)} points ({points_range(found.interval)})"
     text += f" over {count(scenarios, 'scenario')}."
-    if found.after < found.before:
+    if exact and found.after < found.before:
         often = "under 1%" if found.chance < 0.01 else percent(found.chance)
         text += f" On these scenarios, noise alone does as badly {often} of the time."
-    if errors := sum(scenario.before.errors + scenario.after.errors for scenario in found.scenarios):
+    if errors := sum(scenario.before.broken + scenario.after.broken for scenario in found.scenarios):
         text += f" {count(errors, 'error')} left out."
     if found.left_out:
         text += f" {count(len(found.left_out), 'scenario')} left out, as new, gone or rewritten."
@@ -265,14 +308,21 @@ def comparison(found: Comparison) -> str:
 
 def changed(found: Comparison) -> list[tuple[str, str, str, str]]:
     """Each scenario whose rate moved, worst first: its id, before, now and the change."""
-    moved = sorted((s for s in found.scenarios if s.change != 0), key=lambda scenario: scenario.change or 0)
+    moved = sorted(
+        (s for s in found.scenarios if s.change != 0 or s.undecided), key=lambda scenario: scenario.change or 0
+    )
     return [(s.id, fraction(s.before), fraction(s.after), _change(s)) for s in moved]
 
 
 def _change(scenario: ScenarioChange) -> str:
     if scenario.change is None:
         return "not measured"
-    return f"{points(scenario.change)} points" + (", beyond noise" if scenario.dropped else "")
+    if scenario.undecided == "open_checks":
+        return "undecided"
+    text = f"{points(scenario.change)} points"
+    if scenario.dropped:
+        return f"{text}, beyond noise"
+    return f"{text}, undecided" if scenario.undecided else text
 
 
 def urgency(result: ScenarioResult) -> tuple[int, bool]:

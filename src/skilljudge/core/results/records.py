@@ -1,11 +1,11 @@
 """What grading a check comes to, and the records that a run folder holds and `--json` prints."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, computed_field, model_validator
 
 from skilljudge.core.config import Tier
 from skilljudge.core.errors import Fault
@@ -29,7 +29,10 @@ REWARD_CHECK = "verifier"  # the id of the check whose details hold a reward, un
 SKILLED = "skilled"  # the arm under test, which decides exit codes and gates
 BASELINE = "baseline"  # the arm with no skills, where skilled-only checks do not count
 
-TrialStatus = Literal["pass", "fail", "error"]
+PARTLY_GRADED: Final = "partly graded"  # no check failed or broke, but one is open
+
+TrialStatus = Literal["pass", "fail", "error"]  # as stored, where a partly graded trial is an `error`
+TrialOutcome = Literal[TrialStatus, "partly graded"]  # as counted and shown
 
 OPEN = "open"  # in the details of a skipped check that might have failed
 
@@ -112,6 +115,20 @@ class CheckResult(Record):
         return self.status in ("pass", "fail")
 
     @property
+    def open(self) -> bool:
+        """It could not be read or decided, so it may yet pass or fail. What the user left out is not open."""
+        if self.status != "skipped":
+            return self.status == "unverified"
+        if self.skip == "unreadable":
+            return self.tier == "behavior" or bool(self.details.get(OPEN))
+        return self.skip == "unsupported" and self.judge is not None
+
+    @property
+    def outcome(self) -> CheckStatus:
+        """Its status as it is counted."""
+        return "unverified" if self.open else self.status
+
+    @property
     def carries_reward(self) -> bool:
         return self.id == REWARD_CHECK and self.skip != "not_asked"
 
@@ -145,6 +162,17 @@ class TrialResult(Record):
     retries: int | None = None
     settings: dict[str, str] = {}
     inputs_digest: str | None = None  # of everything that the result depends on, to tell whether it still holds
+    criteria_digest: str | None = None  # of the checks and judges that graded it
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def partly_graded(self) -> bool:
+        """Told from the checks, as the first release stored some such trials as passes."""
+        return self.status != "fail" and self.sound and trial_outcome(self.checks) == PARTLY_GRADED
+
+    @property
+    def outcome(self) -> TrialOutcome:
+        return PARTLY_GRADED if self.partly_graded else self.status
 
     @property
     def sound(self) -> bool:
@@ -182,6 +210,7 @@ class ScenarioInfo(Record):
     category: str = ""
     tags: tuple[str, ...] = ()
     exempt: bool = False  # no baseline is launched for it
+    criteria_digest: str | None = None  # as of the last command that graded it in this folder
 
 
 class ArmInfo(Record):
@@ -235,9 +264,18 @@ def arm_order(arm: str) -> tuple[bool, bool, str]:
     return arm != SKILLED, arm == BASELINE, arm
 
 
-def trial_status(checks: Iterable[CheckResult]) -> TrialStatus:
-    """`fail` if a check failed; else `error` if one broke or none was measured; else `pass`."""
-    statuses = {check.status for check in checks}
-    if "fail" in statuses:
+def trial_outcome(checks: Sequence[CheckResult]) -> TrialOutcome:
+    """A pass needs a check that passed, and none that failed, broke or is open."""
+    outcomes = {check.outcome for check in checks}
+    if "fail" in outcomes:
         return "fail"
-    return "pass" if "pass" in statuses and not statuses & {"error", "unverified"} else "error"
+    if "error" in outcomes:
+        return "error"
+    if "unverified" in outcomes:
+        return PARTLY_GRADED
+    return "pass" if "pass" in outcomes else "error"
+
+
+def trial_status(checks: Iterable[CheckResult]) -> TrialStatus:
+    outcome = trial_outcome(list(checks))
+    return "error" if outcome == PARTLY_GRADED else outcome

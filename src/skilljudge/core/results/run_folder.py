@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import jsonlines
 import orjson
 from pydantic import Field, ValidationError
 
@@ -21,6 +23,7 @@ from skilljudge.core.results.records import FORMAT_VERSION, Record, RunInfo, Tri
 
 INFO_NAME = "run.json"
 RESULTS_NAME = "results.jsonl"
+_KEY = re.compile(rb'"key": ?"(?:[^"\\]|\\.)*"')
 _LAST_OUT = "last-out"  # in the state folder: the path of the last run that was given an `--out`
 
 RECORD_NAME = "record.json"
@@ -45,6 +48,15 @@ def content_digest(transcript: Path) -> str:
 def in_order(trials: Iterable[TrialResult]) -> list[TrialResult]:
     """By scenario, agent, arm and number."""
     return sorted(trials, key=lambda t: (t.scenario or "", t.agent, arm_order(t.arm), t.trial, t.key))
+
+
+@dataclass(frozen=True)
+class Results:
+    """A run's trials as a report may count them, and what it may not."""
+
+    trials: list[TrialResult]
+    outdated: list[TrialResult]  # graded by other criteria than their scenario last had
+    damaged_lines: list[int]  # that cannot be read, and that no later record replaces
 
 
 class RunFolder:
@@ -81,17 +93,55 @@ class RunFolder:
         """Record a trial. It replaces any earlier record with its key."""
         append_line(self.path / RESULTS_NAME, trial.model_dump_json().encode())
 
+    def drop_cut_line(self) -> None:
+        """Before carrying on: a last line that a crash cut short would become a damaged line in the middle."""
+        with suppress(FileNotFoundError), (self.path / RESULTS_NAME).open("r+b") as file:
+            for line in file:
+                if not line.endswith(b"\n") and _row(line) is None:
+                    file.truncate(file.tell() - len(line))
+
     def records(self) -> Iterator[TrialResult]:
-        """Every record in the order written, replaced ones too. A line that a crash cut short is passed over."""
+        """Every record that can be read, in the order written, replaced ones too."""
+        return (trial for _, trial in self._lines() if trial)
+
+    def _lines(self) -> Iterator[tuple[bytes, TrialResult | None]]:
         file = self.path / RESULTS_NAME
         if not file.exists():
             return
-        with file.open("rb") as lines, jsonlines.Reader(lines, loads=orjson.loads) as reader:
-            for row in reader.iter(type=dict, skip_invalid=True):
+        with file.open("rb") as lines:
+            for line in lines:
+                if (row := _row(line)) is None:
+                    yield line, None
+                    continue
                 try:
-                    yield TrialResult.model_validate(row)
+                    yield line, TrialResult.model_validate(row)
                 except ValidationError as error:
                     raise InputError(f"damaged record {row.get('key')!r}: {error.errors()[0]['msg']}", file) from None
+
+    def results(self) -> Results:
+        """A last line that a crash cut short is no damage: the run then says that it stopped early."""
+        standing: dict[str, TrialResult] = {}
+        last_graded: dict[tuple[str | None, str], TrialResult] = {}
+        damaged: dict[int, bytes | None] = {}
+        for number, (line, trial) in enumerate(self._lines(), 1):
+            if trial is None:
+                if line.strip() and line.endswith(b"\n"):
+                    damaged[number] = _key_in(line)
+                continue
+            damaged = {place: key for place, key in damaged.items() if key is None or key != _key_in(line)}
+            replaced = standing.get(trial.key)
+            # A review writes a trial again with the inputs that it had.
+            if trial.inputs_digest and (replaced is None or replaced.inputs_digest != trial.inputs_digest):
+                last_graded[trial.scenario, trial.agent] = trial
+            standing[trial.key] = trial
+        criteria = {scenario.id: scenario.criteria_digest for scenario in self.info.scenarios}
+        results = Results([], [], list(damaged))
+        for trial in in_order(standing.values()):
+            if _is_current(trial, criteria.get(trial.scenario or ""), last_graded.get((trial.scenario, trial.agent))):
+                results.trials.append(trial)
+            else:
+                results.outdated.append(trial)
+        return results
 
     def trials(self) -> list[TrialResult]:
         """The run's trials as they stand."""
@@ -103,6 +153,28 @@ class RunFolder:
             return None
         held = self.path / "transcripts" / trial.key
         return next((path for path in (held, Path(trial.transcript)) if path.exists()), None)
+
+
+def _row(line: bytes) -> dict[str, Any] | None:
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(row := orjson.loads(line.removeprefix(BOM_UTF8)), dict):
+            return row
+    return None
+
+
+def _key_in(line: bytes) -> bytes | None:
+    """Which trial a line was for. Of two records run together, it cannot be told."""
+    found = _KEY.search(line)
+    return found[0] if found and line.count(b'"format_version"') == 1 else None
+
+
+def _is_current(trial: TrialResult, criteria: str | None, last_graded: TrialResult | None) -> bool:
+    if trial.criteria_digest and criteria:
+        return trial.criteria_digest == criteria
+    # The first release recorded no criteria, so there only the checks themselves can tell.
+    if last_graded is None or trial.inputs_digest is None:
+        return True
+    return {check.text for check in trial.checks} == {check.text for check in last_graded.checks}
 
 
 def new_run_path(config: Config, command: str) -> Path:

@@ -80,10 +80,12 @@ def _check(check: CheckSummary, keys: Mapping[str, str]) -> dict[str, Any]:
 def _arm(tally: Tally) -> dict[str, str]:
     if tally.passed and tally.failed:
         state = "mixed"
+    elif tally.open and not tally.failed:
+        state = "unverified"
     elif tally.measured:
         state = "pass" if tally.passed else "fail"
     else:
-        state = "error" if tally.errors else "skipped"
+        state = "error" if tally.broken else "skipped"
     return {"state": state, "counts": wording.fraction(tally) if tally.total else "skipped"}
 
 
@@ -93,11 +95,11 @@ def _diagnosis(found: Diagnosis | None) -> dict[str, str] | None:
 
 def _trial(trial: TrialResult, place: int, keys: Mapping[str, str], checks: Sequence[CheckSummary]) -> dict[str, Any]:
     """`checks` has, for each of the row's checks: its status, its place in this trial, and if a person decided it."""
-    own = {(c.id, c.text): (c.status, number, c.judge == PERSON) for number, c in enumerate(trial.checks)}
+    own = {(c.id, c.text): (c.outcome, number, c.judge == PERSON) for number, c in enumerate(trial.checks)}
     return {
         "proof": place,
         "arm": keys[trial.arm],
         "number": trial.trial,
-        "status": trial.status,
+        "status": trial.outcome,
         "checks": [own.get((check.id, check.text)) for check in checks],
     }

@@ -63,7 +63,10 @@ def _headline(report: Report, entries: Sequence[Entry]) -> str:
         agents = sorted(summary.agents, key=lambda agent: not (agent.skilled and agent.skilled.trials.measured))
         return wording.answer(summary, agents[0])
     (first, best), (_, second) = ranked[:2]
-    if best.rate == second.rate:
+    rivals = [score for _, score in ranked if score.range.high >= best.rate]
+    if len(rivals) > 1 and any(score.range.high > score.rate for score in rivals):
+        lead = "Open checks leave first place undecided"
+    elif best.rate == second.rate:
         tied = sum(score.rate == best.rate for _, score in ranked)
         lead = f"{tied} entries share first place, at {wording.percent(best.rate)}"
     else:
@@ -71,7 +74,7 @@ def _headline(report: Report, entries: Sequence[Entry]) -> str:
         if sum(entry.summary.agent == name for entry in entries) > 1:
             name += f" ({wording.variant(first)})"
         close = ", too close to the next to be sure" if best.interval.low <= second.interval.high else ""
-        lead = f"{name} leads with {wording.percent(best.rate)}{close}"
+        lead = f"{name} leads with {wording.share(best.range)}{close}"
     effects = Counter(entry.summary.lift.effect for entry in entries if entry.summary.lift)
     if not effects:
         return f"{lead}."

@@ -106,7 +106,7 @@ def proof(report: Report, trial: TrialResult, room: int) -> dict[str, Any]:
             redacted |= found
     return {
         "particulars": publishable(" · ".join(_particulars(trial))),
-        "reason": publishable(trial.reason),
+        "reason": "" if trial.partly_graded else publishable(trial.reason),
         "notes": [publishable(note) for note in trial.notes],
         "checks": [_check(report, number, check, redacted) for number, check in enumerate(trial.checks)],
         "problem": problem,

@@ -23,6 +23,9 @@ function make(selector, attributes, ...children) {
 const trialsOf = (row, arm) => row.trials.filter((trial) => trial.arm === arm);
 const armsOf = (row) => Object.keys(ARMS).filter((arm) => trialsOf(row, arm).length);
 
+const PARTLY_GRADED = "partly graded";
+const classOf = (status) => (status === PARTLY_GRADED ? "unverified" : status);
+
 function verdictOf(trial, check) {
   if (check === WHOLE) return { status: trial.status };
   const [status, place, person] = trial.checks[check] ?? ["skipped"];
@@ -32,6 +35,6 @@ function verdictOf(trial, check) {
 function trialButton(trial, check, onclick) {
   const { status, person } = verdictOf(trial, check);
   const label = `${ARMS[trial.arm].label}, trial ${trial.number}: ${status}${person ? ", decided by a person" : ""}`;
-  const state = make(`i.state.${status}${person ? ".person" : ""}`, {});
+  const state = make(`i.state.${classOf(status)}${person ? ".person" : ""}`, {});
   return make("button", { type: "button", title: label, "aria-label": label, onclick }, state);
 }

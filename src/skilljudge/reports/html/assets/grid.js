@@ -7,11 +7,11 @@ const grid = byId("grid");
 const expanded = new Set(ROWS.length <= 2 ? ROWS : []);
 const kinds = new Set();
 
-const isBroken = (status) => status === "error" || status === "unverified";
 const OUTCOMES = {
   fail: (row) => trialsOf(row, "skilled").some((trial) => trial.status === "fail"),
   pass: (row) => armsOf(row).includes("skilled") && trialsOf(row, "skilled").every((trial) => trial.status === "pass"),
-  error: (row) => row.trials.some((trial) => isBroken(trial.status) || trial.checks.some((check) => isBroken(check?.[0]))),
+  error: (row) => row.trials.some((trial) => trial.status === "error" || trial.checks.some((check) => check?.[0] === "error")),
+  open: (row) => row.trials.some((trial) => trial.status === PARTLY_GRADED),
 };
 
 function matches(row) {
@@ -73,9 +73,9 @@ function rowOf(row) {
 
 function countsOf(row, arm) {
   const count = (status) => trialsOf(row, arm).filter((trial) => trial.status === status).length;
-  const [passed, failed, errors] = ["pass", "fail", "error"].map(count);
-  const rest = [ARMS[arm].short, errors && plural(errors, "error")].filter(Boolean).join(", ");
-  return make("span", {}, passed + failed > 0 && make("b", {}, `${passed}/${passed + failed} `), rest);
+  const [passed, failed, open, errors] = ["pass", "fail", PARTLY_GRADED, "error"].map(count);
+  const rest = [ARMS[arm].short, open && `${open} ${PARTLY_GRADED}`, errors && plural(errors, "error")].filter(Boolean).join(", ");
+  return make("span", {}, passed + failed > 0 && make("b", {}, `${passed}/${passed + failed + open} `), rest);
 }
 
 function cellOf(row, number) {
