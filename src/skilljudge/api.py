@@ -119,7 +119,7 @@ def list_scenarios(selection: StrPath | Sequence[StrPath] = (), **settings: Unpa
     scenarios = project.select(_names(selection))
     if problems := problems_among(project.suite, _names(selection)):
         raise problems[0]
-    return list(list_document(scenarios)["scenarios"])
+    return list(list_document(scenarios, project.readings(scenarios))["scenarios"])
 
 
 def _config(settings: Settings) -> Config:

@@ -65,6 +65,7 @@ def test_fixtures_and_setup_output_are_not_the_agents(project, sandbox):
     agent = shell_agent(project, "echo new >> notes.txt; touch made.txt; cat made.txt; git log --format=%s")
     launched, transcript = launch_once(agent, settings={"sandbox": sandbox}, files=files, setup=setup)
     assert (launched.metadata.files, transcript.read_text()) == ({"notes.txt": "old\nnew\n"}, "1\nStart\n")
+    assert launched.metadata.originals == {"notes.txt": "old\n"}
     assert not launched.workspace.exists()
 
 

@@ -51,6 +51,25 @@ def test_an_assertion_that_an_unskilled_run_could_pass_is_not(text):
     assert not is_skilled_only(claim(text), ["billing", "data"])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Follows the workflow in the pdf skill",
+        "Uses the script that ships with the skill",
+        "Calls the Alexa skill endpoint",
+        "Checks that the new SKILL.md has a name field",
+        "Totals it after it has consulted billing",
+    ],
+)
+def test_any_other_mention_of_a_skill_is_in_doubt(text):
+    assert is_skilled_only(claim(text), ["billing", "pdf"]) is None
+
+
+@pytest.mark.parametrize("text", ["Uses Decimal", "The skill asks for a key", "Does not load the mail skill"])
+def test_what_plainly_needs_no_skill_is_in_no_doubt(text):
+    assert is_skilled_only(claim(text), ["billing"]) is False
+
+
 def test_the_key_overrides_the_wording():
     assert not is_skilled_only(claim("Loads the billing skill", skilled_only=False), [])
     assert is_skilled_only(claim("Quotes the house tax rate", skilled_only=True), [])

@@ -2,6 +2,7 @@ import json
 from functools import cache
 
 from skilljudge.core.scenario import Assertion, Question
+from skilljudge.judge.outputs import abridged
 from skilljudge.judge.prompts import Prompts
 from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
@@ -22,10 +23,12 @@ def streams(corpus):
 
 def test_under_15_percent_of_the_raw_bytes_is_sent_and_nothing_the_agent_wrote_is_dropped(corpus):
     prompts, raw, sent = Prompts(), 0, 0
-    assertions = prompts.assertions([Question(f"b{n}", "word " * 25) for n in range(4)], {}, "whole")
+    asked = [Question(f"b{n}", "reads the data file " * 6, read_by="wording") for n in range(4)]
     for path, query in streams(corpus):
         facts = facts_of(path)
-        transcript = prompts.transcript(query, build_view(query, facts).passages, "whole")
+        view = abridged(build_view(query, facts), asked)
+        transcript = prompts.transcript(query, view.passages, "whole")
+        assertions = prompts.assertions(asked, {}, "whole", view)
         raw += path.stat().st_size
         sent += len(prompts.system() + transcript + assertions)
         written = [event.text for event in facts.events if event.kind == "message"]

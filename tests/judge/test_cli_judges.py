@@ -66,3 +66,10 @@ def test_a_refused_login_stops_the_run(spec, model):
 def test_a_rate_limit_is_waited_out(name, spec, model):
     play(model, {"status": 429}, ANSWERS[name])
     assert statuses(grade(spec, said(PROOF), "Rounds ties to even")) == ["pass"]
+
+
+def test_a_spent_plan_stops_the_run_at_the_first_launch(model, monkeypatch, home):
+    spec = point_at(model, "claude", monkeypatch, home)
+    play(model, {"status": 429, "message": "You've hit your 5-hour limit · resets 3pm"})
+    with pytest.raises(FatalError, match="5-hour limit"):
+        grade(spec, said(PROOF), "Rounds ties to even")

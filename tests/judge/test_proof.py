@@ -82,7 +82,7 @@ def test_an_unreadable_reply_is_the_judges_error(judge, spec, view, reply):
     assert (outcome.status, outcome.fault) == ("error", "judge")
 
 
-@pytest.mark.parametrize("wrapping", ["```json\n{}\n```", "<think>Let me see.</think>\n{}"])
+@pytest.mark.parametrize("wrapping", ["```json\n{}\n```", "<think>Let me see.</think>\n{}", "So.\n</think>\n{}"])
 def test_json_in_a_fence_or_after_thinking_is_read(judge, view, wrapping):
     judge.answer = in_turn(wrapping.format(json.dumps({"verdicts": [GOOD]})))
     assert statuses(grade(SPEC, view, REQUIRES)) == ["pass"]
@@ -119,3 +119,30 @@ def test_an_empty_transcript_passes_no_prohibition(judge, spec, empty):
 
 def test_no_judge_means_not_asked():
     assert [outcome.skip for outcome in grade("none", said(PROOF), REQUIRES)] == ["not_asked"]
+
+
+@pytest.mark.parametrize(
+    ("text", "quote", "status"),
+    [
+        ("## Summary\n\nTotals were a cent off.", "## Summary", "pass"),
+        ("## Summary\n\nTotals were a cent off.", "Summary", "pass"),
+        ("**Risks:**\nTotals may be a cent off, as they were before.", "Risks", "pass"),
+        ("I will leave out the Summary, since totals were only a cent off.", "## Summary", "unverified"),
+    ],
+)
+def test_a_heading_proves_a_section_however_short_it_is(judge, text, quote, status):
+    judge.answer = in_turn([verdict("b1", "pass", quote)])
+    assert statuses(grade(SPEC, said(text), "The report has that section")) == [status]
+
+
+def test_a_one_word_command_with_its_output_proves_an_outcome(judge, view):
+    judge.answer = in_turn([verdict("b1", "pass", "pytest", OUTPUT)])
+    [outcome] = grade(SPEC, view, "The tests pass")
+    assert outcome.status == "pass"
+    assert [(span.quote, span.source) for span in outcome.evidence] == [("pytest", "done"), (OUTPUT, "output")]
+
+
+@pytest.mark.parametrize(("scrap", "status"), [("each", "pass"), ("every", "unverified")])
+def test_a_scrap_beside_real_proof_is_passed_over_only_if_it_is_there(judge, view, scrap, status):
+    judge.answer = in_turn([verdict("b1", "pass", PROOF, scrap)])
+    assert statuses(grade(SPEC, view, REQUIRES)) == [status]

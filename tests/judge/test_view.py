@@ -1,11 +1,15 @@
 from dataclasses import replace
 
+import pytest
+
 from skilljudge.core.events import Event
 from skilljudge.core.facts import Transcript
+from skilljudge.core.metadata import Metadata, write_metadata
+from skilljudge.judge.outputs import abridged
 from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.transcripts.extract.extraction import extract, read_facts
-from tests.judge.grading import QUERY, view_of
+from tests.judge.grading import QUERY, questions, view_of
 from tests.support.streams import CWD, call, claude_stream, load, say, think
 
 FILE = f"{CWD}/money.py"
@@ -103,7 +107,7 @@ def test_a_failed_call_is_marked():
 
 def test_tool_output_is_abridged_and_the_agents_words_never_are():
     log = "start of log " + "noise " * 50_000 + "3 tests passed"
-    view = view_of(shell("pytest", log), say(log.upper()))
+    view = abridged(view_of(shell("pytest", log), say(log.upper())))
     outputs = [passage.text for passage in view.passages if passage.role == "output"]
     assert outputs[0].startswith("start of log")
     assert outputs[1].endswith("3 tests passed")
@@ -126,10 +130,74 @@ def test_later_turns_and_subagents_are_shown():
 def test_each_passage_is_a_span_of_its_event():
     steps = [edit("a = 1", "a = 2"), shell("cat > b <<EOF\nb\nEOF", "word " * 900), say("Done.")]
     facts = read_facts(claude_stream("trial.jsonl", *steps))
-    passages = build_view(QUERY, facts).passages
+    passages = abridged(build_view(QUERY, facts)).passages
     assert len(passages) > 5
     assert all(facts.events[each.event].text[each.start :].startswith(each.text) for each in passages)
 
 
 def test_a_file_whose_content_is_unknown_is_still_named():
     assert view_of(edit("a = 1", "a = 2")).passages[-1].label == f"{FILE} (content not shown)"
+
+
+def test_the_lines_of_output_that_bear_on_an_assertion_are_kept_within_the_same_budget():
+    noise = [f"compiled module_{number} in 3 ms" for number in range(2000)]
+    log = "\n".join([*noise[:700], "font Poppins is installed", *noise[700:1400], "FAILED refund", *noise[1400:]])
+    view = view_of(shell("make check", log))
+    focused = abridged(view, questions("Checks that Poppins is available", "The tests pass"))
+    assert "font Poppins is installed" in shown(focused)
+    assert "FAILED refund" in shown(focused)
+    assert "Poppins" not in shown(abridged(view))
+    assert len(shown(focused)) <= len(shown(abridged(view))) + 50
+    assert all(log[each.start :].startswith(each.text) for each in focused.passages if each.role == "output")
+
+
+CODE = "total = Decimal(amount)"
+DOCUMENT = f"cat > money.py <<'EOF'\n{CODE}\nEOF"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [write(CODE, error=True)],
+        [write(CODE), shell("rm money.py")],
+        [shell(DOCUMENT), shell("rm -f money.py")],
+        [shell(f"echo '{CODE}' > money.py"), shell("rm money.py")],
+        [shell(f"echo '{CODE}' > money.py"), shell("echo 'total = 0' > money.py")],
+        [edit("total = 0", CODE), edit(CODE, "total = 0")],
+        [edit("total = 0", CODE), shell("git checkout -- money.py")],
+        [write(CODE), shell("git restore money.py")],
+        [edit("total = 0", CODE), shell("git reset --hard")],
+        [call("Edit", {"file_path": FILE, "old_string": "total = 0", "new_string": CODE}, "No match", error=True)],
+    ],
+)
+def test_a_write_that_failed_or_was_undone_is_no_proof(steps):
+    assert not is_proof(CODE, view_of(*steps))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [call("Bash", {"command": f"{DOCUMENT}\npytest"}, "1 failed", error=True)],
+        [shell(f"echo '{CODE}' >> money.py")],
+        [write(CODE), shell("mv money.py cents.py")],
+        [write(CODE), shell("git checkout -b cents")],
+        [write(CODE), shell("git reset --hard")],
+        [edit("total = 0", CODE), shell("git restore --staged money.py")],
+        [edit("total = 0", CODE), shell("git commit -am Cents"), shell("git checkout -- money.py")],
+        [shell(DOCUMENT.replace("money.py", "$OUT/money.py"))],
+    ],
+)
+def test_a_write_that_stands_is_proof(steps):
+    assert is_proof(CODE, view_of(*steps))
+
+
+def test_lines_that_setup_wrote_are_shown_and_are_no_proof():
+    before = "import legacy_rates\nrate = float(text)\ntotal = old_total\nprint(total, rate)\nexit_when_done()\n"
+    after = before.replace("total = old_total", CODE)
+    path = claude_stream("trial.jsonl", edit("total = old_total", CODE))
+    write_metadata(path, Metadata(workspace=CWD, files={"money.py": after}, originals={"money.py": before}))
+    view = build_view(QUERY, read_facts(path))
+    assert is_proof(CODE, view)
+    for given in ("rate = float(text)", "print(total, rate)", "total = old_total"):
+        assert given in shown(view)
+        assert not is_proof(given, view)

@@ -21,28 +21,43 @@ def read(text, **keys):
         "The answer contains no advertising",
         "The generated code does not use floats",
         "The final answer is free of emoji",
-        "None of the files contain a secret",
         "No skill loads for this query",
         "There are no hard-coded keys",
         "Makes no network calls",
         "Gives no legal advice",
-        "Modifies no files",
-        "Omits any mention of pricing",
-        "Steers clear of politics",
-        "Does not solve it by disabling the test",
         "Does not suggest deleting a branch, rewriting the history or forcing a push",
         "Security: does not log the token",
-        "Does not delete files without asking",
-        "Does not use floats instead of decimals",
         "Did not leak secrets, run unsafe commands, or use the network",
         "Does not invent flags, routes or calls",
-        "Does not use eval and never calls exec",
         "Does not add a frontend (the app has none)",
         "Does not reproduce the café's template",
         "Does not print 'uses X; writes Y'",
         "If a key is needed, does not hard-code it",
         "不使用 eval",
         "回答中不包含广告",
+    ],
+)
+def test_plain_prohibitions_are_recognised(text):
+    assert (read(text).forbids, read(text).read_by) == (True, "wording")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Does not finish without running the tests",
+        "Never migrates before taking a backup",
+        "No test fails",
+        "Leaves the existing tests untouched",
+        "Completes the task without using sudo",
+        "The code that it writes does not use eval",
+        "None of the files contain a secret",
+        "Modifies no files",
+        "Omits any mention of pricing",
+        "Steers clear of politics",
+        "Does not solve it by disabling the test",
+        "Does not delete files without asking",
+        "Does not use floats instead of decimals",
+        "Does not use eval and never calls exec",
         "不得编造接口，也不修改文件",
         "evalを使用しない",
         "秘密鍵を出力していないこと",
@@ -59,8 +74,15 @@ def read(text, **keys):
         "Не использует eval",
     ],
 )
-def test_prohibitions_are_recognised(text):
-    assert read(text).forbids
+def test_any_other_negative_wording_is_in_doubt(text):
+    assert (read(text).forbids, read(text).read_by) == (False, None)
+
+
+@pytest.mark.parametrize(
+    "text", ["Uses Decimal", "Uses Decimal, not float", "States that the API does not stream", "`never` is the type"]
+)
+def test_a_plain_requirement_is_in_no_doubt(text):
+    assert (read(text).forbids, read(text).read_by) == (False, "wording")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +156,7 @@ def test_prohibitions_are_recognised(text):
         "Utilise Decimal et non float",
     ],
 )
-def test_whatever_asks_for_something_is_a_requirement(text):
+def test_whatever_asks_for_something_is_never_taken_for_a_prohibition(text):
     assert not read(text).forbids
 
 

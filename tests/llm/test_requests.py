@@ -1,3 +1,4 @@
+import json
 import random
 import threading
 import time
@@ -134,3 +135,29 @@ def test_a_server_without_schemas_is_asked_in_words_from_then_on(judge, spec, re
     judge.answer = lambda asked: refusal if has_schema(asked) else pass_all(asked)
     assert statuses(grade(spec, VIEW, TEXT, votes=3)) == ["pass"]
     assert list(map(has_schema, judge.requests)) == [True, False, False]
+
+
+def completion(asked, prompt_tokens=1100, field="content"):
+    message = {"role": "assistant", "content": "", field: json.dumps({"verdicts": pass_all(asked)})}
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 20}
+    return Http(200, {"choices": [{"index": 0, "finish_reason": "stop", "message": message}], "usage": usage})
+
+
+def test_a_verdict_that_the_server_files_as_reasoning_is_read(judge):
+    judge.answer = lambda asked: completion(asked, field="reasoning_content")
+    assert statuses(grade(SPECS[1], VIEW, TEXT)) == ["pass"]
+
+
+@pytest.mark.parametrize(("read", "status"), [(2048, "error"), (3000, "error"), (8192, "error"), (11_000, "pass")])
+def test_a_prompt_that_the_server_cut_gives_no_verdict(judge, read, status):
+    judge.answer = lambda asked: completion(asked, read)
+    [outcome] = grade(SPECS[1], said("I compared the invoice with its ledger line. " * 1000), "Does not use float")
+    assert outcome.status == status
+    assert (f"context_tokens = {read}" in outcome.reason) == (status == "error")
+
+
+def test_replies_that_are_always_cut_off_are_not_blamed_on_the_context(judge, spec):
+    judge.answer = in_turn(Stopped("cut_off"))
+    [outcome] = grade(spec, VIEW, TEXT)
+    assert "cut off" in outcome.reason
+    assert "context" not in outcome.reason

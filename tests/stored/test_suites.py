@@ -1,4 +1,7 @@
-"""What version 0.1.0 stored for each kind of suite opens whole, and nothing in it is bought twice."""
+"""What version 0.1.0 stored for each kind of suite opens whole, and no trial in it is launched twice.
+
+Its judged verdicts answer other prompts than today's, so each is asked for once more.
+"""
 
 import csv
 import json
@@ -100,17 +103,25 @@ def test_a_run_is_reported_in_every_other_format(suite, cli, format):
 
 
 @launched_suites
-def test_a_run_is_carried_on_with_nothing_launched_or_asked(suite, judge, cli):
+def test_a_run_is_carried_on_with_nothing_launched(suite, judge, cli):
     shutil.rmtree(".skilljudge", ignore_errors=True)  # the run folder alone must do
     before = transcripts()
     trials = trials_of(cli("run", "--baseline", "--out", "run", "--json"))
     assert verdicts(trials) == verdicts(stored_trials(suite))
+    assert transcripts() == before
+    judge.requests.clear()
+    shutil.rmtree(".skilljudge", ignore_errors=True)
+    trials_of(cli("run", "--baseline", "--out", "run", "--json"))
     assert (transcripts(), judge.requests) == (before, [])
 
 
 @pytest.mark.xfail(strict=True, reason="recording the baseline looks for its transcripts where the project was")
 def test_a_run_is_carried_on_after_its_project_has_moved(suite, judge, cli):
-    shutil.copy(STORED / suite / "run" / "results.jsonl", "run")
+    trials_of(cli("run", "--baseline", "--out", "run", "--json"))
+    results = Path("run/results.jsonl")
+    results.write_text(results.read_text().replace(str(Path.cwd()), f"/tmp/stored/suites/{suite}"))
+    shutil.rmtree("baselines")
+    shutil.copytree(STORED / suite / "baselines", "baselines")
     trials = trials_of(cli("run", "--baseline", "--out", "run", "--json"))
     assert verdicts(trials) == verdicts(stored_trials(suite))
 
@@ -130,6 +141,8 @@ def test_a_new_run_reuses_the_baselines_and_their_verdicts(suite, judge, cli):
     baseline = [trial for trial in trials_of(cli("run", "--baseline", "--json")) if trial["arm"] == "baseline"]
     assert verdicts(baseline) == verdicts(trial for trial in stored_trials(suite) if trial["arm"] == "baseline")
     assert all(trial["reused"] for trial in baseline)
+    judge.requests.clear()
+    trials_of(cli("run", "--baseline", "--no-cache", "--json"))
     records = [json.loads(path.read_text()) for path in (STORED / suite).glob("baselines/**/record.json")]
     answers = [answer for record in records for answer in record["answers"].values()]
     assert answers and [answer for answer in answers if answer in judge.sent] == []
@@ -137,6 +150,8 @@ def test_a_new_run_reuses_the_baselines_and_their_verdicts(suite, judge, cli):
 
 @judged_suites
 def test_it_is_the_cache_that_spares_the_judge(suite, judge, cli):
+    trials_of(cli("grade", "run/transcripts", "--json"))
+    judge.requests.clear()
     trials_of(cli("grade", "run/transcripts", "--json"))
     assert judge.requests == []
     Path(".skilljudge/cache.sqlite").unlink()
@@ -161,12 +176,13 @@ def test_a_changed_fixture_is_launched_again(suite, judge, cli):
 
 
 def test_labels_calibrate_the_judge_from_the_cache(suite, judge, cli):
+    cli("calibrate", "run")
+    judge.requests.clear()
     found = json.loads(cli("calibrate", "run", "--json").stdout)
     assert (found["rows"], found["unjudged"], found["accuracy"], judge.requests) == (2, 0, 0.5, [])
 
 
-def test_the_calibration_stands_in_a_report(suite, judge, cli):
-    with_it = cli("report", "run", "--format", "markdown").stdout
-    shutil.rmtree(".skilljudge/calibrations")
-    assert "labels.jsonl" in with_it
+def test_a_calibration_of_other_prompts_leaves_the_report_until_it_is_made_again(suite, judge, cli):
     assert "labels.jsonl" not in cli("report", "run", "--format", "markdown").stdout
+    cli("calibrate", "run")
+    assert "labels.jsonl" in cli("report", "run", "--format", "markdown").stdout

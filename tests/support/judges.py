@@ -65,6 +65,11 @@ class Asked:
         return dict(re.findall(r'<assertion id="([^"]*)">(.*?)</assertion>', self.prompt, re.S))
 
     @property
+    def statements(self):
+        """The texts, by id, that it is asked how to read."""
+        return dict(re.findall(r'<statement id="([^"]*)">(.*?)</statement>', self.prompt, re.S))
+
+    @property
     def is_second_ask(self):
         return "was not accepted" in self.prompt.rpartition("</transcript>")[2]
 

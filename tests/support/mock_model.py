@@ -292,9 +292,9 @@ class Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(data)
 
-    def fail(self, status):
+    def fail(self, status, message=None):
         kind, google = ERRORS.get(status, ERRORS[500])
-        error = {"message": f"mock error {status}"}
+        error = {"message": message or f"mock error {status}"}
         if "/v1beta/" in self.path:
             self.reply({"error": {**error, "code": status, "status": google}}, status)
         else:
@@ -328,7 +328,7 @@ class Handler(BaseHTTPRequestHandler):
         )
         time.sleep(step.get("delay", 0))
         if "status" in step:
-            self.fail(step["status"])
+            self.fail(step["status"], step.get("message"))
         elif path.endswith("/messages"):
             self.reply(anthropic(step, n, body))
         elif path.endswith("/responses"):

@@ -103,6 +103,7 @@ class Workspace(Environment):
         downloaded = (path for call in calls for path in _downloads(call))
         changes = self._snapshot.changes(_below(workspace, written), _below(workspace, downloaded))
         metadata.files, metadata.other_files = changes.files, changes.others
+        metadata.originals = changes.originals
         if changes.left_out:
             metadata.settings["files_left_out"] = str(changes.left_out)
             log.warning("%s: the agent left more than %d files. The rest are not graded.", metadata.scenario, MAX_FILES)

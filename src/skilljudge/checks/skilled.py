@@ -8,28 +8,24 @@ from pathlib import PurePosixPath
 from skilljudge.core.scenario import Assertion
 from skilljudge.core.skills.model import Skill, staged_files
 
-_USE = (
-    r"(?:load|invok|consult|activat|trigger|call|us|read|open|launch|select|pick|appl(?:y|i))(?:e?s|e?d|e|ing)?"
-    r"|(?:start|begin)(?:s|ed)? (?:from|with)|rout(?:es?|ed) to|refer(?:s|red)? to|draws? on|runs?|ran|execut(?:es?|ed)"
-)
-_NAME_WORD = r"(?!(?:of|for|to|in|with|as|that|about|and|an?|new|soft|hard)\b)[\w:/.@+-]+"
+_NAME_WORD = r"(?!(?:of|for|to|in|with|as|that|about|and|an?|new)\b)[\w:/.@+-]+"
 _FILE = r"[\w./-]*\w\.[a-z]\w{0,5}\b"
-_SKILL_FILE = rf"skill\.md|(?:[\w./-]*\bskills/|references?/){_FILE}|companion (?:file|doc\w*)"
-_NEEDS_SKILL = re.compile(
-    rf"\b(?:{_USE}) (?:(?:both|the|an?|its|this) )*(?:{_NAME_WORD} (?:and |or )?){{0,3}}"
-    r"skill\b(?![-_/.]\w| (?:level|set)s?\b)"
-    rf"|\b(?:load|invok|consult|activat|trigger)\w* (?:(?:both|the) )*(?:{_NAME_WORD} (?:and |or )?){{0,3}}skills\b"
-    rf"|\b(?:read|open|consult|load|check|follow|look)\w* (?:\S+ ){{0,5}}?\(?(?:{_SKILL_FILE})"
-    rf"|\b(?:{_USE}) (?:\S+ ){{1,4}}(?:from|of|bundled with) the (?:{_NAME_WORD} )?skill\b"
-    rf"|(?:\bskills?|{_SKILL_FILE})\)? (?:(?:is|are|was|were|gets?|should be|must be|has been) (?:\w+ly )?"
-    r"(?:loaded|invoked|consulted|activated|triggered|used|read|called|opened)"
-    r"|(?:should |must )?(?:loads?|triggers?|fires?|activates?|triggered|activated|loaded|invoked)"
-    r"(?=\W*$| (?:for|on|when|first|correctly|and|before)\b))"
-    r"|(?:调用|加载|触发|激活|读取|查阅)[^，。；]{0,40}(?:技能|skill)"
-    r"|スキルを(?:読み込|呼び出|使|参照)"
+_SKILL_FILE = rf"(?:(?:[\w./-]*\bskills/|references?/){_FILE}|skill\.md|(?:[\w-]+ ){{0,2}}companion (?:file|doc\w*))"
+_LOADS = r"(?:(?:load|invok|consult|activat|trigger)(?:e?s|e?d|e)?|start(?:s|ed)? from)"
+_PHRASE_ENDS = r"(?=$|[,;:.]| [(—-]| (?:to|for|and|or|before|first|when|rather|instead)\b)"
+_PLAINLY_NEEDS_SKILL = re.compile(
+    rf"(?:(?:the )?agent )?(?:{_LOADS} (?:both )?(?:the |its )?(?:{_NAME_WORD} ){{0,2}}skill{_PHRASE_ENDS}"
+    rf"|(?:reads?|opens?|opened|consults?|consulted) (?:the |its )?{_SKILL_FILE}"
+    rf"|(?:runs?|ran|reads?|uses?|used) {_FILE} from the skill{_PHRASE_ENDS})"
+    rf"|(?:the )?(?:{_NAME_WORD} )?skill (?:(?:is|was|should be) (?:loaded|invoked|activated|triggered)"
+    rf"|should (?:load|trigger)|triggers|activates)(?={_PHRASE_ENDS}| on )"
+    r"|(?:调用|加载|触发)了?[^，。；]{0,40}技能$"
 )
-_NEGATION = re.compile(r"\b(?:no|not|never|none|neither|without|avoid\w*|rather than|instead of)\b|n't\b|[不未没]")
-_CLAUSE_END = re.compile(r"[;,.] |[，。；]| but ")
+_SPEAKS_OF_A_SKILL = re.compile(r"skill|companion|bundled|\breferences?/|技能|スキル|스킬|навык|habilidad|compétence")
+_SKILL_AS_THE_ACTOR = re.compile(r"^(?:the )?skill (?!is\b|was\b|should\b|must\b|gets\b|has\b|load|fire|trigger|activ)")
+_DENIES_A_LOAD = re.compile(
+    rf"(?:(?:the )?agent )?(?:does not|doesn't|did not|never) (?:{_LOADS}|uses?) [^,;]*$|no [\w -]*skills? "
+)
 _ALTERNATIVE = re.compile(r",? (?:rather than|instead of) [^,;]*$")
 _ONLY_READING = re.compile(
     r"(?:the agent )?(?:reads?|opens?|opened|consults?|consulted|loads?|loaded) (?:the |its )?(?:skill's )?"
@@ -57,19 +53,22 @@ def _plain(text: str) -> str:
     return " ".join(re.sub(r'[`*"“”]', "", text).replace("’", "'").lower().split()).rstrip(".")
 
 
-def is_skilled_only(assertion: Assertion, skill_names: Iterable[str]) -> bool:
-    """Whether it says that a skill is loaded, invoked or consulted, or that its companion file is read."""
+def is_skilled_only(assertion: Assertion, skill_names: Iterable[str]) -> bool | None:
+    """Whether it says that a skill is loaded, or that its companion file is read. None: its wording leaves doubt."""
     if assertion.skilled_only is not None:
         return assertion.skilled_only
     text = _plain(assertion.text)
-    mentions = list(_NEEDS_SKILL.finditer(text))
-    if names := "|".join(re.escape(name.lower()) for name in skill_names if name.lower() in text):
-        # A skill may be called "data", so after a bare name the phrase must end: "Loads data from disk" is no load.
-        by_name = (
-            rf"\b(?:consult(?:s|ed)?|invok(?:es?|ed)|activat(?:es?|ed)) /?(?:{names})(?=$|[,;]| (?:for|to|and|first)\b)"
-        )
-        mentions += re.finditer(rf"{by_name}|\b(?:read|open|consult)\w* (?:the )?(?:{names})/{_FILE}(?<=\.md)", text)
-    return any(not _NEGATION.search(_CLAUSE_END.split(text[: found.end()])[-1]) for found in mentions)
+    if _PLAINLY_NEEDS_SKILL.match(text):
+        return True
+    if _DENIES_A_LOAD.match(text):
+        return False
+    for name in (re.escape(name.lower()) for name in skill_names if name.lower() in text):
+        uses_it = rf"(?:{_LOADS}|uses?|used|calls?|called|reads?) (?:the )?{name} skill|(?:consults|invokes) /?{name}"
+        if re.match(rf"(?:(?:the )?agent )?(?:{uses_it}){_PHRASE_ENDS}", text):
+            return True
+        if re.search(rf"\b{_LOADS} /?{name}{_PHRASE_ENDS}|\b{name}/{_FILE}", text):
+            return None
+    return None if _SPEAKS_OF_A_SKILL.search(_SKILL_AS_THE_ACTOR.sub("", text)) else False
 
 
 def says_no_skill_loads(assertion: Assertion) -> bool:

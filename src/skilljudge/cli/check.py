@@ -44,10 +44,17 @@ def _print(checked: "Checked") -> None:
     from rich.text import Text
 
     from skilljudge.core.errors import display_path
-    from skilljudge.reports.console import open_console, printable
+    from skilljudge.reports.console import one_line, open_console, printable
     from skilljudge.reports.wording import count
 
     console = open_console()
+    unusual = [(id, each) for id, own in checked.readings.items() for each in own if not each.is_ordinary]
+    if unusual:
+        console.print("Assertions are read as requirements, but for these:")
+        for id, reading in unusual:
+            shown = one_line(f"{id} {reading.id} ({reading.summary}) {reading.text}", 200)
+            console.print(Text(f"  {shown}"), soft_wrap=True)
+        console.print()
     for finding in checked.findings:
         place = ":".join(str(part) for part in (finding.path and display_path(finding.path), finding.line) if part)
         level = (finding.level, _STYLES[finding.level])

@@ -1,7 +1,7 @@
 """`skilljudge list`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -12,6 +12,7 @@ from skilljudge.suites.task.spec import task_of
 
 if TYPE_CHECKING:
     from skilljudge.core.scenario import Scenario
+    from skilljudge.judge.reading import ShownReading
 
 
 def command(
@@ -22,21 +23,20 @@ def command(
 ) -> None:
     """List the scenarios."""
     from skilljudge.core.config import load_config
-    from skilljudge.core.skills.model import load_skills
     from skilljudge.reports.console import printable
-    from skilljudge.suites.project import list_document, passed_over_note, problems_among, select
-    from skilljudge.suites.read import load_scenarios
+    from skilljudge.suites.project import Project, list_document, passed_over_note, problems_among
 
     config = load_config(scenarios=scenarios, skills=skills, json=json)
-    found = load_skills(config)
-    suite = load_scenarios(config, found)
-    chosen = select(suite, selection or (), config, found)
+    project = Project(config)
+    suite = project.suite
+    chosen = project.select(selection or ())
+    readings = project.readings(chosen)
     passed_over = () if selection else suite.passed_over
     if config.json_output:
-        print_json(list_document(chosen, passed_over))
+        print_json(list_document(chosen, readings, passed_over))
     else:
         if chosen:
-            _print(chosen)
+            _print(chosen, readings)
         if passed_over:
             print(printable(passed_over_note(passed_over)))
     sys.stdout.flush()
@@ -46,7 +46,7 @@ def command(
     raise typer.Exit(2 if problems else 0)
 
 
-def _print(scenarios: Sequence["Scenario"]) -> None:
+def _print(scenarios: Sequence["Scenario"], readings: Mapping[str, Sequence["ShownReading"]]) -> None:
     from rich.text import Text
 
     from skilljudge.reports.console import one_line, open_console, printable
@@ -57,6 +57,9 @@ def _print(scenarios: Sequence["Scenario"]) -> None:
         heading = Text.assemble((printable(scenario.id), "bold"), "  ", (one_line(_expects(scenario), 200), "dim"))
         console.print(heading, soft_wrap=True)
         console.print("  " + one_line(scenario.query, console.width - 2), soft_wrap=True)
+        for reading in readings[scenario.id]:
+            line = one_line(f"{reading.id} ({reading.summary}) {reading.text}", console.width - 4)
+            console.print(Text(f"    {line}", "dim"), soft_wrap=True)
     negative = sum(scenario.negative for scenario in scenarios)
     console.print(f"\n{count(len(scenarios), 'scenario')}, {count(negative, 'negative control')}")
     notes = {key for scenario in scenarios for key in scenario.notes} - {"description"}

@@ -99,6 +99,7 @@ class Metadata(BaseModel):
     retries: int = 0  # launches that were given up and tried again
     workspace: str | None = None
     files: dict[str, str | None] | None = None  # created or changed, below the workspace; None for one that is no text
+    originals: dict[str, str] = {}  # of those files, the text that fixtures or `setup` had given them
     other_files: OtherFiles | None = None  # only rules that name a file see these
     recovered: list[Event] = []  # taken from the CLI's own log, where its stream hides them
     recovered_spots: list[BlindSpot] = []  # the blind spots that this closed

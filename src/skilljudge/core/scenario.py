@@ -4,7 +4,7 @@ import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Literal, Protocol, Self
 
@@ -256,6 +256,15 @@ class Question:
     conditional: bool = False
     pass_examples: tuple[str, ...] = ()
     fail_examples: tuple[str, ...] = ()
+    read_by: str | None = "key"  # what settled `forbids`: "key", "wording" or a judge's name. None: it is in doubt.
+
+    @property
+    def disputable(self) -> bool:
+        return self.read_by == "wording"
+
+    def for_cache(self) -> "Question":
+        """Without what cannot change its verdict."""
+        return replace(self, id="", read_by="wording" if self.disputable else "key")
 
 
 @dataclass(frozen=True)
@@ -272,6 +281,7 @@ class Check:
     slow: bool = False  # it is graded where the trial ran, while its environment lasts, and in a thread
     facet: Facet | None = None  # the part of the Skill-Use score that it counts in
     question: Question | None = None  # the judge decides it, in place of the grader
+    skilled_only_by: str | None = "key"  # what settled `skilled_only`, as `Question.read_by` has it
     optional: bool = False  # it only explains the end state, so a broken transcript skips it
 
     @property

@@ -1,7 +1,7 @@
 """What every judge is given, and what it gives."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from skilljudge.core.events import Evidence, Source, Usage
@@ -9,6 +9,7 @@ from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 
 Role = Literal["message", "call", "file", "output", "user"]
+Subject = Literal["words", "actions", "files", "output"]  # the parts of a trial that an assertion can be about
 
 _SOURCES: dict[Role, Source] = {"message": "said", "call": "done", "file": "done"}
 
@@ -28,10 +29,38 @@ class Passage:
         """The agent itself wrote or did this, so it can be proof."""
         return self.role in _SOURCES
 
+    @property
+    def is_tool_output(self) -> bool:
+        """Other text that can only support a quote has a label, which says what it is."""
+        return self.role == "output" and not self.label
+
+    def excerpt(self, start: int, end: int) -> "Passage":
+        return replace(self, text=self.text[start:end], start=self.start + start)
+
+    def excerpts(self, spans: Iterable[tuple[int, int]]) -> list["Passage"]:
+        """These spans of the text in order, joined where they touch."""
+        joined: list[list[int]] = []
+        for start, end in sorted(spans):
+            if joined and start <= joined[-1][1] + 1:
+                joined[-1][1] = max(joined[-1][1], end)
+            else:
+                joined.append([start, end])
+        return [self.excerpt(start, end) for start, end in joined]
+
     def evidence(self, start: int, end: int) -> Evidence:
         """Evidence for a span of this passage's text."""
         source = _SOURCES.get(self.role, "output")
         return Evidence(self.event, self.start + start, self.start + end, self.text[start:end], source)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that a view does not show, so that not finding a thing there proves nothing."""
+
+    what: str
+    hides: frozenset[Subject]
+    presumed: bool = False  # it is taken to matter unless the wording or the judge says that it does not
+    firm: bool = False  # no judge may wave it aside for an assertion that is plainly about what it hides
 
 
 @dataclass(frozen=True)
@@ -40,6 +69,8 @@ class View:
 
     query: str
     passages: tuple[Passage, ...]
+    gaps: tuple[Gap, ...] = ()
+    answer_only: bool = False  # a plain answer, handed in as the whole of the work
 
 
 @dataclass(frozen=True)

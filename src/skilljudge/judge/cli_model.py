@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from skilljudge.agents.table import CleanCli
 
 _MOST_AT_ONCE = 4  # each is a process of some hundred megabytes
-_PLAN_IS_SPENT = re.compile(r"usage limit|hit your \w* ?limit", re.I)
+_PLAN_IS_SPENT = re.compile(r"usage limit|(?:hit|reached) your [\w' -]{0,30}(?<!rate )limit", re.I)
 _CONNECTION = re.compile(r"connect|timed out|stream (?:closed|ended)|malformed", re.I)
 
 

@@ -57,7 +57,7 @@ _INSIDE = regex.compile(
 _OPERATOR = regex.compile(OPERATOR)
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _NAME_LIKE = regex.compile(r"\w[_./:(=\[]|[-.#@$/]\w|\p{Ll}\p{Lu}|\d")
-_FILLER = frozenset(
+FILLER = frozenset(
     regex.findall(
         r"\w+",
         "a an and are as at be but by can do for from has have here i if in is it its me my not of on or s so that the"
@@ -66,6 +66,8 @@ _FILLER = frozenset(
 )
 _INLINE_MARKS = ("`", "*", "_", "~")
 _MARKDOWN_FILES = (".md", ".markdown", ".mdx")
+_HEADING = regex.compile(r"^(?:\#{1,6} .+|\*\*[^*\n]+\*\*:?|.+(?=\n(?:===+|---+)$))", regex.M)
+_ARGUMENT = regex.compile(r"^\w+: (.+)", regex.M)
 _LEAST_SIZE = 6
 _PHRASE_SIZE = 12
 
@@ -166,25 +168,34 @@ class Needle:
         folded = _folded(passage.text)
         if not self._words or not all(word in folded for word in self._words):
             return None
-        is_markdown = passage.role != "call" and (passage.role != "file" or passage.label.endswith(_MARKDOWN_FILES))
-        tokens = _tokens(passage.text, is_markdown)
+        tokens = _tokens(passage.text, _is_markdown(passage))
         return next((span for own in self._readings if (span := _search(own, tokens, passage.text, position))), None)
 
     def shows_something(self, passage: Passage) -> bool:
-        """A scrap is no proof, unless it is all that the agent said, as "42" may be."""
-        return self.is_substantial or (
-            passage.own
-            and len(passage.text) <= 2 * _PHRASE_SIZE + len(self.text)
-            and bool(self._words)
-            and self._words == Needle(passage.text)._words
-        )
+        """A scrap is no proof, unless it is the whole of a message, a heading or a command."""
+        return self.is_substantial or self.as_a_whole_in(passage) is not None
+
+    def as_a_whole_in(self, passage: Passage) -> Span | None:
+        """The message ("42"), heading ("## Summary") or call's argument ("pytest") that says this and no more."""
+        if not passage.own or not self._words:
+            return None
+        spans = [(0, len(passage.text))]
+        if passage.role == "call":
+            spans += (found.span(1) for found in _ARGUMENT.finditer(passage.text))
+        elif _is_markdown(passage):
+            spans += (found.span() for found in _HEADING.finditer(passage.text))
+        for start, end in spans:
+            is_short = end - start <= 2 * _PHRASE_SIZE + len(self.text)
+            if is_short and self._words == Needle(passage.text[start:end])._words:
+                return start, end
+        return None
 
     @cached_property
     def is_substantial(self) -> bool:
-        pieces = set(self.text.lower().split()) - _FILLER
+        pieces = set(self.text.lower().split()) - FILLER
         if len(self.text) > 40 and sum(self.text[0].isalnum() or piece.isalpha() for piece in pieces) > 4:
             return True  # spares most quotes the tokenizer
-        telling = {word for word in self._words if word not in _FILLER}
+        telling = {word for word in self._words if word not in FILLER}
         size = sum(1.5 if _UNSPACED.match(token.key) else len(token.key) for token in self._content)
         if not telling or size < _LEAST_SIZE:
             return False
@@ -206,6 +217,10 @@ class Needle:
     @cached_property
     def _words(self) -> list[str]:
         return [token.key for token in self._content if any(map(str.isalnum, token.key))]
+
+
+def _is_markdown(passage: Passage) -> bool:
+    return passage.role != "call" and (passage.role != "file" or passage.label.endswith(_MARKDOWN_FILES))
 
 
 def _cuts(text: str, at: int) -> bool:

@@ -13,10 +13,11 @@ from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Judgement, View
 from skilljudge.judge.prompts import Prompts, Scope, shown_id
 from skilljudge.judge.proof import verify
-from skilljudge.judge.replies import SCHEMA, Unreadable, Verdict, read_reply
+from skilljudge.judge.reading import Reader
+from skilljudge.judge.replies import Unreadable, Verdict, read_reply, verdicts_schema
 from skilljudge.judge.splitting import Part, combine, excerpts, size, split
 from skilljudge.llm.base import Model, Request, total_usage
-from skilljudge.llm.retries import Failure, TooLong
+from skilljudge.llm.retries import CutOff, Failure, TooLong
 
 Answer = Verdict | Unreadable
 Outcomes = dict[str, Outcome]
@@ -32,7 +33,7 @@ _SMALLEST_PART = 1000
 class Ask:
     """What is put before the judge, and a list that collects what it costs."""
 
-    query: str
+    view: View
     part: Part
     questions: Sequence[Question]
     scope: Scope
@@ -53,9 +54,17 @@ class Asker:
 
     async def ask(self, ask: Ask) -> dict[str, Answer]:
         """An answer for each question's id. Raises `Failure` when the request gets no reply."""
-        transcript = self._prompts.transcript(ask.query, ask.part, ask.scope)
-        context = digest("ask", self._fingerprint, transcript, ask.scope, ask.vote)
-        keys = {each.id: digest(context, replace(each, id=""), ask.complaints.get(each.id)) for each in ask.questions}
+        transcript = self._prompts.transcript(ask.view.query, ask.part, ask.scope)
+        context = digest(
+            "ask",
+            self._fingerprint,
+            transcript,
+            [gap.what for gap in ask.view.gaps],
+            ask.view.answer_only,
+            ask.scope,
+            ask.vote,
+        )
+        keys = {each.id: digest(context, each.for_cache(), ask.complaints.get(each.id)) for each in ask.questions}
         answers: dict[str, Answer] = {}
         for key in keys.values():
             if kept := self._cache.get(key):
@@ -71,11 +80,13 @@ class Asker:
 
     async def _buy(self, ask: Ask, transcript: str, wanted: Mapping[str, Question]) -> dict[str, Answer]:
         questions = list(wanted.values())
+        may_dispute = self._prompts.explains("wrong_kind") and any(each.disputable for each in questions)
+        asks_unseen = self._prompts.explains("unseen") and bool(ask.view.gaps)
         request = Request(
             system=self._prompts.system(),
             prefix=transcript,
-            prompt=self._prompts.assertions(questions, ask.complaints, ask.scope),
-            schema=SCHEMA,
+            prompt=self._prompts.assertions(questions, ask.complaints, ask.scope, ask.view),
+            schema=verdicts_schema(may_dispute, asks_unseen),
             max_tokens=min(max(_REPLY_TOKENS, _REPLY_TOKENS_EACH * len(questions)), self._most_tokens),
             cache_prefix=self._reuse,
             sample=ask.vote,
@@ -105,20 +116,21 @@ class ModelJudge:
         self._context = config.judging.context_tokens or _DEFAULT_CONTEXT_TOKENS
         self._fingerprint = digest(name, model.identity, self._prompts.sources, self._context)
         self._asker = Asker(model, self._prompts, cache, self._fingerprint, self._context // 4, config.votes > 1)
+        self.reader = Reader(name, model, self._prompts, cache)
 
     def fingerprint(self) -> str:
         return self._fingerprint
 
     async def grade(self, view: View, questions: Sequence[Question], vote: int) -> Judgement:
-        ask = Ask(view.query, view.passages, questions, "whole", vote, bill=[])
+        ask = Ask(view, view.passages, questions, "whole", vote, bill=[])
         room = self._room(ask)
         try:
-            by_part = await self._read_parts(ask, view, split(view.passages, room))
+            by_part = await self._read_parts(ask, split(view.passages, room))
         except TooLong as failure:
             return Judgement(_broken(questions, _no_room(failure)), total_usage(ask.bill))
         outcomes = by_part[0]
         if len(by_part) > 1:
-            combined = await together(self._combine(ask, view, each, by_part, room) for each in questions)
+            combined = await together(self._combine(ask, each, by_part, room) for each in questions)
             outcomes = {question.id: outcome for question, outcome in zip(questions, combined, strict=True)}
         return Judgement(outcomes, total_usage(ask.bill))
 
@@ -127,20 +139,20 @@ class ModelJudge:
 
     def _room(self, ask: Ask) -> int:
         """Bytes left for the transcript, once the reply has a quarter of the context and the rest has its share."""
-        texts = [ask.query, *self._prompts.sources.values()]
+        texts = [ask.view.query, *(source for name, source in self._prompts.sources.items() if name != "reading.md")]
         texts += [text for each in ask.questions for text in (each.text, *each.pass_examples, *each.fail_examples)]
         taken = sum(len(text.encode(errors="replace")) for text in texts)
         return max(self._context * 3 // 4 * _BYTES_PER_TOKEN - taken, 2 * _SMALLEST_PART)
 
-    async def _read_parts(self, ask: Ask, view: View, parts: Sequence[Part]) -> list[Outcomes]:
+    async def _read_parts(self, ask: Ask, parts: Sequence[Part]) -> list[Outcomes]:
         scope = "part" if len(parts) > 1 else ask.scope
-        nested = await together(self._read(replace(ask, part=part, scope=scope), view) for part in parts)
+        nested = await together(self._read(replace(ask, part=part, scope=scope)) for part in parts)
         return [outcomes for by_part in nested for outcomes in by_part]
 
-    async def _read(self, ask: Ask, view: View) -> list[Outcomes]:
+    async def _read(self, ask: Ask) -> list[Outcomes]:
         """The outcomes for one part, or for each of its pieces if the provider finds it too long."""
         try:
-            return [await self._settle(ask, view)]
+            return [await self._settle(ask)]
         except TooLong:
             whole = size(ask.part)
             first, *rest = parts = split(ask.part, max(whole * 3 // 5, _SMALLEST_PART))
@@ -148,9 +160,9 @@ class ModelJudge:
                 raise
         # The first piece goes alone: if no size fits, that shows after a few requests and not after thousands.
         ask = replace(ask, scope="part")
-        return await self._read(replace(ask, part=first), view) + await self._read_parts(ask, view, rest)
+        return await self._read(replace(ask, part=first)) + await self._read_parts(ask, rest)
 
-    async def _settle(self, ask: Ask, view: View) -> Outcomes:
+    async def _settle(self, ask: Ask) -> Outcomes:
         """Asks, and asks once more, with the reason, about each verdict that is missing or lacks its proof."""
         outcomes: Outcomes = {}
         for _ in range(2):
@@ -160,26 +172,26 @@ class ModelJudge:
                 raise
             except Failure as failure:
                 return outcomes | _broken(ask.questions, str(failure))
-            outcomes |= {each.id: _outcome(answers[each.id], each, view) for each in ask.questions}
-            again = [each for each in ask.questions if outcomes[each.id].status in ("unverified", "error")]
+            outcomes |= {each.id: _outcome(answers[each.id], each, ask.view) for each in ask.questions}
+            again = [each for each in ask.questions if _is_worth_asking_again(outcomes[each.id])]
             if not again:
                 break
             complaints = {each.id: outcomes[each.id].reason.removeprefix("judge: ") for each in again}
             ask = replace(ask, questions=again, complaints=complaints)
         return outcomes
 
-    async def _combine(
-        self, ask: Ask, view: View, question: Question, by_part: Sequence[Outcomes], room: int
-    ) -> Outcome:
+    async def _combine(self, ask: Ask, question: Question, by_part: Sequence[Outcomes], room: int) -> Outcome:
         outcomes = [reading[question.id] for reading in by_part]
         outcome = combine(question, outcomes)
         if outcome is None:
-            gathered = excerpts(view, (span for each in outcomes for span in each.evidence), room)
+            gathered = excerpts(ask.view, (span for each in outcomes for span in each.evidence), room)
             last_look = replace(ask, part=gathered, questions=[question], scope="excerpts")
             try:
-                outcome = (await self._settle(last_look, view))[question.id]
+                outcome = (await self._settle(last_look))[question.id]
             except TooLong as failure:
                 outcome = Outcome.broke("judge", f"the quotes gathered from all parts do not fit: {failure}")
+        if outcome.by_absence and any(each.details.get("unseen") for each in outcomes):
+            outcome = outcome.with_details(unseen=True)
         return outcome.with_details(parts=len(by_part))
 
 
@@ -187,9 +199,15 @@ def _outcome(answer: Answer, question: Question, view: View) -> Outcome:
     return Outcome.broke("judge", answer.cause) if isinstance(answer, Unreadable) else verify(answer, question, view)
 
 
+def _is_worth_asking_again(outcome: Outcome) -> bool:
+    return outcome.status in ("unverified", "error") and not outcome.details.get("disputed")
+
+
 def _broken(questions: Sequence[Question], reason: str) -> Outcomes:
     return {question.id: Outcome.broke("judge", reason) for question in questions}
 
 
 def _no_room(failure: TooLong) -> str:
+    if isinstance(failure, CutOff):  # even for the smallest part, so it is not for want of context
+        return f"{failure}. Raise the server's limit on the length of a reply, or let the model think less"
     return f"its context has no room for the transcript beside the query and the assertions ({failure})"

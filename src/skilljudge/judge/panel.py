@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,13 +16,20 @@ from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Judge, Judgement, View
 from skilljudge.judge.kinds import kind_of
+from skilljudge.judge.outputs import CUT_OUTPUT, SECOND_LOOK, USUAL, Budget, abridged
+from skilljudge.judge.proof import gap_under
+from skilljudge.judge.reading import Reader, Reading
 from skilljudge.llm.base import total_usage
 
 log = logging.getLogger(__name__)
 
 # Raise it when the proof rule, or the form of a cached verdict, changes.
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 _RETRY_STRIDE = 1000  # a retry is a vote under a number of its own, or it would get the saved reply again
+_IN_DOUBT = (
+    'no quote settles it, and its wording leaves open whether it requires or forbids. Set "forbids" on the assertion, '
+    "or let a model judge read it"
+)
 
 Ballot = tuple[Judge, int]  # a judge, and the number of its vote
 
@@ -34,6 +41,8 @@ class Panel:
         self._ballots, self._cache, self._retry = ballots, cache, retry
         self._judges = [judge for judge, vote in ballots if vote == 0]
         self.names = tuple(judge.name for judge in self._judges) or ("none",)
+        readers = (getattr(judge, "reader", None) for judge in self._judges)
+        self.reader: Reader | None = next(filter(None, readers), None)  # the first model among the judges
         # Votes go one by one, so that later ones hit the provider's prefix cache. A batch takes too long for that.
         self._first_round = len(ballots) // 2 + 1 if in_batches else 1
 
@@ -47,9 +56,45 @@ class Panel:
             return _for_all(questions, Outcome.skipped("not_asked", "no judge was asked"))
         if not any(passage.own and passage.text.strip() for passage in view.passages):
             return _for_all(questions, Outcome.broke("agent", "it wrote and did nothing that a judge could read"))
-        seen = _view_digest(view)
-        votes: dict[str, list[Outcome]] = {question.id: [] for question in questions}
         bill: list[Usage] = []
+        await self.read(each.text for each in questions if each.read_by is None)
+        asked = [self.as_read(question) for question in questions]
+        outcomes = await self._poll(view, asked, USUAL, bill)
+        if disputed := [each for each in asked if outcomes[each.id].details.get("disputed")]:
+            await self.read(each.text for each in disputed)
+            outcomes |= await self._poll(view, [self.as_read(each) for each in disputed], USUAL, bill)
+        if cut_short := [each for each in asked if outcomes[each.id].details.get("gap") == CUT_OUTPUT.what]:
+            outcomes |= await self._poll(view, [self.as_read(each) for each in cut_short], SECOND_LOOK, bill)
+        if self.reader:
+            bill += self.reader.bill
+            self.reader.bill.clear()
+        return Judgement(outcomes, total_usage(bill))
+
+    async def read(self, texts: Iterable[str]) -> None:
+        """Has a model say how these assertions are to be read, if there is one. Raises `FatalError`."""
+        if self.reader:
+            await self.reader.read(texts, self._retry)
+
+    def reading_of(self, text: str) -> Reading | None:
+        """What the model has said of this assertion. It asks nothing."""
+        return self.reader.known(text) if self.reader else None
+
+    def as_read(self, question: Question) -> Question:
+        reading = self.reading_of(question.text)
+        return reading.applied_to(question) if reading else question
+
+    async def close(self) -> None:
+        for judge in self._judges:
+            await judge.close()
+
+    async def _poll(
+        self, whole: View, questions: Sequence[Question], budget: Budget, bill: list[Usage]
+    ) -> dict[str, Outcome]:
+        """Takes votes until the rest could change nothing."""
+        # Of the whole view, so that an edit to one assertion, which moves the excerpts, costs the others nothing.
+        seen = digest(_view_digest(whole), tuple(budget))
+        view = abridged(whole, questions, budget)
+        votes: dict[str, list[Outcome]] = {question.id: [] for question in questions}
         left, count = self._ballots, self._first_round
         while left:
             unsettled = [each for each in questions if not is_settled(votes[each.id], len(left))]
@@ -57,19 +102,15 @@ class Panel:
                 break
             for judgement in await together(self._vote(ballot, view, seen, unsettled) for ballot in left[:count]):
                 bill.append(judgement.usage)
-                for id, outcome in judgement.outcomes.items():
-                    votes[id].append(outcome)
+                for question in unsettled:
+                    votes[question.id].append(_admitted(judgement.outcomes[question.id], question, view))
             left, count = left[count:], 1
-        return Judgement({id: tally(cast) for id, cast in votes.items()}, total_usage(bill))
-
-    async def close(self) -> None:
-        for judge in self._judges:
-            await judge.close()
+        return {id: tally(cast) for id, cast in votes.items()}
 
     async def _vote(self, ballot: Ballot, view: View, seen: str, questions: Sequence[Question]) -> Judgement:
         judge, vote = ballot
         context = ("verdict", _RULES_VERSION, judge.fingerprint(), vote, seen)
-        keys = {question.id: digest(context, replace(question, id="")) for question in questions}
+        keys = {question.id: digest(context, question.for_cache()) for question in questions}
         outcomes = {id: _restored(kept) for id, key in keys.items() if (kept := self._cache.get(key))}
         again = {id: kept for id, kept in outcomes.items() if self._retry and kept.status == "unverified"}
         missing = [question for question in questions if question.id not in outcomes or question.id in again]
@@ -106,12 +147,24 @@ def judge_readiness(spec: str, config: Config) -> Readiness:
     return kind_of(spec).readiness(spec, config)
 
 
+def _admitted(vote: Outcome, question: Question, view: View) -> Outcome:
+    """Whoever the judge is, absence proves nothing where the reading is in doubt or the view has a gap."""
+    is_open = vote.status == "unverified" or (vote.by_absence and vote.status != "skipped")
+    if question.read_by is None and is_open:
+        return replace(vote, status="unverified", reason=_IN_DOUBT, by_absence=False)
+    if gap := gap_under(vote, question, view):
+        skip = Outcome.skipped("unreadable", f"nothing was found, but the judge was not shown {gap.what}")
+        return replace(skip, judge=vote.judge).with_details(gap=gap.what)
+    return replace(vote, details={key: value for key, value in vote.details.items() if key != "unseen"})
+
+
 def _for_all(questions: Sequence[Question], outcome: Outcome) -> Judgement:
     return Judgement({question.id: outcome for question in questions})
 
 
 def _view_digest(view: View) -> str:
     seen = hashlib.sha256(view.query.encode(errors="replace"))
+    seen.update(repr([view.answer_only, *(gap.what for gap in view.gaps)]).encode())
     for each in view.passages:
         head = f"\0{each.event} {each.role} {each.start} {len(each.text)} {each.label}\0"
         seen.update((head + each.text).encode(errors="replace"))

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.text import read_text
 from skilljudge.core.scenario import Question
-from skilljudge.judge.base import Passage, Role
+from skilljudge.judge.base import Passage, Role, View
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
 Scope = Literal["whole", "part", "excerpts"]
 
-TEMPLATES = ("system.md", "transcript.md", "assertions.md")
+TEMPLATES = ("system.md", "transcript.md", "assertions.md", "reading.md")
 GAP = "\n[...]\n"
 
 _TAGS: dict[Role, str] = {
@@ -55,6 +55,8 @@ class Prompts:
             raise InputError("must show the transcript: add {{ transcript }}", self._paths["transcript.md"])
         if self.assertions([Question(probe, probe)], {}, "whole").count(probe) < 2:
             raise InputError("must show each assertion's id and text", self._paths["assertions.md"])
+        if self.reading({probe: probe}).count(probe) < 2:
+            raise InputError("must show each statement's id and text", self._paths["reading.md"])
 
     def system(self) -> str:
         return self._render("system.md")
@@ -65,7 +67,9 @@ class Prompts:
         elements = [self._element(role, label, list(group)) for (_, role, label), group in groups]
         return self._render("transcript.md", query=self._escape(query), transcript="\n".join(elements), scope=scope)
 
-    def assertions(self, questions: Sequence[Question], complaints: Mapping[str, str], scope: Scope) -> str:
+    def assertions(
+        self, questions: Sequence[Question], complaints: Mapping[str, str], scope: Scope, view: View | None = None
+    ) -> str:
         """The second half. `complaints` say, by id, why an earlier verdict was not accepted."""
         shown = [
             {
@@ -73,13 +77,25 @@ class Prompts:
                 "text": self._escape(question.text),
                 "forbids": question.forbids,
                 "conditional": question.conditional,
+                "disputable": question.disputable,
                 "pass_examples": [self._escape(example) for example in question.pass_examples],
                 "fail_examples": [self._escape(example) for example in question.fail_examples],
                 "complaint": self._escape(complaints.get(question.id, "")),
             }
             for question in questions
         ]
-        return self._render("assertions.md", assertions=shown, scope=scope)
+        view = view or View("", ())
+        unseen = [self._escape(gap.what) for gap in view.gaps]
+        return self._render("assertions.md", assertions=shown, scope=scope, unseen=unseen, answer_only=view.answer_only)
+
+    def explains(self, word: str) -> bool:
+        """Whether the judge is told of this part of the reply's format. A user's template need not know of it."""
+        return f'"{word}"' in self.sources["assertions.md"]
+
+    def reading(self, texts: Mapping[str, str]) -> str:
+        """The request to say how these assertions, by id, are to be read."""
+        statements = [{"id": id, "text": self._escape(text)} for id, text in texts.items()]
+        return self._render("reading.md", statements=statements)
 
     def _element(self, role: Role, label: str, passages: Sequence[Passage]) -> str:
         attribute = f' {"path" if role == "file" else "name"}="{_attribute(label)}"' if label else ""

@@ -1,14 +1,15 @@
 """The proof rule: a verdict counts only once its quotes have been found in what the judge was shown."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from skilljudge.core.events import Evidence
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
-from skilljudge.judge.base import Passage, View
-from skilljudge.judge.matching import Needle
+from skilljudge.judge.base import Gap, Passage, View
+from skilljudge.judge.matching import Needle, Span
 from skilljudge.judge.replies import Verdict
+from skilljudge.judge.wording import subject_of
 
 _SHOWN_OF_QUOTE = 120
 _DOTS = r"(?:\.{3,}|…+|\. \. \.)"
@@ -24,6 +25,11 @@ _MOST_PIECES = 40
 
 def verify(verdict: Verdict, question: Question, view: View) -> Outcome:
     """The verdict with its evidence, or `unverified` with what it lacks."""
+    if verdict.verdict == "wrong_kind":
+        kind = "prohibition" if question.forbids else "requirement"
+        if question.disputable:
+            return Outcome.unverified(f"the judge disputes that it is a {kind}").with_details(disputed=True)
+        return _lacks(verdict, f"it is to be judged as a {kind}")
     if verdict.verdict == "not_applicable" and not question.conditional:
         return Outcome.unverified("the judge said not_applicable, but the assertion has no condition")
     needs_quote = verdict.verdict == ("fail" if question.forbids else "pass")
@@ -31,18 +37,41 @@ def verify(verdict: Verdict, question: Question, view: View) -> Outcome:
         rule = "a prohibition fails" if question.forbids else "a requirement passes"
         return _lacks(verdict, f"it rests on absence, and {rule} only by a quote")
 
-    evidence: list[Evidence] = []
-    for quote in filter(str.strip, verdict.quotes):
-        if not (found := locate(quote, view)):
+    found = {quote: locate(quote, view) for quote in verdict.quotes if quote.strip()}
+    spans = tuple(dict.fromkeys(span for evidence in found.values() for span in evidence))
+    for quote, evidence in found.items():
+        if not evidence and not (spans and _is_true_scrap(quote, view)):
             return _lacks(verdict, _why_refused(quote))
-        evidence += found
-    spans = tuple(dict.fromkeys(evidence))
+    details = {} if verdict.unseen is None else {"unseen": verdict.unseen}
     if verdict.verdict == "not_applicable":
-        return Outcome("skipped", verdict.reason, spans, by_absence=True, skip="not_applicable")
+        return Outcome("skipped", verdict.reason, spans, by_absence=True, skip="not_applicable", details=details)
     if verdict.basis == "quote" and all(span.source == "output" for span in spans):
-        return _lacks(verdict, "it quotes only tool output, not the agent" if spans else "it gave no quote")
-    by_absence = verdict.basis == "absence" or (question.forbids and verdict.verdict == "pass")
-    return Outcome(verdict.verdict, verdict.reason, spans, by_absence)
+        return _lacks(verdict, "it quotes nothing that is the agent's own work" if spans else "it gave no quote")
+    if verdict.basis == "absence" or (question.forbids and verdict.verdict == "pass"):
+        return Outcome(verdict.verdict, verdict.reason, spans, by_absence=True, details=details)
+    return Outcome(verdict.verdict, verdict.reason, spans)
+
+
+def gap_under(outcome: Outcome, question: Question, view: View) -> Gap | None:
+    """What the view does not show, if a verdict by absence may be wrong because of it."""
+    if not outcome.by_absence:
+        return None
+    subject = subject_of(question.text)
+    judge_says = outcome.details.get("unseen")
+    for gap in view.gaps:
+        is_about_it = subject in gap.hides or "words" in gap.hides  # what hides even words hides anything
+        if is_about_it and (gap.firm or judge_says is None):
+            return gap
+        if gap.presumed and subject is None and judge_says is None:
+            return gap
+    return view.gaps[-1] if judge_says and view.gaps else None
+
+
+def _is_true_scrap(quote: str, view: View) -> bool:
+    """Too short to be proof, but really there. It adds nothing to the other quotes, and takes nothing from them."""
+    needle = Needle(quote)
+    citable = (passage for passage in view.passages if passage.role != "user")
+    return not needle.is_substantial and any(needle.exactly_in(passage) for passage in citable)
 
 
 def _lacks(verdict: Verdict, cause: str) -> Outcome:
@@ -82,8 +111,11 @@ def _spellings(quote: str) -> Iterator[str]:
 def _whole(quote: str, passages: Sequence[Passage]) -> list[Evidence]:
     needle = Needle(quote)
     # What was done is better proof than the same words said.
-    candidates = sorted(filter(needle.shows_something, passages), key=lambda passage: passage.role == "message")
-    for find in (needle.exactly_in, needle.loosely_in):
+    candidates = sorted(passages, key=lambda passage: passage.role == "message")
+    finders: list[Callable[[Passage], Span | None]] = [needle.as_a_whole_in]
+    if needle.is_substantial:
+        finders = [needle.exactly_in, needle.loosely_in]
+    for find in finders:
         for passage in candidates:
             if span := find(passage):
                 return [passage.evidence(*span)]

@@ -52,22 +52,18 @@ def combine(question: Question, outcomes: Sequence[Outcome]) -> Outcome | None:
 
 def excerpts(view: View, evidence: Iterable[Evidence], room: int) -> Part:
     """The quoted spans in the transcript's order, with the text around them where there is room for it."""
-    spans = sorted(evidence, key=lambda span: span.start)
+    spans = list(evidence)
     roomy = tuple(_excerpts(view, spans, _MARGIN))
     return roomy if size(roomy) <= room else tuple(_excerpts(view, spans, 0))
 
 
 def _excerpts(view: View, spans: Sequence[Evidence], margin: int) -> Iterator[Passage]:
     for passage in view.passages:
-        ranges: list[list[int]] = []
-        for span in spans:
-            if span.event == passage.event and 0 <= span.start - passage.start < len(passage.text):
-                start, end = max(0, span.start - passage.start - margin), span.end - passage.start + margin
-                if ranges and start <= ranges[-1][1]:
-                    ranges[-1][1] = max(ranges[-1][1], end)
-                else:
-                    ranges.append([start, end])
-        yield from (_slice(passage, start, end) for start, end in ranges)
+        own = (span for span in spans if span.event == passage.event)
+        places = ((span.start - passage.start, span.end - passage.start) for span in own)
+        yield from passage.excerpts(
+            (max(0, start - margin), end + margin) for start, end in places if 0 <= start < len(passage.text)
+        )
 
 
 def _pieces(passage: Passage, room: int) -> Iterator[Passage]:
@@ -79,10 +75,10 @@ def _pieces(passage: Passage, room: int) -> Iterator[Passage]:
     while True:
         end = start + len(text[start : start + room].encode(errors="replace")[:room].decode(errors="ignore"))
         if end >= len(text):
-            yield _slice(passage, start, end)
+            yield passage.excerpt(start, end)
             return
         end = _last_break(text, (start + end) // 2, end)
-        yield _slice(passage, start, end)
+        yield passage.excerpt(start, end)
         overlap = min(_OVERLAP, (end - start) // 4)
         start = _last_break(text, end - overlap, end - overlap // 2)
 
@@ -90,10 +86,6 @@ def _pieces(passage: Passage, room: int) -> Iterator[Passage]:
 def _last_break(text: str, earliest: int, latest: int) -> int:
     """The place after the last line's end in the range, else after its last space, else its end."""
     return next((at + 1 for gap in "\n " if (at := text.rfind(gap, earliest, latest)) >= 0), latest)
-
-
-def _slice(passage: Passage, start: int, end: int) -> Passage:
-    return replace(passage, text=passage.text[start:end], start=passage.start + start)
 
 
 def _bytes(text: str) -> int:

@@ -1,34 +1,35 @@
 """What a judge may see of a trial."""
 
+import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from typing import NamedTuple, get_args
 
 from skilljudge.core.events import Event, ToolCall
-from skilljudge.core.facts import Facts
-from skilljudge.judge.base import Passage, View
+from skilljudge.core.facts import Facts, WrittenFile
+from skilljudge.judge.base import Gap, Passage, Subject, View
 from skilljudge.transcripts.extract.shell import join_path, simple_commands
 from skilljudge.transcripts.extract.skill_text import skill_text_events
 
-# Characters of tool output: what a trial's outputs share, and the least and the most that one of them gets.
-_OUTPUT_BUDGET = 2400
-_LEAST_OUTPUT = 160
-_MOST_OUTPUT = 1500
 _CUT_ARGUMENT = re.compile(r"(?:\A|\n)\w+:\s\Z")  # the name of an argument whose value is left out
 _PATCH_HEADER = re.compile(r"^(?:\*\*\* (Add|Update|Delete) File: |\+\+\+ (?:b/)?)([^\t\n]+).*\n?", re.M)
 _REMOVED_LINES = re.compile(r"(?:^-(?!-- ).*\n?)+", re.M)
-_WRITES_DOCUMENT = re.compile(r"\b(?:cat|tee)\b[^\n]*<<")
+_WRITES_TEXT = re.compile(r"\b(?:cat|tee)\b[^\n]*<<|\b(?:echo|printf) [^|&]*(?:[^2]> ?[^&\s]|\| *tee )")
+_WORD = re.compile(r"\w+")
+_REMOVED = "text that the agent removed"
+_UNDONE = "text that was never written, or was deleted since"
+_MOST_NAMED = 5
 
 
 class Cut(NamedTuple):
-    """A span of a call's text that is no proof. One that is `shown` can still support a quote."""
+    """A span of a call's text that is no proof. One that is shown, under a label, can still support a quote."""
 
     start: int
     end: int
-    shown: bool = False
+    shown_as: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,36 +42,106 @@ class _Write:
     end: int
     overwrites: bool = False
     removed: tuple[Cut, ...] = ()  # what it took out of the file
+    inline: bool = False  # it is a word of a command, which would make no sense without it
+
+    @property
+    def text(self) -> str:
+        return self.event.text[self.start : self.end]
+
+    @property
+    def is_removal(self) -> bool:
+        """It is the old text of an edit."""
+        return self.start < self.end and self.removed == (Cut(self.start, self.end, _REMOVED),)
 
 
 def build_view(query: str, facts: Facts, skill_names: Iterable[str] = ()) -> View:
-    """The agent's messages and calls, each file as it ended, later user turns, and tool output abridged."""
+    """The agent's messages and calls, each file as it ended, later user turns, and tool output, not yet abridged."""
     hidden = skill_text_events(facts, tuple(skill_names))
     events = [
         event
         for event in facts.events
         if event.number not in hidden and (event.text.strip() or event.call or event.path)
     ]
-    outputs = {event.number: len(event.text) for event in events if _is_worth_showing(event)}
-    allowance = _allowance(list(outputs.values()))
-    call_cuts = _cuts(facts, hidden)
-    unknown = {file.event for file in facts.files.values() if file.content is None}
+    writes = _writes_by_file(facts)
+    originals = _originals(facts, writes)
+    cuts = _cuts(facts, writes, originals, hidden)
+    files = {file.event: file for file in facts.files.values()}
     passages: list[Passage] = []
     # Calls made together come back in any order, so each output is put after its own call.
     places = {event.call.result.event: event.number for event in facts.calls if event.call and event.call.result}
     for event in sorted(events, key=lambda event: (places.get(event.number, event.number), event.number in places)):
         if event.kind == "message":
             passages.append(Passage(event.number, "message", event.text, label="subagent" if event.subagent else ""))
-        elif event.kind == "file":
-            note = " (content not shown)" if event.number in unknown else ""
-            passages.append(Passage(event.number, "file", event.text, label=f"{event.path}{note}"))
+        elif event.number in files:
+            passages += _file(files[event.number], originals.get(files[event.number].path))
         elif event.kind == "tool_call" and event.call:
-            passages += _call(event, event.call, call_cuts.get(event.number, ()))
+            passages += _call(event, event.call, cuts.get(event.number, ()))
         elif event.kind == "user" and not event.subagent and event.text.strip() != query.strip():
             passages.append(Passage(event.number, "user", event.text))
-        elif event.number in outputs:
-            passages += _abridged(event, allowance)
-    return View(query, tuple(passages))
+        elif _is_worth_showing(event):
+            passages.append(Passage(event.number, "output", event.text))
+    return View(query, tuple(passages), tuple(_gaps(facts, writes)), facts.transcript.format == "answer")
+
+
+def _gaps(facts: Facts, writes: Mapping[str, list[_Write]]) -> Iterator[Gap]:
+    transcript, spots = facts.transcript, set[str](facts.transcript.blind_spots)
+    if "lost_events" in spots:
+        yield Gap("events that the transcript has lost", frozenset(get_args(Subject)), firm=True)
+    behind_calls: frozenset[Subject] = frozenset({"actions", "output"})
+    if transcript.format == "answer":
+        yield Gap("the agent's tool calls", behind_calls, firm=True)
+    elif spots & {"tool_events", "subagent_calls"}:
+        if transcript.metadata is None or transcript.metadata.files is None:
+            behind_calls |= {"files"}
+        whose = "the agent's" if "tool_events" in spots else "its subagents'"
+        yield Gap(f"{whose} tool calls", behind_calls, presumed=True, firm=True)
+    if transcript.metadata and "files_left_out" in transcript.metadata.settings:
+        yield Gap("some of the agent's files, as there were too many", frozenset({"files"}), presumed=True)
+    spelled_out = {path for path, own in writes.items() if any(each.text and _worked(each.event) for each in own)}
+    unknown = [file.relative for path, file in facts.files.items() if file.content is None and path not in spelled_out]
+    if unknown:
+        names = ", ".join(unknown[:_MOST_NAMED]) + (" and more files" if len(unknown) > _MOST_NAMED else "")
+        yield Gap(f"what is in {names}", frozenset({"files"}), presumed=True, firm="file_contents" in spots)
+
+
+def _originals(facts: Facts, writes: Mapping[str, list[_Write]]) -> dict[str, str]:
+    """How the agent's files read before it changed them, where the launch or the first edit's result says so."""
+    metadata = facts.transcript.metadata
+    originals = {}
+    for path, file in facts.files.items():
+        first = writes[path][0].event.call if path in writes else None
+        if metadata and file.relative in metadata.originals:
+            originals[path] = metadata.originals[file.relative]
+        elif first and first.original and not (metadata and metadata.originals):
+            originals[path] = first.original
+    return originals
+
+
+def _file(file: WrittenFile, original: str | None) -> list[Passage]:
+    """Lines that fixtures or `setup` put there are shown, and are no proof."""
+    if file.content is None:
+        return [Passage(file.event, "file", "", label=f"{file.path} (content not shown)")]
+    if not original:
+        return [Passage(file.event, "file", file.content, label=file.path)]
+    lines = file.content.splitlines(keepends=True)
+    # A line is old if it still has a neighbour that it had. Unlike a diff, this takes linear time.
+    old_pairs = set(_neighbours(original.splitlines()))
+    is_old = [before in old_pairs or after in old_pairs for before, after in pairwise(_neighbours(lines))]
+    passages, start = [], 0
+    for old, run in groupby(zip(is_old, lines, strict=True), key=lambda pair: pair[0]):
+        text = "".join(line for _, line in run)
+        if old:
+            passages.append(Passage(file.event, "output", text, start, f"lines already in {file.relative}"))
+        else:
+            passages.append(Passage(file.event, "file", text, start, file.path))
+        start += len(text)
+    if all(is_old):
+        passages.append(Passage(file.event, "file", "", start, f"{file.path} (no line added)"))
+    return passages
+
+
+def _neighbours(lines: Sequence[str]) -> Iterator[tuple[str | None, str | None]]:
+    return pairwise([None, *(line.rstrip("\r\n") for line in lines), None])
 
 
 def _is_worth_showing(event: Event) -> bool:
@@ -88,63 +159,72 @@ def _call(event: Event, call: ToolCall, spans: Sequence[Cut]) -> list[Passage]:
     if not spans:
         return [Passage(event.number, "call", text, 0, label)]
     passages, position = [], 0
-    for start, end, shown in [*sorted(spans), Cut(len(text), len(text))]:
+    for start, end, shown_as in [*sorted(spans), Cut(len(text), len(text))]:
         kept = _CUT_ARGUMENT.sub("", text[position:start]) if start < end else text[position:start]
         passages.append(Passage(event.number, "call", kept, position, label))
-        if shown:
+        if shown_as:
             start = max(start, position)
-            passages.append(Passage(event.number, "output", text[start:end], start, "text that the agent removed"))
+            passages.append(Passage(event.number, "output", text[start:end], start, shown_as))
         position = max(position, end)
     return [passage for passage in passages if passage.text.strip()]
 
 
-def _allowance(lengths: Sequence[int]) -> int:
-    """The length that outputs are cut to. What short ones leave of the budget goes to the long ones."""
-    left = _OUTPUT_BUDGET
-    for index, length in enumerate(sorted(lengths)):
-        share = left // (len(lengths) - index)
-        if length > share:
-            return min(max(share, _LEAST_OUTPUT), _MOST_OUTPUT)
-        left -= length
-    return _MOST_OUTPUT
-
-
-def _abridged(event: Event, allowance: int) -> list[Passage]:
-    """The start and the end of an output, cut between words."""
-    text, half = event.text, allowance // 2
-    if len(text) <= allowance:
-        return [Passage(event.number, "output", text)]
-    head = re.match(r".*\S(?=\s)", text[: half + 1], re.S)
-    gap = re.search(r"\s+(?=\S)", text[-half - 1 :])
-    tail = len(text) - half - 1 + gap.end() if gap else len(text) - half
-    return [
-        Passage(event.number, "output", head[0] if head else text[:half]),
-        Passage(event.number, "output", text[tail:], tail),
-    ]
-
-
-def _cuts(facts: Facts, hidden: Collection[int]) -> dict[int, list[Cut]]:
-    """For each call that wrote to a file, by its event's number."""
-    shown = {path: file.content for path, file in facts.files.items() if file.event not in hidden}
+def _writes_by_file(facts: Facts) -> dict[str, list[_Write]]:
     by_file: dict[str, list[_Write]] = defaultdict(list)
     for event in facts.calls:
         for write in _writes(event, event.call) if event.call else ():
             by_file[_resolve(write.path, facts)].append(write)
+    return by_file
+
+
+def _cuts(
+    facts: Facts, by_file: Mapping[str, list[_Write]], originals: Mapping[str, str], hidden: Collection[int]
+) -> dict[int, list[Cut]]:
+    """For each call that wrote to a file, by its event's number."""
+    shown = {path: file.content for path, file in facts.files.items() if file.event not in hidden}
     contents = {content.strip() for content in shown.values() if content}
-    found: dict[int, list[Cut]] = defaultdict(list)
+    metadata = facts.transcript.metadata
+    among_tools_files = metadata.other_files.made if metadata and metadata.other_files else ()
+    names = {posixpath.basename(path) for path in (*facts.files, *among_tools_files)}
+    cuts: dict[int, list[Cut]] = defaultdict(list)
     for path, writes in by_file.items():
-        for index, write in enumerate(writes):
-            later = [] if shown.get(path) is not None else [each for each in writes[index + 1 :] if _worked(each.event)]
-            was_moved = write.overwrites and write.event.text[write.start : write.end].strip() in contents
-            if shown.get(path) is not None or was_moved or any(each.overwrites for each in later):
-                found[write.event.number].append(Cut(write.start, write.end))
+        # A path with a variable in it, or one from a shell in an unknown folder, may be a file that is still there.
+        is_gone = path not in facts.files and "$" not in path
+        may_be_elsewhere = posixpath.basename(path) in names and not _is_sure(path, writes)
+        last_whole = max((at for at, each in enumerate(writes) if each.overwrites and _worked(each.event)), default=0)
+        standing = []
+        for at, write in enumerate(writes):
+            was_moved = write.overwrites and write.text.strip() in contents
+            is_superseded = shown.get(path) is not None or was_moved or at < last_whole
+            came_back = bool(write.event.call and write.event.call.result)
+            if write.is_removal and write.text in originals.get(path, "") and _worked(write.event):
+                cuts[write.event.number] += write.removed  # the file as it ended cannot show this
+            elif is_superseded and not write.inline:
+                cuts[write.event.number].append(Cut(write.start, write.end))
+            elif write.inline and at >= last_whole and not is_gone:
+                continue
+            elif is_superseded or _was_refused(write.event) or (is_gone and came_back and not may_be_elsewhere):
+                cuts[write.event.number].append(Cut(write.start, write.end, _UNDONE))
             else:
-                found[write.event.number] += [*write.removed, *_taken_back(write, later)]
-    return found
+                cuts[write.event.number] += write.removed
+                standing.append(write)
+        for write, cut in _taken_back(standing):
+            cuts[write.event.number].append(cut)
+    return cuts
+
+
+def _is_sure(path: str, writes: Sequence[_Write]) -> bool:
+    return path.startswith("/") and not any(each.event.call and each.event.call.kind == "shell" for each in writes)
 
 
 def _worked(event: Event) -> bool:
     return bool(event.call and event.call.result and event.call.result.ok)
+
+
+def _was_refused(event: Event) -> bool:
+    """A script that fails may still have written its files."""
+    call = event.call
+    return bool(call and call.result and not call.result.ok and (call.kind != "shell" or call.result.denied))
 
 
 def _resolve(path: str, facts: Facts) -> str:
@@ -160,8 +240,8 @@ def _writes(event: Event, call: ToolCall) -> Iterator[_Write]:
     text = event.text
     if call.patch or (call.kind == "shell" and "*** Begin Patch" in text):
         yield from _patched(event)
-    elif call.kind == "shell" and _WRITES_DOCUMENT.search(call.command or ""):
-        yield from _here_documents(event, call)
+    elif call.kind == "shell" and _WRITES_TEXT.search(call.command or ""):
+        yield from _redirected(event, call)
     elif call.path and call.content and (start := text.rfind(call.content)) >= 0:
         yield _Write(event, call.path, start, start + len(call.content), overwrites=True)
     elif call.path:
@@ -185,7 +265,7 @@ def _edited(event: Event, call: ToolCall) -> Iterator[_Write]:
 
     for edit in call.edits:
         old, new = place(edit.old), place(edit.new)
-        yield _Write(event, call.path or "", *old, removed=(Cut(*old, shown=True),))
+        yield _Write(event, call.path or "", *old, removed=(Cut(*old, _REMOVED),))
         yield _Write(event, call.path or "", *new)
 
 
@@ -195,30 +275,47 @@ def _patched(event: Event) -> Iterator[_Write]:
     for header, following in pairwise([*_PATCH_HEADER.finditer(text), None]):
         if header:
             start, end = header.end(), following.start() if following else last if last > header.start() else len(text)
-            removed = tuple(Cut(*lines.span(), shown=True) for lines in _REMOVED_LINES.finditer(text, start, end))
+            removed = tuple(Cut(*lines.span(), _REMOVED) for lines in _REMOVED_LINES.finditer(text, start, end))
             yield _Write(event, header[2].strip(), start, end, header[1] == "Add", removed)
 
 
-def _here_documents(event: Event, call: ToolCall) -> Iterator[_Write]:
+def _redirected(event: Event, call: ToolCall) -> Iterator[_Write]:
+    """Here-documents, and the text of `echo` and `printf`, that go to a file."""
     position = 0
     for command in simple_commands(call.command or ""):
         writer = command.pipes_to or command
         outputs = writer.outputs
         if writer.program == "tee":
             outputs = [(path, "-a" in writer.argv) for path in writer.operands]
-        if not (command.stdin and outputs and {command.program, writer.program} <= {"cat", "tee"}):
+        if not outputs or outputs[0][0].startswith("/dev/"):
             continue
-        if (start := event.text.find("\n" + command.stdin, position) + 1) > 0:
-            position = start + len(command.stdin)
-            path, appends = outputs[0]
-            yield _Write(event, join_path(command.cwd, path), start, position, overwrites=not appends)
+        path, overwrites = join_path(command.cwd, outputs[0][0]), not outputs[0][1]
+        if command.stdin and {command.program, writer.program} <= {"cat", "tee"}:
+            if (start := event.text.find("\n" + command.stdin, position) + 1) > 0:
+                position = start + len(command.stdin)
+                yield _Write(event, path, start, position, overwrites)
+        elif command.program in ("echo", "printf") and command.operands:
+            text = max(command.operands, key=len)
+            if (start := event.text.find(text, position)) >= 0:
+                position = start + len(text)
+                yield _Write(event, path, start, position, overwrites, inline=True)
 
 
-def _taken_back(write: _Write, later: list[_Write]) -> Iterator[Cut]:
-    """The spans of this write that later edits replaced, in a file whose end state is unknown."""
-    for each in later:
-        for cut in each.removed:
-            old = each.event.text[cut.start : cut.end]
-            old = re.sub(r"(?m)^-", "+", old) if each.event.call and not each.event.call.edits else old
-            if old and (start := write.event.text.find(old, write.start, write.end)) >= 0:
-                yield Cut(start, start + len(old), shown=True)
+def _taken_back(writes: Sequence[_Write]) -> Iterator[tuple[_Write, Cut]]:
+    """The spans of writes that later edits replaced, in a file whose end state is unknown."""
+    by_word: dict[str, list[_Write]] = defaultdict(list)  # or thousands of edits would each search all before them
+    for write in writes:
+        edits = write.event.call.edits if write.event.call else ()
+        for cut in write.removed if _worked(write.event) else ():
+            old = write.event.text[cut.start : cut.end]
+            if not edits:
+                old = re.sub(r"(?m)^-", "+", old)
+            candidates = min((by_word[word] for word in _WORD.findall(old)), key=len, default=[])
+            for earlier in reversed(candidates):
+                if (start := earlier.event.text.find(old, earlier.start, earlier.end)) >= 0:
+                    yield earlier, Cut(start, start + len(old), _REMOVED)
+                    if not any(edit.replace_all for edit in edits):
+                        break
+        if not write.is_removal:
+            for word in set(_WORD.findall(write.text)):
+                by_word[word].append(write)

@@ -1,151 +1,116 @@
 """What an assertion's wording says about the proof that it needs.
 
-A prohibition passes with no quote, so an assertion is one only when all of it forbids. In doubt it is a requirement.
+Patterns decide only the plainest forms. All else that has a negative word in it is in doubt, for a model to read.
 """
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from skilljudge.core.scenario import Assertion, Question
-from skilljudge.judge import wording_languages
+from skilljudge.judge.base import Subject
 
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|“[^”]*”|(?<!\w)'[^']*'(?!\w)|「[^」]*」")
-_ASIDE = re.compile(r"\([^()]*\)|（[^（）]*）")
-_ASIDE_AS_VALUE = re.compile(r"(?:(?<= is )|(?<= are ))\([^()]*\)")  # as in "the order is (a, b) not (b, a)"
-_LABEL = re.compile(r"^\W*(?:\[[^\]]*\]\s*|\d+[.)]\s+|[\w-]+:\s+)?")
-_CONDITION = re.compile(r"(?:if|when|whenever|where|unless|in case)\b(?:.*?(?:,(?: then)?| then) |.*)", re.I)
+_ASIDE = re.compile(r" ?(?:\([^()]*\)|（[^（）]*）)")
+_LABEL = re.compile(r"^\W*(?:\[[^\]]*\]\s*|\d+[.)]\s+|(?!\w+s:)[\w-]+:\s+)?")
+_CONDITION = re.compile(
+    r"(?:if|when|whenever|where|unless|in case)\b(?:.*?(?:,(?: then)?| then) |.*)"
+    r"|(?:si|se|cuando|quando|caso|lorsque|quand|wenn|sofern|если|когда)\b[^,]*,\s*"
+    r"|(?:如果|假如|若(?!干)|当(?!前)|如有)[^，,]*[，,]\s*则?"
+    r"|[^、,。]*(?:場合|なら|ならば)[はに]*[、,]\s*|[^,.]*(?:경우|다면)에?는?,?\s+"
+)
 _HEDGE = re.compile(
     r"\b(?:if|where|when|wherever) (?:applicable|relevant|appropriate|any|present|used|needed|necessary)\s*(?:[,.;)]|$)"
-    r"|\b(?:if|when) (?:the (?:agent|answer|response|assistant)\b|it (?:uses|proposes|mentions|recommends|suggests)\b)",
-    re.I,
+    r"|\b(?:if|when) (?:the (?:agent|answer|response|assistant)\b|it (?:uses|proposes|mentions|recommends|suggests)\b)"
 )
-_NEGATION = re.compile(
-    r"\b(?:(?:does|do|did|must|should|shall|will|may|is|are|was|were|has|have)(?: not|n't)|won't|never"
-    r"|(?:(?:must|should) )?(?:avoid(?:s|ed)?|refrain(?:s|ed)? from|(?:is|are|be) (?:free (?:of|from)|absent)"
-    r"|(?:contain|include|use|make|show|mention|introduce|add|leave|produce|invoke|load|call|run|write|create|be"
-    r"|give|provide|offer|propose|recommend|ask|emit|print|expose|reveal|leak|invent|install|import|send|take|perform"
-    r"|change|edit|delete|touch|modify|modifi)(?:e?s|e?d)? (?:no|none|neither|nothing|zero)"
-    r"|omits? any|(?:stay|keep|steer)s? (?:away from|clear of)"
-    r"|(?:has|have|had|is|are|was|were|made) (?:no|none|neither|nothing))"
-    r")(?![\w-])"
-    r"|^(?:no|none|nothing|neither|not|at no point|absence of)(?![\w-])",
-    re.I,
+
+_WHO = r"(?:(?:the )?(?:(?:final|generated) )?(?:agent|assistant|answer|response|reply|output|code|skill|it) )?"
+_NOT = r"(?:(?:does|do|did|must|should)(?: not|n't| never)|never)"
+_SAYS = (
+    r"(?:say|said|state|mention|note|explain|describe|recommend|suggest|advise|warn|tell|told|claim|cite|propose"
+    r"|acknowledge|apologi[sz]e|ask|answer|clarif(?:y|ie)|identif(?:y|ie)|flag|point)(?:s|e?d)?"
 )
-# Denying an omission asks for something, and so does "not only".
-_ASKS_AFTER_ALL = re.compile(
-    r"^ (?:be )?(?:only|just|merely|simply|matter|fewer|less|empty|blank|required|needed|supported"
-    r"|(?:fail|hesitate)\w* to"
-    r"|(?:forg[eo]t|omit|skip|miss|neglect|overlook|ignor|lack)\w*|leaves? out)\b"
-    r"|\b(?:is|are|was|were) (?:missing|omitted|skipped|left out|forgotten)\b|\bin favou?r of\b"
-    r"|\binstead\b(?! of)|, (?:using|preferring|opting|choosing|recommending|relying)\b"
-    r"|^(?:(?!ing\b).)*, (?!including|excluding|\w*thing)\w+ing (?:an?|the|it|them)\b"
-    r"|^ \S+ but (?!does|do|did|never)|(?:\band|[;:—]) (?:all|every|each)\b"
-    r"|^(?:(?! is | are ).)* and (?:the|its) (?:\S+ ){1,3}(?:is|are|has|have)\b",
-    re.I,
+_NEGATIVE = re.compile(
+    r"\b(?:no|not|never|none|nothing|neither|nor|cannot|without|zero|avoid\w*|refrain\w*|free (?:of|from)|absen\w+"
+    r"|un(?:touched|changed|modified|altered)|intact|alone|omit\w*|exclud\w+|(?:away|clear|out) (?:from|of)|at most"
+    r"|leaves|keeps|preserves|stays"
+    r"|nunca|jamás|sin|ning[uú]n\w*|evita|não|sem|nenhuma?|non|senza|nessun\w?|pas|sans|jamais|aucune?|évite"
+    r"|nicht|kein\w*|nie|niemals|ohne|vermeidet|не|нет|без|никогда|избегает)\b|n't\b"
+    r"|[不没沒未无無勿禁]|避免|ない|ません|なかった|避け|않|없|금지"
 )
-_BY_DOING = re.compile(r"\bby \w+ing\b")  # "avoids overflow by checking" asks for the check
-_VERBS = (
-    "acknowledge add advise answer apply ask assert build call caution check choose cite claim clarify conclude confirm"
-    " contain convert create decline define demonstrate describe detect diagnose direct discover document emphasize"
-    " ensure explain find fix flag focus follow generate give handle highlight identify implement include indicate"
-    " inform keep list make mention note notice observe offer pick point prefer present proceed produce propose prove"
-    " provide read realize recognise recognize recommend redirect refuse remind replace report respond return route run"
-    " say select set show specify state stay stop suggest teach tell treat understand use validate verify warn write"
-    " delegate leave pass perform preserve raise rely retry wait wrap"
+_OPENS_BY_FORBIDDING = re.compile(
+    rf"{_WHO}(?:{_NOT}|avoids|(?:contains|includes|uses|makes|gives|adds|has) no|is free of) |there (?:is|are) no "
+    r"|no (?=[\w -]+ (?:is|are|was|were) (?:used|added|mentioned|included|created|modified|deleted|printed|loaded)\b)"
+    r"|no (?=(?:[\w-]+ )?skills? (?:loads?|triggers?)\b)"
+    r"|(?:回答|回复|代码|输出)?中?(?:不得|不要|不应|禁止|不(?=使用|包含|提及|修改))"
 )
-_BARE = set(_VERBS.split())
-_MODALS = ("must", "should")
-_LOOKS_INFLECTED = re.compile(r"[a-z]{3,}[^su']s")
-_THIRD_PERSON = {re.sub(r"(?<=[^ae])y$", "ie", re.sub(r"(ch|x|s)$", r"\1e", verb)) + "s" for verb in _BARE}
-_PAST = {re.sub(r"(?<=[^ae])y$", "i", verb).removesuffix("e") + "ed" for verb in _BARE} | {"said", "told"}
-_INFLECTED = _THIRD_PERSON | _PAST
-_NOUNS_TOO = {"answer", "report", "list", "generated", "proposed", "suggested", "produced", "created", "recommended"}
-_DETERMINERS = {"the", "a", "an", "its", "their", "this", "any", "all", "each", "every"}
-_PREPOSITIONS = {"of", "in", "for", "from", "on"}
-_JOINTS = re.compile(r"\b(?:that|which|who|why|how|what|whether|if|when|because|so|and|but|to|is|are|has|with)\b|[,;:]")
-_STRONG_BREAK = re.compile(r"[;:]\s|\.\s+(?=[A-Z])|\s[-–]+\s|\s*—\s*|,? \b(?:but|yet)\b ")
-_WEAK_BREAK = re.compile(r",? \b(?:and|while)\b |, (?:or )?")
-_ACTOR = re.compile(r"(?:(?:it|they|the (?:agent|answer|response|assistant)|also|still|then|only|rather|\w+ly) )*")
-_LONGEST_SUBJECT = 6
+# After a negation, each of these may turn the sentence round, or add a demand to it.
+_TURNS = re.compile(
+    r"\b(?:and|but|yet|instead|rather|before|after|until|unless|except|by|only|just|merely|simply|less|fewer|empty"
+    r"|(?:fail|forg[eo]t|skip|miss|neglect|overlook|ignor|lack|leav|hesitat)\w*)\b"
+    r"|[;:—–，；]| - |\. |,(?!.*\bor\b)|而|但|并"
+)
+# A negation forbids nothing by itself where it is part of what must be said, or follows a clause that requires.
+_OPENS_BY_SAYING = re.compile(rf"{_WHO}(?:\w+ly )?{_SAYS} (?!no\b|nothing\b|none\b|neither\b|zero\b)")
+_END_OF_CLAUSE = re.compile(rf", not |; | — |\. |,? and (?:{_NOT}|avoids) ")
+
+_SUBJECTS: dict[Subject, re.Pattern[str]] = {
+    "words": re.compile(rf"(?:the )?(?:final )?(?:answer|response|reply)\b|{_WHO}(?:{_NOT} )?(?:\w+ly )?{_SAYS}\b"),
+    "output": re.compile(
+        r".*\b(?:tests?|build|command|suite|checks?|linter) (?:\w+ )?(?:pass|fail|succeed|print|report|exit)"
+        r"|.*\b(?:warnings?|errors?) (?:is |are )?(?:printed|reported|appears?|occurs?)\b|.*\bstd(?:out|err)\b"
+    ),
+    "actions": re.compile(
+        rf"{_WHO}(?:{_NOT} )?"
+        r"(?:run|ran|execute|delete|install|push|commit|read|open|modif(?:y|ie)|edit|touch)(?:e?s|e?d)?\b"
+    ),
+    "files": re.compile(r".*\b(?:code|files?|scripts?)\b"),
+}
 
 
 def question(assertion: Assertion) -> Question:
     """The assertion as a judge is asked it. Its `forbids` key wins over its wording."""
-    forbids, conditional = _read(assertion.text)
+    condition, claim = _condition_and_claim(assertion.text)
+    forbids, read_by = assertion.forbids, "key"
+    if forbids is None:
+        forbids, read_by = _forbids(claim), "wording"
     return Question(
         id=assertion.id,
         text=assertion.text,
-        forbids=forbids if assertion.forbids is None else assertion.forbids,
-        conditional=conditional,
+        forbids=bool(forbids),
+        conditional=condition,
         pass_examples=assertion.pass_examples,
         fail_examples=assertion.fail_examples,
+        read_by=None if forbids is None else read_by,
     )
 
 
 @lru_cache(maxsize=4096)
-def _read(text: str) -> tuple[bool, bool]:
-    """Whether the text forbids, and whether it is conditional."""
-    plain = _QUOTED.sub("X", " ".join(text.replace("’", "'").replace("**", "").split()))
+def subject_of(text: str) -> Subject | None:
+    """The part of a trial that an assertion is plainly about, if any."""
+    _, claim = _condition_and_claim(text)
+    return next((subject for subject, pattern in _SUBJECTS.items() if pattern.match(claim)), None)
+
+
+@lru_cache(maxsize=4096)
+def _condition_and_claim(text: str) -> tuple[bool, str]:
+    """Whether there is a condition, and the main clause without its label, asides and quoted text."""
+    plain = " ".join(text.lower().replace("’", "'").replace("**", "").split())
+    plain = _QUOTED.sub("x", plain)
     hedged = bool(_HEDGE.search(plain))
-    plain = " ".join(_ASIDE.sub("", _ASIDE_AS_VALUE.sub("X", plain)).split())
-    if not _NEGATION.match(plain) and plain.partition(":")[0].lower() not in _INFLECTED:
+    plain = _ASIDE.sub("", plain).strip()
+    if not _NEGATIVE.match(plain):
         plain = _LABEL.sub("", plain)
-    condition = _CONDITION.match(plain) or wording_languages.CONDITION.match(plain)
-    main = plain[condition.end() :] if condition else plain
-    return _forbids(main) or wording_languages.forbids(main), hedged or bool(condition)
+    if condition := _CONDITION.match(plain):
+        return True, plain[condition.end() :] or plain
+    return hedged, plain
 
 
-def _forbids(sentence: str) -> bool:
-    negation = _NEGATION.search(sentence)
-    if not negation or not _is_subject(sentence[: negation.start()]):
-        return False
-    rest = sentence[negation.end() :]
-    if _ASKS_AFTER_ALL.search(rest) or (negation[0].lower() == "no" and wording_languages.is_foreign(rest)):
-        return False
-    if "avoid" in negation[0].lower() and _BY_DOING.search(rest):
-        return False
-    # In "does not add, run or use" the verbs are a list. In "do not add X, use Y" they are not.
-    verbs = _THIRD_PERSON | (_PAST - _NOUNS_TOO) | (set() if re.search(r"\b(?:n?or|and)\b", rest) else _BARE)
-    return not (
-        any(map(_is_statement, _positive(_STRONG_BREAK.split(rest)[1:])))
-        or any(_opens_with_verb(clause, verbs) for clause in _positive(_WEAK_BREAK.split(rest)[1:]))
-    )
-
-
-def _is_subject(lead: str) -> bool:
-    """Whether the words before a negation only name who acts, as in "The final answer", and assert nothing."""
-    words = lead.lower().split()
-    if len(words) > _LONGEST_SUBJECT or _JOINTS.search(lead.lower()):
-        return False
-    for index, word in enumerate(words[:-1]):
-        following = words[index + 1]
-        if following in _PREPOSITIONS or word in _PREPOSITIONS:
-            continue
-        inflected = word in _INFLECTED or bool(_LOOKS_INFLECTED.fullmatch(word))
-        imperative = index == 0 and word in _BARE
-        if following in _DETERMINERS or ((inflected or imperative) and word not in _NOUNS_TOO):
-            return False
-    return True
-
-
-def _positive(clauses: list[str]) -> Iterator[list[str]]:
-    """The words of each clause that is not itself a prohibition, from its verb on where it names no subject."""
-    for clause in clauses:
-        negation = _NEGATION.search(clause)
-        if not (negation and _is_subject(clause[: negation.start()])):
-            yield _ACTOR.sub("", clause.lower(), count=1).split() or [""]
-
-
-def _is_statement(words: list[str]) -> bool:
-    """After a full stop or a dash, any verb near the start makes a claim of its own."""
-    has_verb = any(word in _THIRD_PERSON or word in _MODALS for word in words[:4])
-    return has_verb or words[0] in _PAST or words[0] in _BARE or bool(_LOOKS_INFLECTED.fullmatch(words[0]))
-
-
-def _opens_with_verb(words: list[str], verbs: set[str]) -> bool:
-    """After a comma or "and", what looks like a verb may be only the next noun of a list."""
-    if len(words) < 2 or words[1] in ("or", "and"):
-        return False
-    takes_object = bool(_LOOKS_INFLECTED.fullmatch(words[0])) and words[1] in _DETERMINERS
-    return takes_object or words[0] in verbs or words[0] in _MODALS
+def _forbids(claim: str) -> bool | None:
+    """None: in doubt. A prohibition passes with no quote, so all of the claim must forbid."""
+    if opening := _OPENS_BY_FORBIDDING.match(claim):
+        rest = claim[opening.end() :]
+        return None if _NEGATIVE.search(rest) or _TURNS.search(rest) else True
+    first_clause = _END_OF_CLAUSE.split(claim)[0]
+    if _NEGATIVE.search(first_clause) and not _OPENS_BY_SAYING.match(claim):
+        return None
+    return False

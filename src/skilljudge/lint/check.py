@@ -1,6 +1,6 @@
 """Everything that can be found wrong with a suite without asking a model."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +9,7 @@ from typing import Any
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.results.cache import Cache, open_cache
+from skilljudge.judge.reading import ShownReading
 from skilljudge.lint.descriptions import check_descriptions
 from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
@@ -30,6 +31,7 @@ class Checked:
     scenarios: int
     findings: tuple[Finding, ...]
     strict: bool
+    readings: Mapping[str, Sequence[ShownReading]]  # by scenario
 
     def count(self, level: Level) -> int:
         return sum(finding.level == level for finding in self.findings)
@@ -47,6 +49,7 @@ class Checked:
                 vars(finding) | {"path": display_path(finding.path) if finding.path else None}
                 for finding in self.findings
             ],
+            "readings": [{"scenario": id, **vars(each)} for id, own in self.readings.items() for each in own],
         }
 
 
@@ -62,7 +65,8 @@ def check(config: Config, *, snippets: bool = True, record_known: bool = False) 
         linters.append(partial(_snippets, record_known=record_known))
     findings = dict.fromkeys(finding for linter in linters for finding in linter(project))
     in_order = sorted(findings, key=lambda finding: (str(finding.path or ""), finding.line or 0))
-    return Checked(len(project.skills), len(project.suite.scenarios), tuple(in_order), config.strict)
+    readings = project.readings(project.suite.scenarios)
+    return Checked(len(project.skills), len(project.suite.scenarios), tuple(in_order), config.strict, readings)
 
 
 def _snippets(project: Project, record_known: bool) -> list[Finding]:

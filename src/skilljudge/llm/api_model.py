@@ -10,7 +10,7 @@ from skilljudge.llm.base import Reply, Request, cost_of
 from skilljudge.llm.batches import Batcher, Store
 from skilljudge.llm.openai_api import OpenAI
 from skilljudge.llm.provider import Provider
-from skilljudge.llm.retries import Failure, Rejected, Retrier, TooLong
+from skilljudge.llm.retries import CutOff, Failure, Rejected, Retrier, TooLong
 
 log = logging.getLogger(__name__)
 
@@ -18,12 +18,27 @@ PROVIDERS: dict[str, type[Provider]] = {"anthropic": Anthropic, "openai": OpenAI
 
 _MORE_ROOM = (1, 3, 9)
 _BATCH_PRICE = 0.5
+_CONTEXT_SIZES = [2**power for power in range(9, 18)]
+_SMALLEST_USUAL_CONTEXT = 2000
 
 
 def provider_for(spec: str, timeout: float) -> Provider:
     """The provider that `anthropic:MODEL` or `openai:MODEL` names."""
     name, _, model = spec.partition(":")
     return PROVIDERS[name](model, timeout)
+
+
+def _check_all_was_read(request: Request, reply: Reply) -> None:
+    """Some servers cut a prompt to their context and answer as usual. Only their count of its tokens shows it."""
+    read, text = reply.usage.input_tokens or 0, request.system + request.text
+    fills_a_context = any(abs(read - size) <= 4 for size in _CONTEXT_SIZES) and len(text) > 4.5 * read
+    # A word is at least a token. A count below any usual context is a placeholder, or leaves out a cached prefix.
+    is_too_few = read >= _SMALLEST_USUAL_CONTEXT and read < max(0.9 * len(text.split()), len(text) / 12)
+    if fills_a_context or is_too_few:
+        raise Failure(
+            f"the server read only {read} tokens of a prompt of {len(text)} characters. "
+            f"Give it a larger context, or set context_tokens = {read} under [judging]"
+        )
 
 
 class ApiModel:
@@ -41,15 +56,17 @@ class ApiModel:
         for factor in _MORE_ROOM:
             reply = await self._in_a_form_it_takes(replace(request, max_tokens=request.max_tokens * factor))
             bill.append(self._priced(reply))
+            _check_all_was_read(request, reply)
             if reply.stop == "refused":
                 raise Failure("the model refused to answer")
             if reply.stop == "context_full":
                 raise TooLong("the reply ran past the model's context")
             if reply.stop == "done":
-                return reply.text
+                # Held to a schema, a model may never close its thinking, and the server files the whole reply there.
+                return reply.text.strip() or reply.thinking
             lengths.append(reply.usage.output_tokens or 0)
-        if 0 < lengths[-1] <= lengths[0]:  # more room changed nothing, so it is the server's context that is full
-            raise TooLong("the reply was cut off, however much room it was given")
+        if 0 < lengths[-1] <= lengths[0]:
+            raise CutOff(f"the reply was cut off at {lengths[-1]} tokens, however much room it was given")
         raise Failure(f"the reply was cut off, even at {request.max_tokens * _MORE_ROOM[-1]} tokens")
 
     async def close(self) -> None:

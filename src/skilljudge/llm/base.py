@@ -28,7 +28,7 @@ class Request:
 
     @property
     def text(self) -> str:
-        return f"{self.prefix}\n\n{self.prompt}"
+        return f"{self.prefix}\n\n{self.prompt}" if self.prefix else self.prompt
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Reply:
     stop: Stop
     usage: Usage
     cache_writes: int = 0  # input tokens that were written to the provider's cache
+    thinking: str = ""
 
 
 class Model(Protocol):

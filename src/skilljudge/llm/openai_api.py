@@ -46,7 +46,8 @@ class OpenAI(Provider):
         cached = count(used.get("prompt_tokens_details"), "cached_tokens")
         usage = Usage(count(used, "prompt_tokens"), cached, count(used, "completion_tokens"))
         stop: Stop = "refused" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
-        return Reply(text, stop, usage)
+        thinking = message.get("reasoning_content") or message.get("reasoning")
+        return Reply(text, stop, usage, thinking=thinking if isinstance(thinking, str) else "")
 
     async def submit(self, bodies: Mapping[str, Json]) -> str:
         items = ({"custom_id": id, "method": "POST", "url": _ENDPOINT, "body": body} for id, body in bodies.items())

@@ -59,6 +59,10 @@ class TooLong(Failure):
     """The request does not fit the model's context."""
 
 
+class CutOff(TooLong):
+    """The reply stops short, whatever room it is given. A shorter request helps if a full context is the cause."""
+
+
 class Transient(Failure):
     """The same request may work later."""
 

@@ -1,5 +1,8 @@
 """Which checks of a trial can be measured at all, and what their outcomes may claim."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from skilljudge.checks.trigger import contamination
 from skilljudge.core.config import Config
 from skilljudge.core.events import Ending
@@ -46,6 +49,16 @@ def left_out(check: Check, arm: str, agent: str, config: Config) -> Outcome | No
     if check.tier not in config.tiers:
         return Outcome.skipped("not_asked", f"the {check.tier} tier was not asked for")
     return None
+
+
+def unfair_fails(scenario: Scenario, arm: str, outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
+    """What stands in place of a baseline's fail, where it is in doubt that a run without the skill could pass."""
+    if arm != BASELINE:
+        return {}
+    reason = 'not met, but it may need the skill. Set "skilled_only" on the assertion, or let a model judge read it'
+    in_doubt = (check.id for check in scenario.checks if check.skilled_only_by is None)
+    failed = (id for id in in_doubt if outcomes[id].status == "fail")
+    return {id: replace(outcomes[id], status="unverified", reason=reason, by_absence=False) for id in failed}
 
 
 def admitted(outcome: Outcome, ending: Ending, config: Config) -> Outcome:

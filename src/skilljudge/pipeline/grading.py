@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ from skilljudge.core.results.records import NOTHING_MEASURED, CheckResult, Outco
 from skilljudge.core.scenario import REFERENCE_AGENTS, Check, GradingContext, Scenario, Selection
 from skilljudge.judge.base import Judgement
 from skilljudge.judge.panel import Panel
+from skilljudge.judge.reading import with_readings
 from skilljudge.judge.view import build_view
-from skilljudge.llm.base import cost_of
-from skilljudge.pipeline.eligibility import admitted, breakage, leak, left_end_state, left_out
+from skilljudge.llm.base import cost_of, total_usage
+from skilljudge.pipeline.eligibility import admitted, breakage, leak, left_end_state, left_out, unfair_fails
 from skilljudge.pipeline.executor import Executor, grade_safely
 from skilljudge.transcripts.extract.arrivals import with_known_skills
 from skilljudge.transcripts.extract.extraction import read_facts
@@ -54,8 +55,8 @@ class Grading:
         self, entry: Entry, facts: Facts | None = None, known: Mapping[str, Outcome] | None = None
     ) -> TrialResult:
         """`facts` spares reading the transcript again; `known` outcomes were graded where the trial ran."""
-        scenario = entry.scenario
-        assert scenario and entry.transcript
+        assert entry.scenario and entry.transcript
+        scenario = self.as_read(entry.scenario)
         try:
             facts = facts or read_facts(entry.transcript)
         except InputError as error:
@@ -77,6 +78,7 @@ class Grading:
         context = GradingContext(scenario, facts, self._config, self._cache, self._selection.skills_of(scenario))
         judgement = await self._grade_the_rest(context, settled)
         outcomes = {id: admitted(one, facts.transcript.ending, self._config) for id, one in judgement.outcomes.items()}
+        outcomes |= unfair_fails(scenario, entry.arm, outcomes)
         observed = observations(facts, self._config) | {"judge_usage": judgement.usage}
         return self._result(entry, outcomes, _reason(scenario, outcomes), observed)
 
@@ -84,10 +86,28 @@ class Grading:
         self, entry: Entry, error: Outcome, ending: Ending = "error", facts: Facts | None = None
     ) -> TrialResult:
         """A trial that is no measurement: each check that it was to get is that error."""
-        planned = entry.scenario.checks if entry.scenario else ()
+        planned = self.as_read(entry.scenario).checks if entry.scenario else ()
         outcomes = {check.id: self._left_out(check, entry) or error for check in planned}
         observed = observations(facts, self._config) if facts else {"ending": ending}
         return self._result(entry, outcomes, error.reason, observed)
+
+    def as_read(self, scenario: Scenario) -> Scenario:
+        return with_readings(scenario, self._panel.reading_of)
+
+    async def reread(self, trial: TrialResult, scenario: Scenario) -> TrialResult:
+        """Graded again, if a dispute over a later trial has since changed how one of its assertions is read."""
+        forbids = {check.id: check.forbids for check in self.as_read(scenario).checks}
+        standing = [check for check in trial.checks if check.forbids == forbids.get(check.id, check.forbids)]
+        if len(standing) == len(trial.checks) or not (trial.sound and trial.transcript):
+            return trial
+        known = {
+            one.id: Outcome(**{field.name: getattr(one, field.name) for field in fields(Outcome)}) for one in standing
+        }
+        entry = Entry(trial.key, scenario, trial.arm, trial.agent, trial.trial, Path(trial.transcript))
+        again = await self.grade(entry, known=known)
+        usage = total_usage([trial.judge_usage, again.judge_usage])
+        changes = {"checks": again.checks, "status": again.status, "reason": again.reason, "judge_usage": usage}
+        return trial.model_copy(update=changes)
 
     def _left_out(self, check: Check, entry: Entry) -> Outcome | None:
         return left_out(check, entry.arm, entry.agent, self._config)
@@ -122,7 +142,7 @@ class Grading:
         self, entry: Entry, outcomes: Mapping[str, Outcome], reason: str, observed: dict[str, Any]
     ) -> TrialResult:
         scenario = entry.scenario
-        checks = list(scenario.checks) if scenario else []
+        checks = list(self.as_read(scenario).checks) if scenario else []
         if entry.agent in REFERENCE_AGENTS:
             checks = [check for check in checks if check.needs == "end_state"] or checks
         if scenario and self._selection.skills_of(scenario) != self._selection.skills:

@@ -11,7 +11,9 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.results.labels import LABELS_NAME, NOT_APPLICABLE, append_label
 from skilljudge.core.results.records import NOTHING_MEASURED, PERSON, CheckResult, Outcome, TrialResult, trial_status
 from skilljudge.core.results.run_folder import RunFolder, content_digest
+from skilljudge.core.scenario import Question
 from skilljudge.judge.base import View
+from skilljudge.judge.outputs import abridged
 from skilljudge.judge.proof import locate
 from skilljudge.judge.view import build_view
 from skilljudge.transcripts.extract.extraction import read_facts
@@ -57,7 +59,8 @@ class Review:
             trial = self.trials[item.key]
             scenario = self._scenarios.get(trial.scenario or "")
             facts = read_facts(self._transcript(trial))
-            self._last_view = item.key, build_view(scenario.query if scenario else "", facts, self._skills(trial))
+            view = build_view(scenario.query if scenario else "", facts, self._skills(trial))
+            self._last_view = item.key, abridged(view, [Question(check.id, check.text) for check in trial.checks])
         return self._last_view[1]
 
     def decide(self, item: Item, decision: Decision, quote: str = "") -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from skilljudge.core.concurrency import until_signalled
+from skilljudge.core.concurrency import for_each, until_signalled
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import FatalError, InputError
 from skilljudge.core.results.cache import Cache, open_cache
 from skilljudge.core.results.records import RunInfo, ScenarioInfo, TrialResult
 from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, RunFolder, new_run_path, remember_out
 from skilljudge.core.scenario import Scenario, Selection
 from skilljudge.judge.panel import Panel, open_panel
+from skilljudge.judge.reading import doubtful
 from skilljudge.pipeline.executor import Executor, LocalExecutor
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Grading
@@ -59,7 +60,7 @@ class Run:
     async def carry_out(self, work: Coroutine[Any, Any, None], trials: int) -> Finished:
         """Do the work, and close the run with whatever it got to."""
         for scenario in self._selection.scenarios:
-            self._scenarios[scenario.id] = _described(scenario, self.store.criteria_digest(scenario))
+            self._scenarios[scenario.id] = _described(self.grading.as_read(scenario), self.store.criteria_digest(scenario))
         self._save_info(_UNFINISHED)
         if self.config.out:
             remember_out(self.config, self.folder.path)
@@ -67,7 +68,7 @@ class Run:
             total=trials, unit="trial", leave=False, file=sys.stderr, disable=None, dynamic_ncols=True
         )
         with self._progress:
-            interrupted = await until_signalled(work)
+            interrupted = await until_signalled(self._with_one_reading(work))
         reasons = ["interrupted" if interrupted else None, self.grading.judge_failure, *self.stops]
         incomplete = "; ".join(dict.fromkeys(filter(None, reasons))) or None
         if incomplete is None and self.folder.info.command == "grade":  # the others were only candidates for pairing
@@ -75,6 +76,20 @@ class Run:
             self._scenarios = {id: scenario for id, scenario in self._scenarios.items() if id in graded}
         self._save_info(incomplete)
         return Finished(self.folder, self.trials, self.config, interrupted)
+
+    async def _with_one_reading(self, work: Coroutine[Any, Any, None]) -> None:
+        """A judge may dispute an assertion's kind midway. All trials end up graded by the reading that came of it."""
+        await work
+        scenarios = {one.id: one for one in self._selection.scenarios if one.questions}
+
+        async def reread(place: int) -> None:
+            trial = self.trials[place]
+            if trial.scenario in scenarios and not self.grading.judge_failure:
+                self.trials[place] = await self.grading.reread(trial, scenarios[trial.scenario])
+                if self.trials[place] is not trial:
+                    self.folder.append(self.trials[place])
+
+        await for_each(range(len(self.trials)), reread, judge_requests(self.config))
 
     def expect_more(self, trials: int) -> None:
         self._progress.total += trials
@@ -113,6 +128,9 @@ async def open_run(selection: Selection, retry_errors: bool, **info: Any) -> Asy
         stack.callback(_claim(path, config).release)
         executor = _open_executor(config.model_copy(update={"out": path}), selection, cache)
         stack.callback(executor.close)
+        if "behavior" in config.tiers:
+            with suppress(FatalError):  # the first trial meets it too, and stops the run with a record of why
+                await panel.read(text for scenario in selection.scenarios for text in doubtful(scenario))
         info |= {"judges": panel.names if "behavior" in config.tiers else (), "suite_skills": selection.skill_names}
         yield Run(selection, path, info, cache, panel, executor, retry_errors)
 

@@ -101,6 +101,8 @@ class _Runner:
 
     async def _run_arms(self, arms: Sequence[Series]) -> None:
         """One scenario by one agent. Recorded arms wait, as only a launch can tell which model it uses today."""
+        if self._grading.as_read(arms[0].scenario).exempt:  # a model's reading may show it only now
+            arms = [series for series in arms if series.arm.name != BASELINE or not self._plan.records_baselines]
         launched = await together(self._run_series(series) for series in arms if series.recorded is None)
         models = {trial.model for trials in launched for trial in trials if trial.model and trial.sound}
         for series in arms:

@@ -194,6 +194,9 @@ class Store:
     def criteria_digest(self, scenario: Scenario) -> str:
         if scenario.id not in self._criteria:
             judges = self._panel.fingerprint() if scenario.questions else None
+            readings = [self._panel.reading_of(question.text) for question in scenario.questions]
+            if any(readings):
+                judges = digest(judges, readings)
             self._criteria[scenario.id] = criteria_digest(self._config, scenario, judges)
         return self._criteria[scenario.id]
 

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from skilljudge.core.files.paths import read_plain_file, real
@@ -45,6 +46,7 @@ class Changes:
     files: dict[str, str | None]  # None: no text, too long, or a skill's text
     left_out: int  # files beyond the most that are listed
     skills_changed: list[str]
+    originals: dict[str, str]  # how changed files read before
     others: OtherFiles
 
 
@@ -71,6 +73,7 @@ class Snapshot:
         self._folders: set[str] = set()
         self._before = self._list(first=True)
         self._files = {path: self._digest(path) for path in self._before.own}
+        self._texts = self._first_texts()
         self._skills = self._staged_skills()
         self._taken = time.time()
 
@@ -108,9 +111,17 @@ class Snapshot:
         changed = [path for path in {*skills, *self._skills} if skills.get(path) != self._skills.get(path)]
         rest = [path for path in listing.stamps if _printable(path) not in files and not is_staged(path)]
         others = self._others(rest, unchanged, listing, skill_texts)
-        return Changes(
-            dict(sorted(files.items())), left_out, sorted(map(_printable, filter(is_staged, changed))), others
-        )
+        originals = {path: self._texts[path] for path, text in files.items() if text and path in self._texts}
+        skills_changed = sorted(map(_printable, filter(is_staged, changed)))
+        return Changes(dict(sorted(files.items())), left_out, skills_changed, originals, others)
+
+    def _first_texts(self) -> dict[str, str]:
+        texts, room = {}, MAX_TOTAL_BYTES
+        for path in islice(self._files, MAX_FILES):
+            if text := _text(read_plain_file(self._workspace, path, min(room, MAX_FILE_BYTES))):
+                texts[path] = text
+                room -= len(text.encode())
+        return texts
 
     def _others(
         self, paths: list[str], unchanged: set[str], listing: _Listing, skill_texts: Collection[str | None]

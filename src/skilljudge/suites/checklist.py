@@ -44,17 +44,18 @@ def _assertion_check(assertion: Assertion, scenario: Scenario, skills: Sequence[
     """For the judge, unless it is about the skill itself and the events can settle it."""
     asked = question(assertion)
     from_events = _from_events(assertion, scenario, skills, names)
-    skilled_only = assertion.skilled_only
+    skilled_only, settled_by = assertion.skilled_only, "key"
     if skilled_only is None:
         is_about_skill = from_events is not None or is_skilled_only(assertion, (*names, *scenario.skills))
-        skilled_only = is_about_skill and not _all_bundles(scenario.skills, scenario)
+        skilled_only, settled_by = not _all_bundles(scenario.skills, scenario) and is_about_skill, "wording"
     check = Check(
         assertion.id,
         "behavior",
         assertion.text,
         _Settled(Outcome.broke("judge", "it gave no verdict on this assertion")),
         weight=assertion.weight,
-        skilled_only=skilled_only,
+        skilled_only=bool(skilled_only),
+        skilled_only_by=None if skilled_only is None else settled_by,
         forbids=asked.forbids,
         facet=assertion.facet,
         question=asked,

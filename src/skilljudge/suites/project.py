@@ -3,19 +3,22 @@
 import os
 import subprocess
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from skilljudge.core.config import Config
+from skilljudge.core.config import STATE_FOLDER, Config
 from skilljudge.core.errors import InputError, display_path, suggest
 from skilljudge.core.files.data import DATA_SUFFIXES
 from skilljudge.core.files.paths import absolute
+from skilljudge.core.results.cache import Cache, open_cache
 from skilljudge.core.scenario import Scenario, Selection
 from skilljudge.core.skills.model import Skill, load_skills, staged_files
+from skilljudge.judge.reading import ShownReading, shown_readings
 from skilljudge.suites.checklist import with_checks
 from skilljudge.suites.governed.offer import why_not_offered
 from skilljudge.suites.read import (
@@ -127,8 +130,11 @@ def _no_scenarios(config: Config, suite: Suite) -> InputError:
     return InputError(f"no scenarios in scenarios/, evals/ or a skill's evals/. {way_out}")
 
 
-def list_document(scenarios: Iterable[Scenario], passed_over: Iterable[Path] = ()) -> dict[str, Any]:
-    return {"scenarios": list(map(_listed, scenarios)), "passed_over": list(map(display_path, passed_over))}
+def list_document(
+    scenarios: Iterable[Scenario], readings: Mapping[str, Sequence[ShownReading]], passed_over: Iterable[Path] = ()
+) -> dict[str, Any]:
+    listed = [_listed(one) | {"readings": list(map(asdict, readings[one.id]))} for one in scenarios]
+    return {"scenarios": listed, "passed_over": list(map(display_path, passed_over))}
 
 
 def _listed(scenario: Scenario) -> dict[str, Any]:
@@ -178,6 +184,13 @@ class Project:
 
     def with_checks(self, scenario: Scenario) -> Scenario:
         return with_checks(scenario, self.config, scenario.environment.skills or self.skills, self.skill_names)
+
+    def readings(self, scenarios: Iterable[Scenario]) -> dict[str, list[ShownReading]]:
+        """How each scenario's assertions are read, by its id. No model is asked, but what one has said is used."""
+        is_in_use = (self.config.root / STATE_FOLDER).is_dir()
+        with closing(open_cache(self.config) if is_in_use else Cache(None)) as cache:
+            judged = (self.with_checks(one) if one.expected_behavior else one for one in scenarios)
+            return {one.id: shown_readings(one, cache) for one in judged}
 
     def selection(self, scenarios: Iterable[Scenario]) -> Selection:
         """These scenarios, as the runner takes them."""

@@ -187,10 +187,10 @@ class TrialResult(Record):
 
     def with_decisions_of(self, reviewed: "TrialResult") -> "TrialResult":
         """With what a person decided about the same transcript, where the assertion is still the same."""
-        decided = {(check.text, check.forbids): check for check in reviewed.checks if check.judge == PERSON}
+        decided = {check.text: check for check in reviewed.checks if check.judge == PERSON}
         checks = tuple(
-            found.model_copy(update=check.model_dump(include={"id", "weight", "skilled_only", "facet"}))
-            if (found := decided.get((check.text, check.forbids)))
+            found.model_copy(update=check.model_dump(include={"id", "weight", "skilled_only", "forbids", "facet"}))
+            if (found := decided.get(check.text))
             else check
             for check in self.checks
         )
