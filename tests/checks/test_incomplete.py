@@ -108,6 +108,30 @@ def test_a_transcript_that_is_cut_off_passes_nothing_that_the_whole_fails(name):
         assert (trial.status != "pass", passed & failed) == (True, set()), trial.transcript
 
 
+def codex_trial(checks, *items):
+    items = (*items, {"type": "agent_message", "text": "Done."})
+    rows = [{"type": "item.completed", "item": {"id": str(n), **item}} for n, item in enumerate(items)]
+    path = save(Path("t/a.jsonl"), [{"type": "thread.started"}, *rows, {"type": "turn.completed"}])
+    put(Path("scenarios/a.json"), json.dumps({"query": "Tidy.", "negative": True, "checks": checks}))
+    return skilljudge.grade(path, judge="none").trials[0]
+
+
+def test_a_trial_does_not_pass_on_the_checks_that_its_lost_events_leave():
+    checks = [{"type": "called", "command": "ls"}, {"type": "never_called", "command": "rm -rf"}]
+    listed = {"type": "command_execution", "command": "ls", "exit_code": 0, "status": "completed"}
+    lagged = {"type": "error", "message": "in-process app-server event stream lagged; dropped 40 events"}
+    trial = codex_trial(checks, listed, lagged)
+    assert [check.status for check in trial.checks] == ["skipped", "pass", "skipped"]
+    assert trial.status != "pass"
+
+
+def test_a_command_that_codex_abandoned_proves_no_file():
+    abandoned = {"type": "command_execution", "command": "sleep 9; echo > a", "exit_code": None, "status": "completed"}
+    trial = codex_trial([{"type": "file_exists", "file": "a"}], abandoned)
+    assert trial.checks[-1].status == "skipped"
+    assert trial.status != "pass"
+
+
 def statuses(transcript):
     context = GradingContext(SCENARIO, extract(transcript), CONFIG, Cache(None))
     return [grader.grade(context).status for grader in GRADERS]

@@ -128,6 +128,11 @@ def test_a_pair_that_is_marked_in_the_code_is_judged_by_its_right_half():
     assert grade("Valid Python", fence("python", wrong) + fence("python", right)).status == "pass"
 
 
+def test_a_block_that_is_crossed_out_in_the_code_is_left_out():
+    crossed = fence("python", '# ❌ Python 2\nprint "a"', "Older tutorials use this, which no longer works:")
+    assert grade("Valid Python", HELPER + crossed).status == "pass"
+
+
 def test_words_alone_do_not_hide_a_wrong_command():
     answer = fence("bash", "git status") + fence("bash", "git comit", "And this avoids a common mistake:")
     assert grade("git commands match real CLI syntax", answer).status == "unverified"

@@ -93,6 +93,11 @@ def is_corrected(code: str, by: str, lead_in: str) -> bool:
     return SequenceMatcher(None, before, after).ratio() > 0.6
 
 
+def is_crossed_out(code: str) -> bool:
+    """Whether it opens with a comment that is a sign such as a cross, which no wording can be mistaken for."""
+    return bool(re.match(rf"\s*{_COMMENT}[❌✗✘🚫⛔👎]", code))
+
+
 def marks_right_code(code: str) -> bool:
     """Whether a comment says that it is the right half of a pair."""
     return any(_RIGHT.match(line) for line in code.split("\n"))

@@ -55,7 +55,7 @@ def lay_out(facts: Facts, given: Collection[str] = (), *, heeds_prose: bool = Tr
         if path and _is_about(block, language):
             path, language = "", fence_language(block.language)
         code = textwrap.dedent(block.code) if language == "python" else block.code
-        if heeds_comments:
+        if heeds_comments or excerpts.is_crossed_out(code):
             code = excerpts.without_wrong_parts(code)
         is_wrong = excerpts.is_introduced_as_wrong(block.lead_in) or _only_comments(code) != _only_comments(block.code)
         block = replace(block, code=excerpts.without_output(code) if language == "shell" else code, path=path)
@@ -88,7 +88,7 @@ def blocks_of(facts: Facts, heeds_prose: bool) -> list[CodeBlock]:
 
 
 def has_marked_pair(blocks: list[CodeBlock]) -> bool:
-    """Beside code that is marked as right, a mark of "wrong" is plain. Alone, it may be any comment."""
+    """Beside code that is marked as right, a word such as "wrong" is plain. Alone, it may be any comment."""
     return any(excerpts.marks_right_code(block.code) for block in blocks)
 
 

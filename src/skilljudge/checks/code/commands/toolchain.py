@@ -160,7 +160,10 @@ def _blocks(submission: Submission, fences: tuple[str | None, ...]) -> Iterator[
     for number, block in enumerate(blocks, 1):
         is_wanted = block.language in fences or fence_language(block.language) == "shell"
         if is_wanted and not excerpts.is_introduced_as_wrong(block.lead_in):
-            code = excerpts.without_output(excerpts.without_wrong_parts(block.code) if heeds_comments else block.code)
+            code = block.code
+            if heeds_comments or excerpts.is_crossed_out(code):
+                code = excerpts.without_wrong_parts(code)
+            code = excerpts.without_output(code)
             yield Source(f"commands-{number}", code, (Origin(0, block.event, block.line),), named=False)
 
 
