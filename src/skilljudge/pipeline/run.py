@@ -60,7 +60,9 @@ class Run:
     async def carry_out(self, work: Coroutine[Any, Any, None], trials: int) -> Finished:
         """Do the work, and close the run with whatever it got to."""
         for scenario in self._selection.scenarios:
-            self._scenarios[scenario.id] = _described(self.grading.as_read(scenario), self.store.criteria_digest(scenario))
+            self._scenarios[scenario.id] = _described(
+                self.grading.as_read(scenario), self.store.criteria_digest(scenario)
+            )
         self._save_info(_UNFINISHED)
         if self.config.out:
             remember_out(self.config, self.folder.path)
