@@ -11,6 +11,7 @@ from pathlib import Path
 from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.files.data import Document, read_document
 from skilljudge.core.scenario import Scenario
+from skilljudge.suites.evals.draft import slug
 from skilljudge.suites.evals.entry import Entry
 from skilljudge.suites.project import Project
 from skilljudge.suites.read import read_sources
@@ -144,5 +145,5 @@ def _case_id(scenario: Scenario) -> str:
 
 def _slug(name: object) -> str:
     """A name that is only a number is none."""
-    slug = re.sub(r"[\W_]+", "-", str(name or "")).strip("-").lower()
-    return "" if slug.isdecimal() else slug
+    made = slug(str(name or ""))
+    return "" if made.isdecimal() else made

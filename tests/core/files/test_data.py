@@ -4,7 +4,15 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.errors import InputError
-from skilljudge.core.files.data import parse_json, parse_yaml, read_data, read_document, read_page, read_rows
+from skilljudge.core.files.data import (
+    parse_json,
+    parse_toml,
+    parse_yaml,
+    read_data,
+    read_document,
+    read_page,
+    read_rows,
+)
 
 FILE = Path("file")
 
@@ -141,3 +149,9 @@ def test_frontmatter_ends_at_a_whole_line_and_keeps_line_numbers():
     page = read_page(saved("a.md", "\ufeff---\r\na: x --- y\r\nb: 2\r\n---\r\nbody\r\n---\r\n"))
     assert (page.header.data, page.body, page.body_line) == ({"a": "x --- y", "b": 2}, "body\n---\n", 5)
     assert page.header.line(["b"]) == 3
+
+
+def test_toml_that_was_pasted_is_read_or_its_cause_is_named():
+    assert parse_toml("```toml\ntrials = 3\n```\n", FILE) == {"trials": 3}
+    with pytest.raises(InputError, match="file:2: not valid TOML: this line holds a no-break space"):
+        parse_toml("a = 1\ntrials =\xa03\n", FILE)

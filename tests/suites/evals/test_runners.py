@@ -111,7 +111,7 @@ def test_waza_trigger_tests():
         ),
         (
             "tool-calls",
-            {"disallowed": [{"name": "^bash$", "command": "rm "}]},
+            {"disallowed": [{"name": "(?i)^(bash|powershell)$", "command": "rm "}]},
             {"type": "never_called", "tool": "shell", "pattern": "rm "},
         ),
     ],
@@ -137,3 +137,14 @@ def test_skill_that_a_grader_bans_need_not_load():
     put(Path("evals/eval.yaml"), {"stimuli": [{"name": "a", "prompt": "Q", "graders": [grader]}]})
     assert ids() == ["eval/a"]
     assert load().scenarios[0].skills == ()
+
+
+def test_ban_on_a_pattern_of_tools_is_named_and_not_passed():
+    grader = {"type": "tool-calls", "config": {"disallowed": ["azure-.*|bash"]}}
+    (scenario,) = read({"stimuli": [{"prompt": "Q", "graders": [grader]}]})
+    assert not scenario.rules
+    assert "named by the pattern" in reasons(scenario)
+
+
+def test_name_with_a_separate_accent_gives_the_usual_id():
+    assert read({"stimuli": [{"name": "The\u0301 vert", "prompt": "Q", "rubric": ["A"]}]})[0].id == "case/thé-vert"

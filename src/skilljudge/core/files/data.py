@@ -81,9 +81,7 @@ def parse_yaml(text: str, path: Path) -> Any:
 
 def read_document(path: Path) -> Document:
     """The file, read as its extension says. Under any other name it is JSON if it starts like JSON, or else YAML."""
-    text, suffix = read_text(path), data_suffix(path)
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1]
+    text, suffix = _unfenced(read_text(path)), data_suffix(path)
     if suffix in TABLE_SUFFIXES:
         return _rows_document(path, table_rows(text, path))
     if suffix in (".jsonl", ".ndjson"):
@@ -108,6 +106,11 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
     return document.rows
 
 
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] if fenced else text
+
+
 def _yaml_values(text: str, path: Path) -> list[tuple[int, Any]]:
     from skilljudge.core.files.lenient_yaml import yaml_values
 
@@ -126,11 +129,14 @@ def _rows_document(path: Path, rows: Sequence[tuple[int, Any]]) -> Document:
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(_unfenced(text))
     except tomllib.TOMLDecodeError as error:
         place = re.search(r" \(at line (\d+), column \d+\)", str(error))
         cause = str(error).replace(place[0], "") if place else str(error)
-        raise InputError(f"not valid TOML: {cause}", path, int(place[1]) if place else None) from None
+        line = int(place[1]) if place else None
+        if line and "\xa0" in text.split("\n")[line - 1]:
+            cause = "this line holds a no-break space, as text from a web page does. Type a plain one"
+        raise InputError(f"not valid TOML: {cause}", path, line) from None
     except RecursionError:
         raise InputError("nested too deeply", path) from None
 

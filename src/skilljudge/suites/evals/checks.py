@@ -47,6 +47,11 @@ _CAPS = {
 }
 _KINDS = {"bash": "shell", "agent": "subagent", "task": "subagent"}  # so that the check holds for every agent
 
+_KINDS_IN_PATTERNS = {
+    **dict.fromkeys(("bash", "powershell", "pwsh", "shell"), "shell"),
+    **dict.fromkeys(("create", "create_file", "write", "write_file"), "write"),
+    **dict.fromkeys(("view", "read", "read_file"), "read"),
+}
 
 # Keys of which each item makes a rule. An item is the operand that its rule lacks.
 RULE_KEYS: dict[str, Values] = {
@@ -183,6 +188,8 @@ def _add_object(draft: Draft, entry: Entry) -> None:
             draft.rules += [read_rule(entry, common | values) for values in translate(kind, entry)]
         elif sentence and (not has_operand or _JUDGED.fullmatch(kind)):
             _add_sentence(draft, entry, sentence)
+        elif kind == "prompt" and not has_operand and draft.entry.peek("rubric"):
+            entry.take(type_key)  # it asks for the case's rubric to be judged, which it is
         else:
             what = f'assertions of type "{kind}" are' if kind else f"an assertion with {_listed(entry)} is"
             draft.cannot(label, f"{what} not supported")
@@ -336,11 +343,13 @@ def rules_of_item(entry: Entry, rule: Values, keys: Keys, item: Any) -> list[Val
 
 
 def _one_tool(name: str) -> str | None:
-    """Some tools take a regular expression here, and a ban on one that no tool is named could not fail."""
-    name = name.removeprefix("^").removesuffix("$")
-    if re.search(r"[|\\[+?]|\.\*", name):
+    """Some tools take a regular expression here. It will do if it is one name, or lists the names of one kind."""
+    listed = re.fullmatch(r"(?:\(\?i\))?\^?(?:\((?:\?:)?)?([\w|:/ -]+)\)?\$?", name)
+    names = listed[1].split("|") if listed else [name]
+    kinds = {_KINDS_IN_PATTERNS.get(one.lower(), one) for one in names}
+    if len(kinds) > 1 or re.search(r"[|\\[+?^$]|\.\*", names[0]):
         raise InputError(f"a tool is named by the pattern {shown(name)}. Give each name alone")
-    return tool_named(name)
+    return kinds.pop() if names[1:] else tool_named(names[0])
 
 
 def _ours(kind: str, entry: Entry) -> list[Values]:

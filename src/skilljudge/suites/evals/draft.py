@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -112,7 +113,7 @@ def build_cases(drafts: Sequence[Draft], source: Source) -> list[Scenario]:
     given_ids: set[tuple[Keys, str]] = set()
     for position, draft in enumerate(drafts, 1):
         given = draft.values.get("id")
-        name = re.sub(r"[\W_]+", "-", draft.values.get("name") or "").strip("-").lower()
+        name = slug(draft.values.get("name") or "")
         case = _fit_for_a_path(name if given is None else given) or str(position)
         in_its_list = (draft.entry.at[:-1], case.casefold())  # a file's second list may count from 1 again
         if given is not None and in_its_list in given_ids:
@@ -157,6 +158,11 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
         timeout=case.timeout,
         max_turns=case.max_turns,
     )
+
+
+def slug(name: str) -> str:
+    """A name as a part of an id. An accent is one character with its letter, however it was saved."""
+    return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", name)).strip("-").lower()
 
 
 def _fit_for_a_path(case_id: str) -> str:

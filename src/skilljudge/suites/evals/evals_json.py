@@ -13,7 +13,7 @@ from skilljudge.suites.source import Source
 
 _SHOULD = ("should_trigger", "should_activate", "expect_activation", "expected_trigger", "should_use_skill")
 _SHOULD_NOT = ("should_not_trigger", "negative")
-_EXPECTED = ("expected_skill", "expected_skills", "skills")
+_EXPECTED = ("expected_skill", "expected_skills", "expect_skills", "skills")
 _NO_SKILL = {"none", "null"}
 
 TRIGGER_KEYS = (*_SHOULD, "should_not_trigger", "expected_skill", "expected_skills")
@@ -65,7 +65,7 @@ def read_cases(layout: Layout, source: Source) -> list[Scenario]:
 def draft_of(case: Entry, top: Entry, source: Source) -> Draft:
     draft = Draft(case, [top])
     top.flatten("defaults", "config")
-    case.flatten("constraints")
+    case.flatten("constraints", "config")
     query, *turns = _turns(draft, case)
     draft.values = {
         "query": query,
@@ -180,7 +180,7 @@ def _add_triggering(draft: Draft, case: Entry, top: Entry, source: Source) -> li
     subjects = [name for name in map(source.skill_under_test, named or [""]) if name]
     expected = [name for name in case.names(*_EXPECTED) if name.lower() not in _NO_SKILL]
     acceptable = case.names("acceptable_skills")
-    if forbidden := case.names("forbidden_skills"):
+    if forbidden := case.names("forbidden_skills", "reject_skills"):
         draft.rules.append(read_rule(case, {"type": "skill_not_loaded", "skills": forbidden}))
     should = _should_trigger(case)
     if should is None and case.has("expected_skill") and not expected:
