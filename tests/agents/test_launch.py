@@ -225,6 +225,14 @@ def test_a_change_to_a_staged_skill_is_recorded(suite):
     assert "more" not in (suite / "skills" / SKILL / "SKILL.md").read_text()
 
 
+def test_the_metadata_names_what_was_deleted_and_what_was_not_kept(project):
+    files = [{"target": name, "content": "old"} for name in ("gone.txt", "kept.txt")]
+    script = r"rm gone.txt; echo 1 > uv.lock; printf '\0' > a.bin; yes | head -c 3000000 > big; echo Done"
+    metadata = launch_once(shell_agent(project, script), files=files)[0].metadata
+    assert metadata.files == {"a.bin": None, "big": None}
+    assert (metadata.other_files.deleted, list(metadata.other_files.made)) == (["gone.txt"], ["uv.lock"])
+
+
 def test_a_download_is_not_the_agents(project):
     fetch = "cd lib && curl -sSLo d3.js https://example.invalid/d3.js && wget https://example.invalid/x.css"
     stream = claude_stream(project / "canned.jsonl", call("Bash", {"command": fetch}), say("Done."))

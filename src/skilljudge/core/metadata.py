@@ -68,6 +68,7 @@ class OtherFiles(BaseModel):
 
     made: dict[str, str | None] = {}  # by the agent's commands: lock files, builds, downloads
     untouched: dict[str, str | None] = {}
+    deleted: list[str] = []  # there when the agent started, and gone at the end
     closed_folders: list[str] = []  # not looked into: dependencies, caches, repositories
     lists_all_made: bool = True
     lists_all_untouched: bool = True

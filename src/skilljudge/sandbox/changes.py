@@ -136,10 +136,13 @@ class Snapshot:
             is_copy = content is not None and hashlib.sha256(content).hexdigest() in skill_texts
             contents[path] = text = None if is_copy else _text(content)
             room -= len(text.encode()) if text else 0
+        unlisted = (path for path in self._before.stamps if path not in listing.stamps)
+        deleted = [path for path in unlisted if not os.path.lexists(self._workspace / path)]
         is_whole = listing.is_whole and self._before.is_whole
         return OtherFiles(
             made={_printable(path): contents[path] for path in sorted(made[:MAX_FILES])},
             untouched={_printable(path): contents[path] for path in sorted(untouched[:MAX_FILES])},
+            deleted=sorted(map(_printable, deleted[:MAX_FILES])),
             closed_folders=sorted(map(_printable, listing.closed_folders)),
             lists_all_made=is_whole and len(made) <= MAX_FILES,
             lists_all_untouched=is_whole and len(untouched) <= MAX_FILES,
