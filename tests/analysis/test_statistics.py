@@ -42,7 +42,7 @@ def test_wilson_agrees_with_scipy(n):
 
 def test_with_no_observation_the_rate_could_be_anything():
     assert wilson(0, 0) == (0, 1)
-    assert tally(0, 0, 4) == Tally(0, 0, 4, None, None)
+    assert tally(0, 0, 4) == Tally(0, 0, 4, open=0, rate=None, range=None, interval=None)
 
 
 @pytest.mark.parametrize("degrees", [1, 2, 3, 4, 9, 19, 100, 2001])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.agents import put
 from tests.support.graded import arms, save_run
 from tests.support.judges import LoopbackJudge, verdict
 from tests.support.suite import Replaying, fair_judge, scenario
@@ -123,3 +124,22 @@ def test_carrying_on_mends_a_damaged_line_and_one_that_a_crash_cut_short(cli, ag
     cli("run", "--trials", "3", "--out", "out")
     code, report = gate(cli)
     assert (code, report["totals"]["skilled"]["passed"], len(agent.launches)) == (0, 3, 3)
+
+
+def test_a_harbor_trial_that_loaded_no_skill_credits_none(cli):
+    stream = [
+        {"type": "thread.started", "thread_id": "t"},
+        {"type": "item.completed", "item": {"id": "0", "type": "agent_message", "text": "Done."}},
+        {"type": "turn.completed", "usage": {"input_tokens": 10, "output_tokens": 5}},
+    ]
+    for job, skills, reward in (("with-skills", ["tea"], 1), ("without-skills", [], 0)):
+        folder = Path("jobs", job, "brew__a1")
+        config = {"task": {"path": "tasks/brew"}, "agent": {"name": "codex", "skills": skills}}
+        result = {"task_name": "brew", "trial_name": folder.name, "config": config}
+        put(folder / "config.json", config)
+        put(folder / "result.json", {**result, "verifier_result": {"rewards": {"reward": reward}}})
+        put(folder / "agent/codex.txt", "".join(json.dumps(row) + "\n" for row in stream))
+    document = json.loads(cli("grade", "jobs", "--judge", "none", "--json").stdout)
+    assert [trial["status"] for trial in document["trials"]] == ["pass", "fail"]
+    diagnosis = document["scenarios"][0]["agents"][0]["diagnosis"]
+    assert (diagnosis["kind"], diagnosis["advice"][:15]) == ("never_loaded", "No skill loaded")
