@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from skilljudge.core.skills.read import load_skills
 
 import skilljudge
 from skilljudge.core.config import load_config
+from skilljudge.core.skills.model import load_skills
 from skilljudge.transcripts.extract.arrivals import with_known_skills
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.extract.skill_text import skill_text_events

@@ -54,7 +54,9 @@ class Files:
         """Where the format does not state the working folder, one file goes by a relative and an absolute path."""
         if path in self.states:
             return path
-        namesakes = (known for known in self._by_name.get(path.rpartition("/")[2], ()) if known in self.states)
+        namesakes = [known for known in self._by_name.get(path.rpartition("/")[2], ()) if known in self.states]
+        if not namesakes:
+            return path
         matches = (
             k for k in namesakes if (k[:1] == "/") != (path[:1] == "/") and _is_tail(*sorted((k, path), key=len))
         )
@@ -89,7 +91,7 @@ class Files:
 
     def follow_inline(self, code: str, ran: bool) -> None:
         """An inline program may delete a file that it names, or write it, anew or with some of its text replaced."""
-        for argument, receiver in _DELETED_PATH.findall(code) if ran else ():
+        for argument, receiver in _DELETED_PATH.findall(code) if ran and code else ():
             self._remove([join_path(None, argument or receiver)])
         if "write" not in code:
             return

@@ -30,8 +30,11 @@ def arguments_text(value: Any, depth: int = 0) -> str:
     if depth > MAX_NESTING:
         raise InputError(TOO_DEEP)
     if type(value) is dict:
-        texts = ((name, arguments_text(item, depth + 1)) for name, item in value.items())
-        return "\n".join([f"{name}:\n{text}" if "\n" in text else f"{name}: {text}" for name, text in texts])
+        lines = []
+        for name, item in value.items():
+            text = item if type(item) is str else arguments_text(item, depth + 1)
+            lines.append(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}")
+        return "\n".join(lines)
     if type(value) is list:
         return "\n".join([arguments_text(item, depth + 1) for item in value])
     return str(value) if type(value) is int else orjson.dumps(value).decode()  # orjson stops at 64 bits

@@ -60,7 +60,7 @@ def read_stream(rows: list[Row]) -> Transcript:
     rows = once(rows, "uuid")
     results = [row for row in rows if row.get("type") == "result"]
     talk.denied = {string(d.get("tool_use_id")) for row in results for d in objs(row.get("permission_denials"))}
-    done, refused = 0, False
+    done = 0
     failure: str | None = None  # of this launch
     for row in rows:
         kind = row.get("type")
@@ -70,13 +70,12 @@ def read_stream(rows: list[Row]) -> Transcript:
         if kind == "assistant":
             talk.assistant(row)
             out.end("interrupted")
-            refused = is_api_error(row) if not out.subagent else refused
         elif kind == "user":
             talk.user(row)
         elif kind == "result":
             launches[-1].append(row)
             done += 1
-            _result(out, row, refused)
+            _result(out, row, talk.failed)
             if out.transcript.ending == "error":
                 failure = out.transcript.ending_reason
             elif failure:  # a background task that reports back afterwards mends nothing

@@ -60,6 +60,7 @@ class Conversation:
     def __init__(self, out: Builder) -> None:
         self.out = out
         self.denied: set[str] = set()
+        self.failed = False  # the main agent's last reply reports a failed request
         self._usages: dict[str, Row] = {}
         self._awaiting_text: list[tuple[str | None, ToolCall]] = []  # skill calls, with who made them
         self._command: str | None = None  # the slash command that the user has just given
@@ -70,7 +71,10 @@ class Conversation:
 
     def assistant(self, row: Row) -> None:
         out, message = self.out, obj(row.get("message"))
-        if is_api_error(row) or message.get("model") == SYNTHETIC:
+        failed = is_api_error(row)
+        if not out.subagent:
+            self.failed = failed
+        if failed or message.get("model") == SYNTHETIC:
             out.text("notice", text_of(message.get("content")))
             return
         if "usage" in message:

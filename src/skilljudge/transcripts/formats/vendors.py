@@ -124,6 +124,8 @@ def error_text(error: Any) -> str:
 
 def once(rows: list[Row], id_key: str) -> list[Row]:
     """Without the rows that were saved twice."""
+    if len({string(row.get(id_key)) for row in rows}) == len(rows):
+        return rows
     seen: dict[str, list[Row]] = {}
     kept = []
     for row in rows:
@@ -171,8 +173,9 @@ def tool_call(id: Any, name: Any, given: Any) -> ToolCall:
         arguments = {} if arguments in (None, "") else {"input": arguments}
     name = string(name)
     key = name.lower().removeprefix("functions.")
-    job = string(arguments.get("command"))
-    kind = _EDITOR_KINDS.get(job, "edit") if key in _EDITORS else _KINDS.get(key, "other")
+    kind = _KINDS.get(key, "other")
+    if key in _EDITORS:
+        kind = _EDITOR_KINDS.get(string(arguments.get("command")), "edit")
     call = ToolCall(string(id), name, kind, arguments)
     if kind == "shell":
         call.command = _command(arguments)
@@ -211,7 +214,8 @@ def _describe_edit(call: ToolCall) -> None:
         set_changes(call, parse_patch(patch))
         return
     listed = objs(arguments.get("edits") or arguments.get("replacements")) or [arguments]
-    if len(paths := dict.fromkeys(filter(None, (_first(edit, _PATH) for edit in listed)))) > 1:
+    paths = dict.fromkeys(filter(None, [_first(edit, _PATH) for edit in listed]))
+    if len(paths) > 1:
         set_changes(call, [Change(path) for path in paths])
         return
     call.path = call.path or next(iter(paths), None)
@@ -219,7 +223,7 @@ def _describe_edit(call: ToolCall) -> None:
     for edit in listed:
         if (old := _first(edit, _OLD)) is None:
             return
-        everywhere = any(edit.get(name) is True for name in _REPLACE_ALL) or edit.get("expected_replacements", 1) != 1
+        everywhere = True in map(edit.get, _REPLACE_ALL) or edit.get("expected_replacements", 1) != 1
         edits.append(Edit(old, _first(edit, _NEW) or "", everywhere))
     call.edits = tuple(edits)
 
