@@ -79,7 +79,8 @@ def test_after_a_full_disk_the_same_command_carries_on(cli, judge, project, kilo
         missing("a bubblewrap that can make a small disk")
     then_save = ["sh", "-c", '"$@"; code=$?; cp -R out/. saved; exit $code', "sh", sys.executable, "-m", "skilljudge"]
     full = subprocess.run([*small_disk, *then_save, *command], capture_output=True, text=True)
-    assert full.returncode == 3 and "No space left" in full.stderr and "Traceback" not in full.stderr
+    assert full.returncode == 3 and "Traceback" not in full.stderr
+    assert "stopped: out" in full.stderr and "No space left" in full.stderr and "with --out out" in full.stderr
 
     shutil.copytree("saved", "out", dirs_exist_ok=True)
     assert len(json.loads(cli(*command, "--json").stdout)["trials"]) == len(verdicts("out")) == TRIALS

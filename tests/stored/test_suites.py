@@ -115,7 +115,6 @@ def test_a_run_is_carried_on_with_nothing_launched(suite, judge, cli):
     assert (transcripts(), judge.requests) == (before, [])
 
 
-@pytest.mark.xfail(strict=True, reason="recording the baseline looks for its transcripts where the project was")
 def test_a_run_is_carried_on_after_its_project_has_moved(suite, judge, cli):
     trials_of(cli("run", "--baseline", "--out", "run", "--json"))
     results = Path("run/results.jsonl")

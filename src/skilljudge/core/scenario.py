@@ -186,6 +186,7 @@ class Scenario:
     packages: tuple[str, ...] = ()  # vouched for, so a machine check may install them
 
     checks: tuple["Check", ...] = ()  # all of that, compiled when the scenario is chosen for a run
+    needs_baseline: bool = True  # False where a run leaves out all that one could measure
 
     @property
     def category(self) -> str:
@@ -199,7 +200,7 @@ class Scenario:
     @property
     def exempt(self) -> bool:
         """No run without the skill could tell us anything."""
-        return self.negative or all(check.skilled_only for check in self.checks)
+        return self.negative or not self.needs_baseline or all(check.skilled_only for check in self.checks)
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,24 @@
 """What a launch and a grading depend on. Whatever is reused is reused by these digests, and by no others.
 
-They are the same on every machine, and are stored in run folders and baselines. So an input may be added only where
-it is not at its default, or else all that users have stored goes stale.
+They are the same on every machine, and are stored in run folders and baselines. The first release knew fewer inputs.
+What it stored is taken to match in the others, and is stamped with them when it is first reused.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
+from skilljudge.checks.machine import checker_versions
 from skilljudge.core.config import AgentConfig, Config
 from skilljudge.core.results.cache import digest
-from skilljudge.core.scenario import AgentSpec, Scenario
+from skilljudge.core.scenario import AgentSpec, Scenario, Selection
 
 _GRADING_SETTINGS = {"tiers", "strict", "toolchains", "machine", "sandbox"}
 _EXPECTATIONS = ("expected_behavior", "machine_checkable", "checks", "expect")
+
+
+_PROGRAM = "the agent's program or environment"
 
 
 def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[str, str]:
@@ -26,14 +30,47 @@ def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[
         "the turn limit": scenario.max_turns or config.max_turns,
         "the agent's settings": (str(agent), settings.args, settings.skill_descriptions, settings.scripted),
         **scenario.tools.launch_inputs(config),
+        _PROGRAM: _program(config, agent),
     }
     return {name: digest(value)[:16] for name, value in inputs.items()}
 
 
-def criteria_digest(config: Config, scenario: Scenario, judges: str | None) -> str:
-    """Of everything but the transcript that a result depends on. `judges` is their fingerprint, if they are asked."""
+def _program(config: Config, agent: AgentSpec) -> dict[str, object]:
+    from skilljudge.agents.table import find_agent
+
+    return find_agent(agent, config).launch_inputs() if agent.name in config.agents else {}
+
+
+def first_release_inputs(inputs: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in inputs.items() if name != _PROGRAM}
+
+
+def is_of_first_release(inputs: Mapping[str, str]) -> bool:
+    return _PROGRAM not in inputs
+
+
+def changed_inputs(recorded: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    if is_of_first_release(recorded):
+        now = first_release_inputs(now)
+    return [name for name in {**now, **recorded} if recorded.get(name) != now.get(name)]
+
+
+def criteria_digest(config: Config, scenario: Scenario, judges: str | None, first_release: bool = False) -> str:
+    """Of what a scenario is graded by. `judges` is their fingerprint, if they are asked."""
     settings = config.model_dump(mode="json", include=_GRADING_SETTINGS, exclude_defaults=True)
-    return digest(_as_written(scenario), *scenario.environment.grading_inputs(), settings, judges)
+    parts = [_as_written(scenario), *scenario.environment.grading_inputs(), settings, judges]
+    parts += checker_versions(scenario, config)
+    if not first_release and (scenario.machine_checkable or scenario.rules):
+        parts += [fixture.version() for fixture in scenario.environment.files]
+    return digest(*parts)
+
+
+def suite_digest(selection: Selection, scenario: Scenario) -> str:
+    """Of what the rest of the suite adds to a result: which skills there are, and so how the checks are read."""
+    names = [skill.names for skill in selection.skills_of(scenario)]
+    checks = [(check.id, check.tier, check.skilled_only, check.forbids, check.question) for check in scenario.checks]
+    prices = selection.config.model_dump(mode="json", include={"prices"})
+    return digest(names, selection.skill_names, checks, prices)
 
 
 def assertions_digest(scenario: Scenario) -> str:

@@ -1,5 +1,6 @@
 """The flow of `grade`: transcripts that exist, each through the one grading."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from skilljudge.pipeline.grading import Entry
 from skilljudge.pipeline.plan import require_judges
 from skilljudge.pipeline.run import Run, judge_requests, open_run
 from skilljudge.pipeline.store import Heading
+from skilljudge.sandbox.redact import MARK, redact
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import NotATranscript
 
@@ -30,6 +32,7 @@ class Pairing(Protocol):
     selection: Selection  # the scenarios that they may pair with
     paths: Sequence[Path]  # as the user named them
     files: Sequence[Path]
+    forced: bool  # the user named the scenario for them all
     passed_over: int  # other files in those folders
 
     def pair(self, path: Path, metadata: Metadata | None, query: str | None) -> tuple[Scenario | None, str]:
@@ -63,6 +66,7 @@ class _Batch:
     def __init__(self, run: Run, pairing: Pairing, agent: str | None) -> None:
         self._run, self._pairing, self._agent = run, pairing, agent
         self._named = set(pairing.paths)
+        self._queries = {_squeezed(scenario.query) for scenario in pairing.selection.scenarios}
         self._numbers: Counter[tuple[str | None, str, str]] = Counter()
         self.passed_over = 0
 
@@ -89,10 +93,13 @@ class _Batch:
         entry = self._entry(path, heading, metadata)
         scenario = entry.scenario
         if scenario:
-            inputs = store.inputs_digest(scenario, content, entry.arm, entry.agent)
+            if other := self._other_query(scenario, metadata, heading):
+                reason = f"{display_path(path)}: it answers {_brief(other)}, which is not what {scenario.id} asks"
+                return grading.unmeasured(entry, Outcome.broke("input", reason), facts=facts)
+            inputs = store.inputs_digest(scenario, store.transcript_source(scenario, content, entry.arm, entry.agent))
             if earlier := store.result_in_folder(entry.key, inputs):
                 return earlier
-            if earlier := store.cached_result(path, scenario, inputs):
+            if earlier := store.cached_result(path, inputs):
                 return earlier.model_copy(update={"key": entry.key, "trial": entry.number})
         try:
             facts = facts or read_facts(path)
@@ -102,11 +109,26 @@ class _Batch:
             way_out = "Name the file after a scenario's id, put it in a folder of that name, or pass --scenario."
             reason = f"{display_path(path)}: pairs with no scenario. {way_out}"
             return grading.unmeasured(entry, Outcome.broke("input", reason), facts=facts)
-        trial = await grading.grade(entry, facts)
-        holds = content and not grading.judge_failure
+        trial = _with_note_on_query(await grading.grade(entry, facts), heading.query, scenario)
+        holds = content and facts.transcript.stands_alone and not grading.judge_failure
         trial = trial.model_copy(update={"transcript_digest": content, "inputs_digest": inputs if holds else None})
         store.keep(path, facts.transcript, scenario, trial)
         return trial
+
+    def _other_query(self, scenario: Scenario, metadata: Metadata | None, heading: Heading) -> str | None:
+        """What the transcript was asked, if that is known to be another question.
+
+        A launch saved the very words. Anyone else's transcript may put them in its own way, so it is refused only if
+        it has those of another scenario, and the user did not name this one.
+        """
+        if metadata and metadata.query:
+            asked = [metadata.query, *metadata.follow_ups]
+            wanted = [scenario.query, *scenario.user.follow_ups]
+            is_same = len(asked) == len(wanted) and all(map(_is_same_turn, asked, wanted))
+            return None if is_same else " / ".join(asked)
+        query = _squeezed(heading.query or "")
+        is_anothers = query in self._queries and query != _squeezed(scenario.query)
+        return query if is_anothers and not self._pairing.forced else None
 
     def _unreadable(self, path: Path, error: InputError) -> TrialResult | None:
         if isinstance(error, NotATranscript) and path not in self._named:
@@ -124,6 +146,30 @@ class _Batch:
         held = self._run.folder.path / "transcripts"
         key = path.relative_to(held).as_posix() if path.is_relative_to(held) else str(path)
         return Entry(key, scenario, arm, agent, self._numbers[series], path)
+
+
+def _is_same_turn(saved: str, wanted: str) -> bool:
+    """What was redacted when it was saved stands for anything."""
+    if saved == wanted:
+        return True
+    parts = (re.escape(part) for part in _squeezed(redact(saved)).split(MARK))
+    return re.fullmatch(".*".join(parts), _squeezed(redact(wanted))) is not None
+
+
+def _with_note_on_query(trial: TrialResult, query: str | None, scenario: Scenario) -> TrialResult:
+    if not query or _squeezed(scenario.query) in _squeezed(query) or _is_same_turn(query, scenario.query):
+        return trial
+    note = f"It was not asked in the scenario's words, but: {_brief(query)}"
+    return trial.model_copy(update={"notes": (*trial.notes, note)})
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _brief(query: str) -> str:
+    text = _squeezed(redact(query))
+    return f'"{text[:80]}..."' if len(text) > 80 else f'"{text}"'
 
 
 def _content_of(path: Path) -> str:

@@ -14,7 +14,7 @@ from skilljudge.core.results.run_folder import BaselineRecord
 from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Scenario, Selection
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.pipeline.eligibility import left_out
-from skilljudge.pipeline.store import reusable_record
+from skilljudge.pipeline.store import require_writable, reusable_record
 
 log = logging.getLogger(__name__)
 
@@ -113,8 +113,17 @@ def plan_run(selection: Selection, baseline: bool = False, others: Sequence[Arm]
         return _plan("run", selection, [Arm(BASELINE, guided=False)], trials=1, reuse=False)
     arms = [Arm(SKILLED, selection.skills, guided=True), *others]
     if baseline:
+        selection = replace(
+            selection, scenarios=tuple(_for_tiers(one, selection.config) for one in selection.scenarios)
+        )
         arms.append(Arm(BASELINE, compared_with=SKILLED, guided=False))
     return _plan("run", selection, arms, trials=LEAD if baseline else 1, reuse=True)
+
+
+def _for_tiers(scenario: Scenario, config: Config) -> Scenario:
+    """No baseline is launched that could measure nothing in the tiers that were asked for."""
+    is_measured = any(check.tier in config.tiers and not check.skilled_only for check in scenario.checks)
+    return replace(scenario, needs_baseline=is_measured)
 
 
 def plan_baseline(selection: Selection, reuse: bool = False) -> Plan:
@@ -190,6 +199,9 @@ def check_readiness(plan: Plan) -> None:
     scenarios = list({series.scenario.id: series.scenario for series in plan.series}.values())
     specs = dict.fromkeys(series.agent for series in plan.series if plan.launches(series))
     agents = [plan.agent(spec) for spec in specs]
+    for series in plan.series:
+        if series.arm.name == BASELINE and plan.records_baselines and plan.launches(series):
+            require_writable(config, series.scenario, series.agent)
     if config.executor == "local":  # else what counts is installed on the workers, which say so at their first trial
         _require_launch(config, scenarios, agents)
         _require_toolchains(config, scenarios)

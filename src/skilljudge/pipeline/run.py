@@ -1,8 +1,10 @@
 """A run under way: its folder, which takes each result as it arrives, and the judges, store and executor."""
 
+import errno
+import os
 import sys
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from tqdm import tqdm
 
 from skilljudge.core.concurrency import for_each, until_signalled
 from skilljudge.core.config import Config
-from skilljudge.core.errors import FatalError, InputError
+from skilljudge.core.errors import FatalError, InputError, display_path
 from skilljudge.core.results.cache import Cache, open_cache
 from skilljudge.core.results.records import RunInfo, ScenarioInfo, TrialResult
 from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, RunFolder, new_run_path, remember_out
@@ -127,6 +129,7 @@ async def open_run(selection: Selection, retry_errors: bool, **info: Any) -> Asy
         panel = open_panel(config, cache, judge_requests(config), retry_errors)
         stack.push_async_callback(panel.close)
         path = config.out or new_run_path(config, info["command"])
+        stack.enter_context(_explaining_a_full_disk(path))
         stack.callback(_claim(path, config).release)
         executor = _open_executor(config.model_copy(update={"out": path}), selection, cache)
         stack.callback(executor.close)
@@ -135,6 +138,19 @@ async def open_run(selection: Selection, retry_errors: bool, **info: Any) -> Asy
                 await panel.read(text for scenario in selection.scenarios for text in doubtful(scenario))
         info |= {"judges": panel.names if "behavior" in config.tiers else (), "suite_skills": selection.skill_names}
         yield Run(selection, path, info, cache, panel, executor, retry_errors)
+
+
+@contextmanager
+def _explaining_a_full_disk(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise FatalError(
+            f"{display_path(Path(error.filename or folder))}: {os.strerror(error.errno)}. "
+            f"The results so far are saved. Make room, and give the same command with --out {display_path(folder)}"
+        ) from None
 
 
 def _claim(path: Path, config: Config) -> FileLock:

@@ -15,7 +15,7 @@ from skilljudge.analysis.baseline import trials_to_settle
 from skilljudge.core.concurrency import for_each, together
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import metadata_path, read_metadata, write_metadata
-from skilljudge.core.results.records import BASELINE, ArmInfo, Outcome, TrialResult
+from skilljudge.core.results.records import BASELINE, NEEDS_WORKSPACE, ArmInfo, Outcome, TrialResult
 from skilljudge.core.results.run_folder import BaselineRecord, content_digest
 from skilljudge.pipeline.dependencies import assertions_digest, launch_inputs
 from skilljudge.pipeline.executor import Launch
@@ -23,7 +23,7 @@ from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Entry
 from skilljudge.pipeline.plan import Plan, Series, check_readiness
 from skilljudge.pipeline.run import Run, judge_requests, open_run
-from skilljudge.pipeline.store import store_baseline
+from skilljudge.pipeline.store import LaunchKey, store_baseline
 
 log = logging.getLogger(__name__)
 
@@ -140,29 +140,40 @@ class _Runner:
         key = trial.agent.key_of(trial)
         path = self._run.folder.path / "transcripts" / key
         entry = Entry(key, trial.scenario, trial.arm.name, str(series.agent), number, path)
-        launch = self._store.launch_digest(trial)
-        inputs = self._store.inputs_digest(trial.scenario, launch)
-        if earlier := self._store.result_in_folder(key, inputs):
-            return self._run.add(earlier)
-        result = await self._reuse(series, entry, path, launch) or await self._buy(trial, entry, path, launch)
+        launch = self._store.launch_of(trial)
+        if launch is None:
+            result = await self._buy(trial, entry, path, None)
+            metadata_path(path).unlink(missing_ok=True)  # it is never graded again, and its result says all of that
+        elif earlier := self._store.launched_result(key, trial.scenario, launch):
+            return self._run.add(earlier.model_copy(update=self._stamps(trial, launch) | {"transcript": str(path)}))
+        else:
+            result = await self._reuse(series, entry, path, launch) or await self._buy(
+                trial, entry, path, launch.digest
+            )
         if result is None:
             return None
-        if launch is None:  # it is never graded again, and its result says all that the metadata does
-            metadata_path(path).unlink(missing_ok=True)
-        holds = self._store.holds_launch(path, launch) and not self._grading.judge_failure
-        stamps = {"transcript_digest": content_digest(path), "inputs_digest": inputs if holds else None}
-        return self._run.add(result.model_copy(update=stamps))
+        stamps: dict[str, str | None] = {"launch_digest": None, "inputs_digest": None}
+        if launch and self._store.holds_launch(key, path, launch):
+            stamps = self._stamps(trial, launch)
+        return self._run.add(result.model_copy(update=stamps | {"transcript_digest": content_digest(path)}))
 
-    async def _reuse(self, series: Series, entry: Entry, path: Path, launch: str | None) -> TrialResult | None:
+    def _stamps(self, trial: Trial, launch: LaunchKey) -> dict[str, str | None]:
+        """By these a later command knows that a result still holds."""
+        inputs = self._store.inputs_digest(trial.scenario, launch.digest)
+        return {"launch_digest": launch.digest, "inputs_digest": None if self._grading.judge_failure else inputs}
+
+    async def _reuse(self, series: Series, entry: Entry, path: Path, launch: LaunchKey) -> TrialResult | None:
         """The result of a transcript that a recorded baseline or the run folder holds."""
         record = series.recorded
         if record and (saved := next((trial for trial in record.trials if trial.trial == entry.number), None)):
             if not self._store.restore(record, saved, series.scenario, path):
                 saved = await self._grading.grade(entry)
             return saved.model_copy(update={"key": entry.key, "transcript": str(path), "reused": True})
-        if not self._store.holds_launch(path, launch):
+        if not self._store.holds_launch(entry.key, path, launch):
             return None
         result = await self._grading.grade(entry)
+        if any(check.details.get(NEEDS_WORKSPACE) for check in result.checks):
+            return None
         return None if self._retry_errors and not result.sound else result
 
     async def _buy(self, trial: Trial, entry: Entry, path: Path, digest: str | None) -> TrialResult | None:
@@ -238,10 +249,11 @@ class _Runner:
         scenario, earlier = series.scenario, series.recorded
         sound = tuple(trial for trial in trials if trial.sound)
         criteria = self._store.criteria_digest(scenario)
+        inputs = launch_inputs(self._config, scenario, series.agent)
         date = datetime.now(UTC).replace(microsecond=0)
         if earlier and all(trial.reused for trial in sound):
             same_results = [trial.checks for trial in sound] == [trial.checks for trial in earlier.trials]
-            if same_results and earlier.criteria_digest == criteria:
+            if same_results and (earlier.criteria_digest, earlier.launch_inputs) == (criteria, inputs):
                 return
             date = earlier.date
         record = BaselineRecord(
@@ -252,7 +264,7 @@ class _Runner:
             judges=self._run.folder.info.judges,
             date=date,
             asked=self._plan.trials,
-            launch_inputs=launch_inputs(self._config, scenario, series.agent),
+            launch_inputs=inputs,
             assertions_digest=assertions_digest(scenario),
             criteria_digest=criteria,
             trials=sound,

@@ -1,7 +1,9 @@
 """What may be reused: a run folder's results and transcripts, recorded baselines, and results in the cache."""
 
 import logging
+import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,7 +26,15 @@ from skilljudge.core.results.run_folder import RECORD_NAME, BaselineRecord, cont
 from skilljudge.core.scenario import AgentSpec, Scenario, Selection
 from skilljudge.core.skills.model import Skill, skills_version
 from skilljudge.judge.panel import Panel
-from skilljudge.pipeline.dependencies import assertions_digest, criteria_digest, launch_inputs
+from skilljudge.pipeline.dependencies import (
+    assertions_digest,
+    changed_inputs,
+    criteria_digest,
+    first_release_inputs,
+    is_of_first_release,
+    launch_inputs,
+    suite_digest,
+)
 from skilljudge.reports.baseline_page import MARKER, baseline_page
 from skilljudge.sandbox.redact import redact
 from skilljudge.transcripts.extract.extraction import read_facts
@@ -46,7 +56,7 @@ def reusable_record(config: Config, scenario: Scenario, agent: AgentSpec) -> Bas
     """The record with the trials whose transcripts are there, if a launch would ask the same agent the same thing."""
     folder = record_folder(config, scenario.id, str(agent))
     record = read_record(folder)
-    if record is None or record.launch_inputs != launch_inputs(config, scenario, agent):
+    if record is None or changed_inputs(record.launch_inputs, launch_inputs(config, scenario, agent)):
         return None
     # The record is a file in a pull request, so the names in it are not trusted to stay in its folder.
     named = [trial for trial in record.trials if trial.transcript == f"{BASELINE}-{trial.trial}.jsonl"]
@@ -62,14 +72,26 @@ def baseline_state(config: Config, scenario: Scenario, agent: str) -> tuple[Stat
     record = read_record(record_folder(config, scenario.id, str(spec)))
     if record is None:
         return "missing", f"no baseline is recorded for {spec}"
-    now = launch_inputs(config, scenario, spec)
-    if changed := [name for name in now if record.launch_inputs.get(name) != now[name]]:
-        if changed == ["the agent's settings"] and any(trial.scripted for trial in record.trials):
+    if changed := changed_inputs(record.launch_inputs, launch_inputs(config, scenario, spec)):
+        is_scripted = any(trial.scripted for trial in record.trials)
+        is_still_scripted = spec.name in config.agents and config.agents[spec.name].scripted
+        if all(name.startswith("the agent's") for name in changed) and is_scripted and not is_still_scripted:
             return "stale", "it was recorded against a scripted model"
         return "stale", f"{' and '.join(changed)} changed since it was recorded"
     if record.assertions_digest != assertions_digest(scenario):
         return "stale", "what is expected changed; `baseline --reuse` grades the saved transcripts again"
     return "fresh", f"recorded on {record.date:%Y-%m-%d}"
+
+
+def require_writable(config: Config, scenario: Scenario, agent: AgentSpec) -> None:
+    """A baseline that could not be recorded is refused before it is paid for."""
+    folder = record_folder(config, scenario.id, str(agent))
+    nearest = next(place for place in folder.parents if os.path.lexists(place))
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        cause = f"baselines cannot be recorded here: {error.strerror}. Name another folder with --baselines."
+        raise InputError(cause, nearest) from None
 
 
 def store_baseline(config: Config, record: BaselineRecord) -> Path | None:
@@ -165,6 +187,14 @@ class Heading:
         return cls(transcript.query, ":".join(filter(None, (transcript.agent, transcript.model))))
 
 
+@dataclass(frozen=True)
+class LaunchKey:
+    """The digest of all that a launch depends on, and the one that the first release gave the same launch."""
+
+    digest: str
+    first_release: str
+
+
 class Store:
     """A result holds while its transcript's source and its criteria do. A transcript holds while its launch does."""
 
@@ -180,29 +210,36 @@ class Store:
         self._selection, self._config = selection, selection.config
         self._folder, self._earlier, self._cache, self._panel = folder, earlier, cache, panel
         self._retry_errors = retry_errors
-        self._criteria: dict[str, str] = {}
+        self._criteria: dict[tuple[str, bool], str] = {}
         self._contexts: dict[str, str] = {}
         self._versions: dict[tuple[Path, ...], str] = {}
 
-    def launch_digest(self, trial: Trial) -> str | None:
+    def launch_of(self, trial: Trial) -> LaunchKey | None:
         """None for a launch that nothing can stand in for."""
         if not trial.agent.reusable:
             return None
-        version = None if trial.arm.name == BASELINE else self._skills_version(trial.arm.skills)
-        return digest(launch_inputs(self._config, trial.scenario, trial.agent.spec), trial.arm.name, version)
+        inputs = launch_inputs(self._config, trial.scenario, trial.agent.spec)
+        arm = trial.arm.name, None if trial.arm.name == BASELINE else self._skills_version(trial.arm.skills)
+        return LaunchKey(digest(inputs, *arm), digest(first_release_inputs(inputs), *arm))
 
-    def criteria_digest(self, scenario: Scenario) -> str:
-        if scenario.id not in self._criteria:
+    def criteria_digest(self, scenario: Scenario, first_release: bool = False) -> str:
+        if (scenario.id, first_release) not in self._criteria:
             judges = self._panel.fingerprint() if scenario.questions else None
             readings = [self._panel.reading_of(question.text) for question in scenario.questions]
             if any(readings):
                 judges = digest(judges, readings)
-            self._criteria[scenario.id] = criteria_digest(self._config, scenario, judges)
-        return self._criteria[scenario.id]
+            self._criteria[scenario.id, first_release] = criteria_digest(self._config, scenario, judges, first_release)
+        return self._criteria[scenario.id, first_release]
 
-    def inputs_digest(self, scenario: Scenario, *source: str | None) -> str:
-        """Of all that a result depends on. Its source is a launch, or a transcript with its arm and agent."""
-        return digest(*source, self.criteria_digest(scenario))
+    def inputs_digest(self, scenario: Scenario, source: str) -> str:
+        """Of all that a result depends on. Its source is a launch, or a transcript that was handed in."""
+        if scenario.id not in self._contexts:
+            self._contexts[scenario.id] = suite_digest(self._selection, scenario)
+        return digest(source, self.criteria_digest(scenario), self._contexts[scenario.id])
+
+    def transcript_source(self, scenario: Scenario, content: str, arm: str, agent: str) -> str:
+        """The skills count, as it is by their text that a load is known."""
+        return digest(content, arm, agent, self._skills_version(self._selection.skills_of(scenario)))
 
     def _skills_version(self, skills: tuple[Skill, ...]) -> str:
         folders = tuple(skill.folder for skill in skills)
@@ -219,11 +256,21 @@ class Store:
             return None
         return None if self._retry_errors and result.lacks_a_verdict else result
 
-    def holds_launch(self, transcript: Path, launch: str | None) -> bool:
+    def launched_result(self, key: str, scenario: Scenario, launch: LaunchKey) -> TrialResult | None:
+        earlier = self._earlier.get(key)
+        if earlier and earlier.launch_digest is None:
+            criteria = self.criteria_digest(scenario, first_release=True)
+            return self.result_in_folder(key, digest(launch.first_release, criteria))
+        return self.result_in_folder(key, self.inputs_digest(scenario, launch.digest))
+
+    def holds_launch(self, key: str, transcript: Path, launch: LaunchKey) -> bool:
         """Whether this transcript is of that launch, run to its end."""
+        earlier = self._earlier.get(key)
+        if earlier and earlier.launch_digest and earlier.transcript_digest == content_digest(transcript):
+            return earlier.launch_digest == launch.digest
         with suppress(InputError):
-            if launch and transcript.is_file() and (metadata := read_metadata(transcript)):
-                return metadata.launch_digest == launch
+            if transcript.is_file() and (metadata := read_metadata(transcript)):
+                return metadata.launch_digest in (launch.digest, launch.first_release)
         return False
 
     def set_aside(self, transcript: Path) -> None:
@@ -250,7 +297,9 @@ class Store:
             transcript.parent.mkdir(parents=True, exist_ok=True)
             for file in filter(Path.is_file, (source, metadata_path(source))):
                 shutil.copyfile(file, transcript.with_name(file.name))
-        return record.criteria_digest == self.criteria_digest(scenario) and saved.status != "error"
+        criteria = self.criteria_digest(scenario, is_of_first_release(record.launch_inputs))
+        is_read_alike = [one.skilled_only for one in saved.checks] == [one.skilled_only for one in scenario.checks]
+        return record.criteria_digest == criteria and is_read_alike and saved.status != "error"
 
     # The cache, so that grading a folder again need not parse a transcript. A miss costs time, and no request.
 
@@ -258,28 +307,24 @@ class Store:
         kept = self._cache.get(_heading_key(transcript, content))
         return Heading(**kept) if kept else None
 
-    def cached_result(self, transcript: Path, scenario: Scenario, inputs: str) -> TrialResult | None:
-        kept = self._cache.get(self._result_key(transcript, scenario, inputs))
+    def cached_result(self, transcript: Path, inputs: str) -> TrialResult | None:
+        kept = self._cache.get(_result_key(transcript, inputs))
         return TrialResult.model_validate_json(kept) if kept else None
 
     def keep(self, path: Path, transcript: Transcript, scenario: Scenario, result: TrialResult) -> None:
         """Only what follows from the file, the suite and cached verdicts is kept."""
         # A machine check also depends on what is installed, and a tool on files of its own.
         looks_elsewhere = scenario.tools or any(check.tier == "machine" for check in result.checks)
-        if looks_elsewhere or result.lacks_a_verdict or not transcript.stands_alone:
+        if looks_elsewhere or result.lacks_a_verdict:
             return
         if result.inputs_digest and result.transcript_digest:
             free = result.model_copy(update={"judge_usage": Usage()})
-            self._cache.put(self._result_key(path, scenario, result.inputs_digest), free.model_dump_json())
+            self._cache.put(_result_key(path, result.inputs_digest), free.model_dump_json())
             self._cache.put(_heading_key(path, result.transcript_digest), Heading.of(transcript))
 
-    def _result_key(self, transcript: Path, scenario: Scenario, inputs: str) -> str:
-        """The cache outlives a run folder, so its key also covers what changes only with the project or with us."""
-        if scenario.id not in self._contexts:
-            names = [skill.names for skill in self._selection.skills_of(scenario)]
-            context = names, self._selection.skill_names, repr(scenario.checks), repr(self._config.prices)
-            self._contexts[scenario.id] = digest(*context)
-        return digest("trial", _our_code(), ascii(transcript), self._contexts[scenario.id], inputs)
+
+def _result_key(transcript: Path, inputs: str) -> str:
+    return digest("trial", _our_code(), ascii(transcript), inputs)
 
 
 def _heading_key(transcript: Path, content: str) -> str:

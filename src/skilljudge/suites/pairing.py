@@ -36,6 +36,7 @@ class Pairing:
         self.paths: Sequence[Path] = [Path(os.path.normpath(path.absolute())) for path in paths]
         files, self.passed_over = find_transcripts(self.paths)
         self.files: Sequence[Path] = files
+        self.forced = scenario is not None
         project = Project(config)
         jobs = Jobs(files, () if scenario else project.suite.scenarios)
         runs = {} if scenario else scenarios_of_runs(files, project)

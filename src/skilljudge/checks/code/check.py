@@ -9,7 +9,7 @@ from skilljudge.checks.code.source import Source
 from skilljudge.checks.code.toolchain import Submission, Toolchain
 from skilljudge.checks.visibility import lost_events, unseen_content, unseen_files
 from skilljudge.core.errors import InputError
-from skilljudge.core.results.records import Outcome
+from skilljudge.core.results.records import NEEDS_WORKSPACE, Outcome
 from skilljudge.core.scenario import GradingContext
 
 _SHOWN = 5
@@ -92,9 +92,8 @@ def _grade(toolchain: Toolchain, submission: Submission) -> Outcome:
             hidden = unseen_files(facts)
         return hidden or _outcome(toolchain, submission, sources, report)
     if submission.context.scenario.environment.setup and not submission.context.workspace and not toolchain.per_file:
-        return Outcome.skipped(
-            "unreadable", f"the files of the scenario's setup are gone; without them: {report.problems[0]}"
-        )
+        reason = f"the files of the scenario's setup are gone; without them: {report.problems[0]}"
+        return Outcome.skipped("unreadable", reason).with_details(**{NEEDS_WORKSPACE: True})
     return _outcome(toolchain, submission, sources, report)
 
 

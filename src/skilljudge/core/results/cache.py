@@ -1,5 +1,6 @@
 """Answers that cost time or money, kept under a digest of everything that they depend on."""
 
+import errno
 import hashlib
 import logging
 import sqlite3
@@ -60,8 +61,11 @@ class Cache:
             try:
                 return self._connect(self._path).execute(statement, values).fetchall()
             except sqlite3.DatabaseError as error:
-                if not (getattr(error, "sqlite_errorname", None) or "").startswith(_DAMAGE):
-                    raise OSError(None, str(error), str(self._path)) from error
+                cause = getattr(error, "sqlite_errorname", None) or ""
+                if not cause.startswith(_DAMAGE):
+                    raise OSError(
+                        errno.ENOSPC if cause == "SQLITE_FULL" else None, str(error), str(self._path)
+                    ) from error
                 log.warning("The cache %s is damaged (%s), so a new one is started.", self._path, error)
                 self.close()
                 for suffix in ("", "-wal", "-shm"):

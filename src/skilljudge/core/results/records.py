@@ -35,6 +35,7 @@ TrialStatus = Literal["pass", "fail", "error"]  # as stored, where a partly grad
 TrialOutcome = Literal[TrialStatus, "partly graded"]  # as counted and shown
 
 OPEN = "open"  # in the details of a skipped check that might have failed
+NEEDS_WORKSPACE = "needs_workspace"  # among the details of a check that only a new launch could measure
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,7 @@ class TrialResult(Record):
     tool_calls: int | None = None
     retries: int | None = None
     settings: dict[str, str] = {}
+    launch_digest: str | None = None  # of what its launch depended on
     inputs_digest: str | None = None  # of everything that the result depends on, to tell whether it still holds
     criteria_digest: str | None = None  # of the checks and judges that graded it
 
