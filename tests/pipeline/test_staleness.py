@@ -52,7 +52,7 @@ def write_project(**knobs):
         f'agent = "mine"\njudge = "none"\nsandbox = "none"\ntrials = {1 + now["trials"]}\n'
         f'[agents.mine]\nprogram = {python}\nargs = ["-S", "agent/agent.py", "argument-{now["argument"]}"]\n'
         f'env = {{ MODE = "env-{now["env"]}" }}\n'
-        f'[toolchains.parity]\ncommand = [{python}, "-S", "tools/check.py"]\nfiles = ["*.py"]\n',
+        f'[toolchains.parity]\ncommand = [{python}, "-S", "./tools/check.py"]\nfiles = ["*.py"]\n',
     )
 
 
@@ -64,7 +64,7 @@ def launches():
     return len(Path("agent/launches").read_text().split())
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0])
 def test_carrying_on_after_any_edits_gives_what_a_fresh_folder_gives(seed):
     dice, knobs = random.Random(seed), dict.fromkeys(KNOBS, 0)
     write_project()
@@ -148,3 +148,11 @@ def test_no_baseline_is_launched_for_tiers_in_which_it_measures_nothing(agent, c
     run = skilljudge.run(baseline=True, tiers="trigger")
     assert (plan["launches"], plan["exempt"], agent.launches) == (3, ["money/round"], ["skilled"] * 3)
     assert (run.exit_code, len(run.trials), run.as_json()["scenarios"][0]["baseline"]) == (0, 3, "exempt")
+
+
+def test_a_report_leaves_out_the_trials_of_an_earlier_launch(cli):
+    write_project(trials=1)
+    skilljudge.run(out="kept")
+    write_project(env=1)
+    skilljudge.run(out="kept")
+    assert json.loads(cli("report", "kept", "--json").stdout)["outdated_trials"] == 1

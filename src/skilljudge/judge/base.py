@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from skilljudge.core.events import Evidence, Source, Usage
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
+from skilljudge.sandbox.redact import Secrets
 
 Role = Literal["message", "call", "file", "output", "user"]
 Subject = Literal["words", "actions", "files", "output"]  # the parts of a trial that an assertion can be about
@@ -71,6 +72,12 @@ class View:
     passages: tuple[Passage, ...]
     gaps: tuple[Gap, ...] = ()
     answer_only: bool = False  # a plain answer, handed in as the whole of the work
+
+    def masked(self, secrets: Secrets) -> "View":
+        if not secrets:
+            return self
+        passages = (replace(one, text=secrets.mask(one.text), label=secrets.mask(one.label)) for one in self.passages)
+        return replace(self, query=secrets.mask(self.query), passages=tuple(passages))
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ from skilljudge.judge.view import build_view
 from skilljudge.judge.wording import question
 from skilljudge.llm.base import total_usage
 from skilljudge.pipeline.eligibility import admitted, is_broken
+from skilljudge.sandbox.redact import config_secrets
 from skilljudge.transcripts.extract.extraction import extract, read_facts
 from skilljudge.transcripts.read import answer_transcript
 
@@ -133,7 +134,10 @@ async def _judge(config: Config, panel: Panel, rows: Sequence[Label]) -> Judgeme
     if is_broken(transcript.ending):
         broken = Outcome.broke("agent", f"the run did not finish: {transcript.ending_reason or transcript.ending}")
         return Judgement({each.id: broken for each in questions})
-    judgement = await panel.grade(build_view(rows[0].query or transcript.query or "", facts, rows[0].skills), questions)
+    judgement = await panel.grade(
+        build_view(rows[0].query or transcript.query or "", facts, rows[0].skills).masked(config_secrets(config)),
+        questions,
+    )
     outcomes = {id: admitted(outcome, transcript.ending, config) for id, outcome in judgement.outcomes.items()}
     return replace(judgement, outcomes=outcomes)
 

@@ -19,7 +19,7 @@ from skilljudge.pipeline.grading import Entry
 from skilljudge.pipeline.plan import require_judges
 from skilljudge.pipeline.run import Run, judge_requests, open_run
 from skilljudge.pipeline.store import Heading
-from skilljudge.sandbox.redact import MARK, redact
+from skilljudge.sandbox.redact import MARK, config_secrets, never_publish, redact
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import NotATranscript
 
@@ -44,6 +44,7 @@ async def grade_transcripts(pairing: Pairing, agent: str | None = None, retry_er
     selection, files = pairing.selection, pairing.files
     if not files:
         raise _nothing_found(pairing.paths, pairing.passed_over)
+    never_publish(config_secrets(selection.config))
     require_judges(selection.config, selection.scenarios)
     async with open_run(selection, retry_errors, command="grade") as run:
         batch = _Batch(run, pairing, agent)
@@ -112,7 +113,7 @@ class _Batch:
         trial = _with_note_on_query(await grading.grade(entry, facts), heading.query, scenario)
         holds = content and facts.transcript.stands_alone and not grading.judge_failure
         trial = trial.model_copy(update={"transcript_digest": content, "inputs_digest": inputs if holds else None})
-        store.keep(path, facts.transcript, scenario, trial)
+        store.keep(path, heading, scenario, trial)
         return trial
 
     def _other_query(self, scenario: Scenario, metadata: Metadata | None, heading: Heading) -> str | None:

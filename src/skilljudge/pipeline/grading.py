@@ -23,12 +23,14 @@ from skilljudge.judge.view import build_view
 from skilljudge.llm.base import cost_of, total_usage
 from skilljudge.pipeline.eligibility import admitted, breakage, leak, left_end_state, left_out, unfair_fails
 from skilljudge.pipeline.executor import Executor, grade_safely
+from skilljudge.sandbox.redact import Secrets, config_secrets
 from skilljudge.transcripts.extract.arrivals import with_known_skills
 from skilljudge.transcripts.extract.extraction import read_facts
 
 _TOO_SHORT = Outcome.skipped("unreadable", "the transcript is too short to show that")
 
 _SHORT_ANSWER = 700
+_NAMES = {"key", "scenario", "arm", "agent", "model", "transcript", "id", "tier", "status", "ending"}  # never masked
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Grading:
     def __init__(self, selection: Selection, panel: Panel, executor: Executor, cache: Cache) -> None:
         self._selection, self._config = selection, selection.config
         self._panel, self._executor, self._cache = panel, executor, cache
+        self._known_secrets: dict[str | None, Secrets] = {}
         self.judge_failure: str | None = None  # set once the judge can never answer; it is not asked again
 
     async def grade(
@@ -132,8 +135,9 @@ class Grading:
             return Judgement({})
         if self.judge_failure is None:
             names = (*self._selection.skill_names, *context.scenario.skills)
+            view = build_view(context.scenario.query, context.facts, names)
             try:
-                return await self._panel.grade(build_view(context.scenario.query, context.facts, names), questions)
+                return await self._panel.grade(view.masked(self._secrets(context.scenario)), questions)
             except FatalError as error:
                 self.judge_failure = str(error)
         return Judgement({question.id: Outcome.broke("judge", self.judge_failure) for question in questions})
@@ -148,7 +152,7 @@ class Grading:
         if scenario and self._selection.skills_of(scenario) != self._selection.skills:
             observed.pop("skills_version", None)  # reports would rank each scenario's own skills as a rival version
         results = tuple(_check_result(check, outcomes[check.id]) for check in checks)
-        return TrialResult(
+        result = TrialResult(
             key=entry.key,
             scenario=scenario.id if scenario else None,
             arm=entry.arm,
@@ -160,6 +164,24 @@ class Grading:
             checks=results,
             **observed,
         )
+        if secrets := self._secrets(scenario):
+            result = TrialResult.model_validate(_masked(result.model_dump(), secrets))
+        return result
+
+    def _secrets(self, scenario: Scenario | None) -> Secrets:
+        """A transcript that we did not launch may still hold them. Rules see it as it is; no judge or file does."""
+        key = scenario.id if scenario else None
+        if key not in self._known_secrets:
+            self._known_secrets[key] = config_secrets(self._config, scenario)
+        return self._known_secrets[key]
+
+
+def _masked(value: Any, secrets: Secrets) -> Any:
+    if isinstance(value, dict):
+        return {key: item if key in _NAMES else _masked(item, secrets) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(item, secrets) for item in value]
+    return secrets.mask(value) if isinstance(value, str) else value
 
 
 def _reason(scenario: Scenario, outcomes: Mapping[str, Outcome]) -> str:

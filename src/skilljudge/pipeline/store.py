@@ -311,16 +311,18 @@ class Store:
         kept = self._cache.get(_result_key(transcript, inputs))
         return TrialResult.model_validate_json(kept) if kept else None
 
-    def keep(self, path: Path, transcript: Transcript, scenario: Scenario, result: TrialResult) -> None:
+    def keep(self, path: Path, heading: Heading, scenario: Scenario, result: TrialResult) -> None:
         """Only what follows from the file, the suite and cached verdicts is kept."""
         # A machine check also depends on what is installed, and a tool on files of its own.
         looks_elsewhere = scenario.tools or any(check.tier == "machine" for check in result.checks)
         if looks_elsewhere or result.lacks_a_verdict:
             return
+        if heading.query and heading.query != scenario.query and redact(heading.query) != heading.query:
+            return
         if result.inputs_digest and result.transcript_digest:
             free = result.model_copy(update={"judge_usage": Usage()})
             self._cache.put(_result_key(path, result.inputs_digest), free.model_dump_json())
-            self._cache.put(_heading_key(path, result.transcript_digest), Heading.of(transcript))
+            self._cache.put(_heading_key(path, result.transcript_digest), heading)
 
 
 def _result_key(transcript: Path, inputs: str) -> str:

@@ -17,6 +17,7 @@ from skilljudge.reports import junit, markdown, skill_creator, spreadsheet
 from skilljudge.reports.html import page
 from skilljudge.reports.report import Report
 from skilljudge.reports.wording import count
+from skilljudge.sandbox.redact import config_secrets, never_publish
 
 
 class Format(NamedTuple):
@@ -47,6 +48,7 @@ def load_report(
     config: Config, name: str | None, against: str | None, calibrations_of: Callable[[str], Sequence[Calibration]]
 ) -> Report:
     """`calibrations_of` gives what has been measured of a judge, by its name."""
+    never_publish(config_secrets(config))  # a transcript that was handed to `grade` still holds them
     run = find_run(config, name)
     results = run.results()
     trials = results.trials
@@ -80,7 +82,7 @@ def _left_out(run: RunFolder, results: Results) -> Iterator[Caveat]:
     if results.outdated:
         ids = _some(trial.scenario for trial in results.outdated)
         trials = count(len(results.outdated), "trial")
-        yield Caveat("outdated", f"Left out, as graded by older checks or judges: {trials} of {ids}.")
+        yield Caveat("outdated", f"Left out, as of older checks, judges, skills or settings: {trials} of {ids}.")
 
 
 def _doubts(run: RunFolder, results: Results) -> list[str]:

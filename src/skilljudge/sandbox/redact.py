@@ -78,6 +78,24 @@ class Secrets:
     def scrub(self, text: str) -> str:
         return self.scrub_bytes(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
 
+    def mask(self, text: str) -> str:
+        """As `scrub`, but every other character keeps its place, so that evidence still points at the transcript."""
+        for form in map(os.fsdecode, self._forms):
+            text = text.replace(form, MARK[: len(form)].ljust(len(form), "_"))
+        return text
+
+    def __bool__(self) -> bool:
+        return bool(self._forms)
+
+
+_published = Secrets()
+
+
+def never_publish(secrets: Secrets) -> None:
+    """`redact` strikes these out too, from now on."""
+    global _published
+    _published = secrets
+
 
 def config_secrets(config: "Config", scenario: "Scenario | None" = None) -> Secrets:
     """What could be a secret among the values of every agent's `env` and `pass_env`, and of `task_env`.
@@ -134,7 +152,7 @@ def _could_be_secret(word: str) -> bool:
 def redact(text: str) -> str:
     """The text without keys, and with `~` for the user's home folder. JSON stays valid JSON."""
     secrets, homes = _of_this_user(tuple(getattr(os.environ, "_data", os.environ).items()))
-    return homes.sub("~", _KEY_SHAPES.sub(MARK, secrets.scrub(text)))
+    return homes.sub("~", _KEY_SHAPES.sub(MARK, secrets.scrub(_published.scrub(text))))
 
 
 @lru_cache(maxsize=1)

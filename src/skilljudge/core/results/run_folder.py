@@ -55,7 +55,7 @@ class Results:
     """A run's trials as a report may count them, and what it may not."""
 
     trials: list[TrialResult]
-    outdated: list[TrialResult]  # graded by other criteria than their scenario last had
+    outdated: list[TrialResult]  # graded or launched otherwise than their scenario last was
     damaged_lines: list[int]  # that cannot be read, and that no later record replaces
 
 
@@ -122,6 +122,7 @@ class RunFolder:
         """A last line that a crash cut short is no damage: the run then says that it stopped early."""
         standing: dict[str, TrialResult] = {}
         last_graded: dict[tuple[str | None, str], TrialResult] = {}
+        last_launch: dict[tuple[str | None, str, str], str] = {}
         damaged: dict[int, bytes | None] = {}
         for number, (line, trial) in enumerate(self._lines(), 1):
             if trial is None:
@@ -133,11 +134,17 @@ class RunFolder:
             # A review writes a trial again with the inputs that it had.
             if trial.inputs_digest and (replaced is None or replaced.inputs_digest != trial.inputs_digest):
                 last_graded[trial.scenario, trial.agent] = trial
+                if trial.launch_digest:
+                    last_launch[trial.scenario, trial.agent, trial.arm] = trial.launch_digest
             standing[trial.key] = trial
         criteria = {scenario.id: scenario.criteria_digest for scenario in self.info.scenarios}
         results = Results([], [], list(damaged))
         for trial in in_order(standing.values()):
-            if _is_current(trial, criteria.get(trial.scenario or ""), last_graded.get((trial.scenario, trial.agent))):
+            launch = last_launch.get((trial.scenario, trial.agent, trial.arm))
+            is_superseded = trial.launch_digest not in (None, launch) and launch is not None
+            if not is_superseded and _is_current(
+                trial, criteria.get(trial.scenario or ""), last_graded.get((trial.scenario, trial.agent))
+            ):
                 results.trials.append(trial)
             else:
                 results.outdated.append(trial)
