@@ -3,7 +3,7 @@
 import pytest
 
 import skilljudge
-from tests.agents.conftest import SCENARIO, SKILL
+from tests.agents.conftest import SCENARIO, SKILL, stand_in
 from tests.support.agents import launch_once, load_step, point_at, put
 
 
@@ -85,3 +85,16 @@ def test_a_trial_has_a_model_and_a_cost_where_the_stream_names_none(name, model_
     [trial] = skilljudge.run(agent=agent if name == "codex" else name, judge="none").trials
     assert trial.model.startswith(model_name)
     assert trial.usage.cost_usd > 0
+
+
+def test_each_model_that_gemini_chose_is_paid_at_its_own_price(suite):
+    models = {
+        "router": {"input_tokens": 1_000_000, "output_tokens": 0},
+        "main": {"input_tokens": 2_000_000, "output_tokens": 0},
+    }
+    script = "emit(type='init', model='auto'); emit(type='message', role='assistant', content='Use half-even.')\n"
+    stand_in(suite, "gemini", script + f"emit(type='result', status='success', stats={{'models': {models}}})")
+    prices = "[prices]\nrouter = {input = 1, output = 1}\nmain = {input = 10, output = 10}\n"
+    put(suite / "skilljudge.toml", (suite / "skilljudge.toml").read_text() + prices)
+    [trial] = skilljudge.run(agent="gemini", judge="none").trials
+    assert (trial.model, trial.usage.cost_usd) == ("main", 21)

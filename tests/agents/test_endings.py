@@ -13,6 +13,7 @@ import pytest
 
 import skilljudge
 from skilljudge.core.metadata import read_metadata
+from skilljudge.transcripts.read import read_transcript
 from tests.agents.conftest import SCENARIO, SKILL
 from tests.support.agents import CLIS, launch_once, load_step, point_at, processes_with, put, shell_step
 
@@ -184,6 +185,7 @@ def test_a_background_subagent_is_waited_for_and_the_trial_completes(model, home
     launched, transcript = launch_once(agent)
     assert launched.metadata.ending == "completed"
     assert "Checked." in transcript.read_text()
+    assert "Answer." in read_transcript(transcript).final_answer  # and not only the acknowledgement
 
 
 def test_an_mcp_server_that_does_not_start_is_an_error(project, model, home, monkeypatch):

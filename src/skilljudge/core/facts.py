@@ -30,6 +30,7 @@ class Transcript:
     model: str | None = None
     cwd: str | None = None
     usage: Usage = field(default_factory=Usage)
+    usage_by_model: dict[str, Usage] = field(default_factory=dict)  # where the CLI chose among several
     seconds: float | None = None
     seconds_to_first_call: float | None = None
     retries: int | None = None

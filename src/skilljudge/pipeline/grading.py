@@ -202,7 +202,10 @@ def observations(facts: Facts, config: Config) -> dict[str, Any]:
     transcript, metadata = facts.transcript, facts.transcript.metadata
     usage = transcript.usage
     if usage.cost_usd is None and transcript.model:
-        usage = replace(usage, cost_usd=cost_of(transcript.model, usage, config))
+        bills = transcript.usage_by_model or {transcript.model: usage}
+        costs = [cost_of(model, used, config) for model, used in bills.items()]
+        if None not in costs:
+            usage = replace(usage, cost_usd=sum(filter(None, costs), 0.0))
     observed = {
         "ending": transcript.ending,
         "model": transcript.model,

@@ -103,12 +103,25 @@ def read_stream(rows: list[Row]) -> Transcript:
         else:
             out.unknown(row)
     out.transcript.usage = add_usage(map(_stream_usage, stats))
+    _resolve_alias(out.transcript, stats)
     calls = [event.call for event in out.events if event.kind == "tool_call" and event.call]
     counted = max((integer(s.get("tool_calls")) or 0 for s in stats), default=0)
     if counted > len(calls) and not any(call.kind == "subagent" for call in calls):
         out.lost_events()
     out.transcript.seconds = seconds(total(s.get("duration_ms") for s in stats))
     return out.finish(rows)
+
+
+def _resolve_alias(transcript: Transcript, stats: list[Row]) -> None:
+    """`init` may give a name such as `auto`, and only the totals say which models answered. The busiest is named."""
+    bills: dict[str, Usage] = {}
+    for launch in stats:
+        for model, used in obj(launch.get("models")).items():
+            earlier = [bills[model]] if model in bills else []
+            bills[model] = add_usage([*earlier, _stream_usage(obj(used))])
+    if bills and transcript.model not in bills:
+        transcript.model = max(bills, key=lambda model: bills[model].input_tokens or 0)
+        transcript.usage_by_model = bills
 
 
 def _stream_usage(stats: Row) -> Usage:
