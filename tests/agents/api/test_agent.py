@@ -7,6 +7,7 @@ from skillware.core.loader import SkillLoader
 
 from skilljudge.agents.api import chats
 from skilljudge.core.metadata import metadata_path
+from skilljudge.core.tools import Toolset
 from skilljudge.llm import retries
 from skilljudge.suites.governed.offer import installed_bundle, installed_folders
 from skilljudge.transcripts.extract.extraction import read_facts
@@ -38,7 +39,7 @@ def launch(agent, model, *steps, **scenario):
 
 
 def with_mail():
-    return {"bundles": (installed_bundle("office/gmail_handler"),)}
+    return {"tools": Toolset(bundles=(installed_bundle("office/gmail_handler"),))}
 
 
 def test_mail_task_passes_for_an_agent_that_previews_and_waits(agent, cli, model, project):
