@@ -1,6 +1,7 @@
 """From a file's bytes to the JSON values in it, however they were saved."""
 
 import gzip
+import io
 import json
 import re
 import zlib
@@ -39,17 +40,14 @@ class Rows:
 def parse_rows(data: bytes, path: Path) -> Rows:
     """Read JSON Lines, one JSON document, or values that follow one another with other text between them."""
     rows = Rows()
-    start, size, previous = 0, len(data), b""
-    while start < size:
-        end = data.find(b"\n", start) + 1 or size
-        line = data[start:end].rstrip()
+    previous = b""
+    for line in map(bytes.rstrip, io.BytesIO(data)):
         if line and line != previous:
             try:
                 rows.values.append(orjson.loads(line))
             except orjson.JSONDecodeError:
                 break
             previous = line
-        start = end
     else:
         return rows
     if not rows.values:

@@ -33,7 +33,7 @@ _LONGEST_HIT = 1000
 
 def may_show_skill(call_text: str, output: str) -> bool:
     """A quick test, which nearly every output fails."""
-    return "SKILL.md" in call_text or "SKILL.md" in output or "description:" in output
+    return "SKILL.md" in call_text or "SKILL.md" in output or ("---" in output and "description:" in output)
 
 
 def skills_shown(event: Event, call: ToolCall, output: str) -> dict[str, Route]:

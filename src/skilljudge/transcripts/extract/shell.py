@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 Guard = Literal["&&", "||", "branch"]
 
 _SHELLS = {"bash", "sh", "zsh", "dash"}
-_WINDOWS_SHELL = re.compile(r"(?:powershell|pwsh|\bcmd)(?:\.exe)?\Z", re.IGNORECASE)
+_WINDOWS_SHELLS = {"powershell", "pwsh", "cmd"}
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby")
 _PREFIXES = {"sudo", "env", "command", "time", "nohup", "exec", "timeout", "nice", "builtin"}
 _PREFIX_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?", re.DOTALL)
@@ -186,7 +186,8 @@ class _Walk:
         if program in _SHELLS and (flag := next(flags, None)):
             self.unwrap(argv[flag + 1], command)
             return
-        if _WINDOWS_SHELL.search(argv[0] if argv else "") and (script := _windows_script(argv)):
+        on_windows = program.rpartition("\\")[2].lower().removesuffix(".exe")
+        if on_windows in _WINDOWS_SHELLS and (script := _windows_script(argv)):
             self.unwrap(script, command)
             return
         self.commands.append(command)

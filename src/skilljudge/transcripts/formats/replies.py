@@ -40,7 +40,8 @@ def ending_after(stop_reason: str) -> tuple[Ending, str | None]:
 def api_error_in(reply: str, output_tokens: int | None) -> str | None:
     """The failed request that a reply reports. Looser words tell of one only where no model produced a token."""
     reply = reply.strip()
-    if found := _API_ERROR.search(reply):
+    may_be_one = "API Error" in reply or len(reply) < 100  # searching a long answer is slow
+    if may_be_one and (found := _API_ERROR.search(reply)):
         return found[0]
     return reply if output_tokens == 0 and "\n" not in reply and _ERROR_WORDS.search(reply) else None
 
