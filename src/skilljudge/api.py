@@ -1,7 +1,7 @@
 """The public Python API. Everything else in the package is private, and may change."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
@@ -16,6 +16,7 @@ from skilljudge.pipeline.runner import run_plan
 from skilljudge.reports.transcript import show_document
 from skilljudge.suites.pairing import Pairing
 from skilljudge.suites.project import Project, list_document, problems_among, select_to_launch
+from skilljudge.suites.versions import with_versions
 from skilljudge.transcripts.extract.extraction import read_facts
 
 StrPath = str | os.PathLike[str]
@@ -70,12 +71,17 @@ def run(
     selection: StrPath | Sequence[StrPath] = (),
     *,
     baseline: bool = False,
+    against: StrPath | None = None,
+    variants: Mapping[str, StrPath] | None = None,
     changed: str | None = None,
     retry_errors: bool = False,
     **settings: Unpack[Settings],
 ) -> Run:
     """Launch the agent with the skills, and grade it. `selection` holds ids, globs or paths; by default, all."""
-    plan = plan_run(select_to_launch(_config(settings), _names(selection), changed), baseline)
+    chosen = select_to_launch(_config(settings), _names(selection), changed)
+    named = [f"{name}={os.fspath(folder)}" for name, folder in (variants or {}).items()]
+    chosen, versions = with_versions(chosen, None if against is None else os.fspath(against), named)
+    plan = plan_run(chosen, baseline, versions)
     return _handed_over(run_sync(run_plan(plan, retry_errors)))
 
 

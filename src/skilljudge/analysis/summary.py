@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import orjson
 
 from skilljudge.analysis.baseline import Verdict
+from skilljudge.analysis.changes import Change, changes_in
 from skilljudge.analysis.diagnosis import ScenarioResult, summarize_scenario
 from skilljudge.analysis.economics import Cost, Economics, by_model, economics, judging_cost
 from skilljudge.analysis.rates import (
@@ -82,6 +83,7 @@ class Summary:
     provisional: bool  # a screening judge decided some checks
     incomplete: str | None  # why the run stopped early
     caveats: tuple[Caveat, ...]
+    changes: tuple[Change, ...] = ()  # against other versions of the skills
 
     def results(self) -> list[tuple[ScenarioSummary, ScenarioResult]]:
         """Each scenario with each agent's result."""
@@ -156,6 +158,7 @@ def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
         provisional=screening,
         incomplete=info.incomplete,
         caveats=tuple(_caveats(by_agent, agents, screening)),
+        changes=tuple(changes_in(info, every)),
     )
 
 

@@ -26,7 +26,7 @@ def print_json(document: Any) -> None:
 def conclude(run: "Finished", show: Callable[["Finished"], None] | None = None) -> NoReturn:
     if run.config.json_output:
         print_json(run.as_json())
-    else:
+    elif run.trials or run.info.incomplete or run.info.scenarios:
         (show or _print)(run)
     if run.info.incomplete:
         log.info("stopped early: %s", run.info.incomplete)
@@ -35,15 +35,19 @@ def conclude(run: "Finished", show: Callable[["Finished"], None] | None = None) 
 
 
 def _print(run: "Finished") -> None:
+    from skilljudge.reports.changes import print_changes
     from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
     from skilljudge.reports.terminal import print_trials
     from skilljudge.reports.terminal_summary import print_summary
     from skilljudge.reports.wording import count
 
     console = open_console()
-    print_trials(console, run.trials)
-    print_summary(console, run.summary)
-    console.print()
+    if run.info.comparisons:
+        print_changes(console, run.info, run.summary.changes, run.trials)
+    if not run.info.comparisons or run.info.baseline_trials:
+        print_trials(console, [] if run.info.comparisons else run.trials)
+        print_summary(console, run.summary)
+        console.print()
     print_rows(console, [("Gate", run.gate.reason)] if run.gate else [])
     print_rows(
         console, [("Ignored", f"{count(run.passed_over, 'file')} passed over: not transcripts")] * bool(run.passed_over)

@@ -50,7 +50,9 @@ IdleTimeout = Annotated[
 MaxTurns = Annotated[int | None, Option("--max-turns", metavar="N", help="A turn limit, where the agent has one.")]
 MaxCost = Annotated[float | None, Option("--max-cost", metavar="USD", help="Launch nothing more once this is spent.")]
 UntilSettled = Annotated[bool | None, Option("--until-settled", help="Go on until passes or failures lead by three.")]
-MaxTrials = Annotated[int | None, Option("--max-trials", metavar="N", help="Where --until-settled gives up.")]
+MaxTrials = Annotated[
+    int | None, Option("--max-trials", metavar="N", help="Where --until-settled or a comparison gives up.")
+]
 FailUnder = Annotated[
     float | None,
     Option("--fail-under", metavar="RATE", help="Fail on a pass rate under this (0 to 1), not on any failure."),

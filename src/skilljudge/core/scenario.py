@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal, Protocol, Self
 
@@ -16,7 +17,7 @@ from skilljudge.core.facts import Facts, Transcript
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import Facet, Rule
-from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.model import Skill, skills_version
 from skilljudge.core.tools import Toolset
 
 REFERENCE_AGENTS = ("oracle", "nop")
@@ -57,6 +58,12 @@ class Arm:
     # Whether it gets the help that is not a skill's folder: the guidance of bundles, and the files beside a task's
     # skills. A baseline does not.
     guided: bool = field(kw_only=True)
+    source: str | None = None  # the ref or folder that its skills came from
+    diffs: Mapping[str, str] = field(default_factory=dict)  # from its skills to the skilled arm's, by name
+
+    @cached_property
+    def version(self) -> str:
+        return skills_version(self.skills)
 
 
 class User(Protocol):

@@ -9,7 +9,7 @@ from skilljudge.analysis.baseline import baseline_verdict
 from skilljudge.analysis.gates import Gate, exit_code, fail_under
 from skilljudge.analysis.summary import Summary, grouped, summarize
 from skilljudge.core.config import Config
-from skilljudge.core.results.records import FORMAT_VERSION, SKILLED, TrialResult
+from skilljudge.core.results.records import FORMAT_VERSION, PREVIOUS, SKILLED, TrialResult
 from skilljudge.core.results.run_folder import RunFolder, in_order
 
 PASSED, FAILED, BROKEN = 0, 1, 3
@@ -44,12 +44,22 @@ class Finished:
 
     def _trial_codes(self) -> set[int]:
         """Only the arm under test can fail or be partly graded, but a trial of any arm can break."""
+        if self.info.comparisons and any(arm.name == PREVIOUS for arm in self.info.arms):
+            return self._comparison_codes()
         codes = {BROKEN for trial in self.trials if trial.outcome == "error"}
         if gate := self.gate:
             return codes | {exit_code([gate])}
         skilled = [trial for trial in self.trials if trial.arm == SKILLED]
         codes |= {BROKEN for trial in skilled if trial.partly_graded}
         return codes | {FAILED for trial in skilled if trial.status == "fail"}
+
+    def _comparison_codes(self) -> set[int]:
+        """A check that fails in both versions is no worse. A scenario that could not be run may be."""
+        changes = [change for change in self.summary.changes if change.arm == PREVIOUS]
+        codes = {FAILED for change in changes if change.verdict == "worse"}
+        codes |= {BROKEN for change in changes if change.may_be_worse}
+        codes |= {BROKEN for trial in self.trials if trial.transcript is None and trial.outcome == "error"}
+        return codes | {exit_code([self.gate])} if self.gate else codes
 
     def _baseline_codes(self) -> set[int]:
         codes = set()

@@ -16,6 +16,7 @@ from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.results.records import NOTHING_MEASURED, CheckResult, Outcome, TrialResult, trial_status
 from skilljudge.core.scenario import REFERENCE_AGENTS, Check, GradingContext, Scenario, Selection
+from skilljudge.core.skills.model import Skill
 from skilljudge.judge.base import Judgement
 from skilljudge.judge.panel import Panel
 from skilljudge.judge.reading import with_readings
@@ -23,13 +24,14 @@ from skilljudge.judge.view import build_view
 from skilljudge.llm.base import cost_of, total_usage
 from skilljudge.pipeline.eligibility import admitted, breakage, leak, left_end_state, left_out, unfair_fails
 from skilljudge.pipeline.executor import Executor, grade_safely
-from skilljudge.sandbox.redact import Secrets, config_secrets
+from skilljudge.sandbox.redact import Secrets, config_secrets, redact
 from skilljudge.transcripts.extract.arrivals import with_known_skills
 from skilljudge.transcripts.extract.extraction import read_facts
 
 _TOO_SHORT = Outcome.skipped("unreadable", "the transcript is too short to show that")
 
 _SHORT_ANSWER = 700
+_QUOTED_ANSWER = 300
 _NAMES = {"key", "scenario", "arm", "agent", "model", "transcript", "id", "tier", "status", "ending"}  # never masked
 
 
@@ -43,6 +45,7 @@ class Entry:
     agent: str
     number: int = 1
     transcript: Path | None = None
+    skills: tuple[Skill, ...] = ()  # those that its arm was given, if they are known
 
 
 class Grading:
@@ -64,7 +67,7 @@ class Grading:
             facts = facts or read_facts(entry.transcript)
         except InputError as error:
             return self.unmeasured(entry, Outcome.broke("input", str(error)))
-        facts = with_known_skills(facts, scenario.environment.skills or self._selection.skills, scenario.query)
+        facts = with_known_skills(facts, entry.skills or self._selection.skills_of(scenario), scenario.query)
         broken = breakage(facts)
         if broken and not left_end_state(scenario, facts):
             return self.unmeasured(entry, broken, facts=facts)
@@ -83,6 +86,8 @@ class Grading:
         outcomes = {id: admitted(one, facts.transcript.ending, self._config) for id, one in judgement.outcomes.items()}
         outcomes |= unfair_fails(scenario, entry.arm, outcomes)
         observed = observations(facts, self._config) | {"judge_usage": judgement.usage}
+        if facts.answer and any(one.status != "pass" and not one.evidence for one in outcomes.values()):
+            observed["answer"] = redact(facts.answer.text[: 2 * _QUOTED_ANSWER])[:_QUOTED_ANSWER]
         return self._result(entry, outcomes, _reason(scenario, outcomes), observed)
 
     def unmeasured(

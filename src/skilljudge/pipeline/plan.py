@@ -7,6 +7,7 @@ from typing import Any
 
 from skilljudge.agents.base import Agent, Trial
 from skilljudge.analysis.baseline import LEAD
+from skilljudge.analysis.changes import FIRST_PAIRS, MOST_PAIRS
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness, display_path, suggest
 from skilljudge.core.results.records import BASELINE, SKILLED
@@ -14,7 +15,7 @@ from skilljudge.core.results.run_folder import BaselineRecord
 from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Scenario, Selection
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.pipeline.eligibility import left_out
-from skilljudge.pipeline.store import require_writable, reusable_record
+from skilljudge.pipeline.store import kept_trials, require_writable, reusable_record
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class Series:
     agent: AgentSpec
     arm: Arm
     recorded: BaselineRecord | None = None  # its trials are reused
+    kept: int = 0  # how many of its trials an earlier comparison bought
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,23 @@ class Plan:
     @property
     def has_baseline(self) -> bool:
         return any(arm.name == BASELINE for arm in self.arms)
+
+    @property
+    def versions(self) -> list[str]:
+        """The arms with other versions of the skills, which the skilled arm is compared with check by check."""
+        return [arm.name for arm in self.arms if arm.name not in (SKILLED, BASELINE)]
+
+    @property
+    def comparisons(self) -> int:
+        compared = (series.scenario for series in self.series if series.arm.name in self.versions)
+        return sum(check.tier in self.config.tiers for scenario in compared for check in scenario.checks)
+
+    @property
+    def most_trials(self) -> int | None:
+        """For each series, where more are added until something is settled."""
+        if self.versions and "max_trials" not in self.config.model_fields_set:
+            return MOST_PAIRS
+        return self.config.max_trials if self.versions or self.config.until_settled else None
 
     @property
     def records_baselines(self) -> bool:
@@ -70,7 +89,7 @@ class Plan:
         return sorted([*recorded, *fresh[: max(0, self.trials - len(recorded))]])
 
     def launches(self, series: Series) -> int:
-        reused = len(series.recorded.trials) if series.recorded else 0
+        reused = len(series.recorded.trials) if series.recorded else min(series.kept, self.trials)
         return len(self.numbers(series)) - reused
 
     def as_json(self) -> dict[str, Any]:
@@ -85,7 +104,7 @@ class Plan:
             "series": rows,
             "exempt": exempt if self.has_baseline else [],
             "problems": [str(problem) for _, problem in self.problems],
-            "max_trials": config.max_trials if config.until_settled else None,
+            "max_trials": self.most_trials,
             **{key: sum(row[key] for row in rows) for key in ("launches", "reused", "judge_calls")},
         }
 
@@ -110,6 +129,8 @@ def plan_run(selection: Selection, baseline: bool = False, others: Sequence[Arm]
     if dataset in ("default", "extra"):
         if baseline:
             raise InputError(f"--dataset {dataset} is without skills, so --baseline has nothing to compare it with")
+        if others:
+            raise InputError(f"--dataset {dataset} is without skills, so there are no versions of them to compare")
         return _plan("run", selection, [Arm(BASELINE, guided=False)], trials=1, reuse=False)
     arms = [Arm(SKILLED, selection.skills, guided=True), *others]
     if baseline:
@@ -117,7 +138,7 @@ def plan_run(selection: Selection, baseline: bool = False, others: Sequence[Arm]
             selection, scenarios=tuple(_for_tiers(one, selection.config) for one in selection.scenarios)
         )
         arms.append(Arm(BASELINE, compared_with=SKILLED, guided=False))
-    return _plan("run", selection, arms, trials=LEAD if baseline else 1, reuse=True)
+    return _plan("run", selection, arms, trials=LEAD if baseline else FIRST_PAIRS if others else 1, reuse=True)
 
 
 def _for_tiers(scenario: Scenario, config: Config) -> Scenario:
@@ -151,7 +172,7 @@ def _plan(command: str, selection: Selection, arms: Sequence[Arm], trials: int, 
         else:
             each = (_series(selection, scenario, agent, arm, reuse) for agent in agents for arm in arms)
             series += filter(None, each)
-    if len(problems) == len(selection.scenarios):
+    if problems and len(problems) == len(selection.scenarios):
         raise problems[0][1]
     problems += [(None, problem) for problem in selection.unreadable]
     return Plan(command, selection, agents, tuple(arms), tuple(series), trials, tuple(problems))
@@ -159,9 +180,12 @@ def _plan(command: str, selection: Selection, arms: Sequence[Arm], trials: int, 
 
 def _series(selection: Selection, scenario: Scenario, agent: AgentSpec, arm: Arm, reuse: bool) -> Series | None:
     if arm.name == SKILLED:
-        return Series(scenario, agent, replace(arm, skills=selection.skills_of(scenario)))
+        own = scenario.environment.skills
+        return Series(scenario, agent, replace(arm, skills=own) if own else arm)
     if arm.name != BASELINE:
-        return Series(scenario, agent, arm)
+        if scenario.environment.skills:  # it brings its own, of which there is no other version
+            return None
+        return Series(scenario, agent, arm, kept=kept_trials(selection.config, scenario, agent, arm))
     if scenario.exempt:
         return None
     # Read in any case: a record that we could not replace is refused before its replacement is paid for.

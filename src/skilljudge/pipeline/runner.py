@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -12,10 +13,11 @@ from typing import Any
 
 from skilljudge.agents.base import Trial
 from skilljudge.analysis.baseline import trials_to_settle
+from skilljudge.analysis.changes import compare
 from skilljudge.core.concurrency import for_each, together
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import metadata_path, read_metadata, write_metadata
-from skilljudge.core.results.records import BASELINE, NEEDS_WORKSPACE, ArmInfo, Outcome, TrialResult
+from skilljudge.core.results.records import BASELINE, NEEDS_WORKSPACE, SKILLED, ArmInfo, Outcome, TrialResult
 from skilljudge.core.results.run_folder import BaselineRecord, content_digest
 from skilljudge.pipeline.dependencies import assertions_digest, launch_inputs
 from skilljudge.pipeline.executor import Launch
@@ -69,7 +71,8 @@ async def run_plan(plan: Plan, retry_errors: bool = False, **info: Any) -> Finis
     check_readiness(plan)
     info |= {
         "command": plan.command,
-        "arms": tuple(ArmInfo(name=arm.name, compared_with=arm.compared_with) for arm in plan.arms),
+        "arms": tuple(ArmInfo.model_validate(arm, from_attributes=True) for arm in plan.arms),
+        "comparisons": plan.comparisons,
         "baseline_trials": plan.trials if plan.has_baseline else None,
     }
     async with open_run(plan.selection, retry_errors, **info) as run:
@@ -88,6 +91,7 @@ class _Runner:
         self._free_jobs = asyncio.Semaphore(self._jobs)
         self._budget = Budget(self._config.max_cost)
         self._stopped_agents: set[str] = set()
+        self._trials: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)  # by scenario and agent
         self.baseline_pages: set[Path] = set()
 
     async def run_all(self) -> None:
@@ -96,16 +100,40 @@ class _Runner:
             key = f"unusable:{scenario.id if scenario else problem}"
             entry = Entry(key, scenario, plan.arms[0].name, str(plan.agents[0]))
             self._run.add(self._grading.unmeasured(entry, Outcome.broke("input", str(problem))))
-        groups = (list(arms) for _, arms in groupby(plan.series, lambda series: (series.scenario.id, series.agent)))
-        await for_each(groups, self._run_arms, self._jobs + judge_requests(self._config))
+        groups = [list(arms) for _, arms in groupby(plan.series, lambda series: (series.scenario.id, series.agent))]
+        at_once = self._jobs + judge_requests(self._config)
+        await for_each(groups, self._run_arms, at_once)
+        if plan.versions:  # only now, so that a budget goes first to looking at every scenario
+            await for_each(groups, self._settle_comparison, at_once)
+
+    async def _settle_comparison(self, arms: Sequence[Series]) -> None:
+        """Add a trial to the skilled arm and to each version that it may differ from, until none is in doubt."""
+        skilled, *others = arms
+        trials = self._trials[skilled.scenario.id, str(skilled.agent)]
+        comparisons, most = self._plan.comparisons, self._plan.most_trials or 0
+        while True:
+            counts = Counter(trial.arm for trial in trials)
+            versions = (series for series in others if series.arm.name in self._plan.versions)
+            in_doubt = [
+                one for one in versions if any(c.wants_trials for c in compare(trials, one.arm.name, comparisons))
+            ]
+            fewest = min((counts[series.arm.name] for series in (skilled, *in_doubt)), default=0)
+            behind = [series for series in (skilled, *in_doubt) if counts[series.arm.name] == fewest]
+            if not in_doubt or fewest >= most:
+                return
+            self._run.expect_more(len(behind))
+            if not all(await together(self._run_trial(series, fewest + 1) for series in behind)):
+                return
 
     async def _run_arms(self, arms: Sequence[Series]) -> None:
-        """One scenario by one agent. Recorded arms wait, as only a launch can tell which model it uses today."""
+        """One scenario by one agent. Stored arms wait, as only a launch can tell which model it uses today."""
         if self._grading.as_read(arms[0].scenario).exempt:  # a model's reading may show it only now
             arms = [series for series in arms if series.arm.name != BASELINE or not self._plan.records_baselines]
-        launched = await together(self._run_series(series) for series in arms if series.recorded is None)
+        launched = await together(self._run_series(one) for one in arms if not (one.recorded or one.kept))
         models = {trial.model for trials in launched for trial in trials if trial.model and trial.sound}
         for series in arms:
+            if series.kept:
+                await self._run_series(series)
             if (record := series.recorded) is None:
                 continue
             if record.model and models and record.model not in models:
@@ -117,11 +145,12 @@ class _Runner:
     async def _run_series(self, series: Series) -> list[TrialResult]:
         trials: list[TrialResult] = []
         numbers = self._plan.numbers(series)
+        is_compared = bool(self._plan.versions) and series.arm.name != BASELINE
         while numbers:
             results = await together(self._run_trial(series, number) for number in numbers)
             done = [result for result in results if result]
             trials += done
-            more = self._more_needed(trials) if len(done) == len(numbers) else 0
+            more = self._more_needed(trials) if len(done) == len(numbers) and not is_compared else 0
             numbers = list(range(numbers[-1] + 1, numbers[-1] + 1 + more))
             self._run.expect_more(more)
         if series.arm.name == BASELINE and self._plan.records_baselines:
@@ -139,23 +168,32 @@ class _Runner:
         trial = self._plan.trial(series, number)
         key = trial.agent.key_of(trial)
         path = self._run.folder.path / "transcripts" / key
-        entry = Entry(key, trial.scenario, trial.arm.name, str(series.agent), number, path)
-        launch = self._store.launch_of(trial)
-        if launch is None:
+        entry = Entry(key, trial.scenario, trial.arm.name, str(series.agent), number, path, trial.arm.skills)
+        if launch := self._store.launch_of(trial):
+            result = await self._reuse_or_buy(series, trial, entry, path, launch)
+        else:
             result = await self._buy(trial, entry, path, None)
             metadata_path(path).unlink(missing_ok=True)  # it is never graded again, and its result says all of that
-        elif earlier := self._store.launched_result(key, trial.scenario, launch):
-            return self._run.add(earlier.model_copy(update=self._stamps(trial, launch) | {"transcript": str(path)}))
-        else:
-            result = await self._reuse(series, entry, path, launch) or await self._buy(
-                trial, entry, path, launch.digest
-            )
+            result = result and result.model_copy(update={"transcript_digest": content_digest(path)})
+        if result:
+            result = self._run.add(result)
+            self._trials[trial.scenario.id, entry.agent].append(result)
+        return result
+
+    async def _reuse_or_buy(
+        self, series: Series, trial: Trial, entry: Entry, path: Path, launch: LaunchKey
+    ) -> TrialResult | None:
+        if earlier := self._store.launched_result(entry.key, trial.scenario, launch):
+            return earlier.model_copy(update=self._stamps(trial, launch) | {"transcript": str(path)})
+        result = await self._reuse(series, entry, path, launch) or await self._buy(trial, entry, path, launch.digest)
         if result is None:
             return None
-        stamps: dict[str, str | None] = {"launch_digest": None, "inputs_digest": None}
-        if launch and self._store.holds_launch(key, path, launch):
-            stamps = self._stamps(trial, launch)
-        return self._run.add(result.model_copy(update=stamps | {"transcript_digest": content_digest(path)}))
+        holds = self._store.holds_launch(entry.key, path, launch)
+        stamps = self._stamps(trial, launch) if holds else {"launch_digest": None, "inputs_digest": None}
+        result = result.model_copy(update=stamps | {"transcript_digest": content_digest(path)})
+        if holds and result.sound and trial.arm.name in self._plan.versions:
+            self._store.keep_trial(trial.scenario, launch, path, result)
+        return result
 
     def _stamps(self, trial: Trial, launch: LaunchKey) -> dict[str, str | None]:
         """By these a later command knows that a result still holds."""
@@ -163,18 +201,30 @@ class _Runner:
         return {"launch_digest": launch.digest, "inputs_digest": None if self._grading.judge_failure else inputs}
 
     async def _reuse(self, series: Series, entry: Entry, path: Path, launch: LaunchKey) -> TrialResult | None:
-        """The result of a transcript that a recorded baseline or the run folder holds."""
+        """The result of a transcript that a recorded baseline, the run folder or an earlier comparison holds."""
         record = series.recorded
         if record and (saved := next((trial for trial in record.trials if trial.trial == entry.number), None)):
             if not self._store.restore(record, saved, series.scenario, path):
                 saved = await self._grading.grade(entry)
             return saved.model_copy(update={"key": entry.key, "transcript": str(path), "reused": True})
-        if not self._store.holds_launch(entry.key, path, launch):
+        if self._store.holds_launch(entry.key, path, launch):
+            result = await self._grading.grade(entry)
+        elif kept := self._restore_kept(series, path, launch):
+            holds = kept.inputs_digest == self._store.inputs_digest(series.scenario, launch.digest)
+            result = kept if holds and kept.outcome != "error" else await self._grading.grade(entry)
+            result = result.model_copy(update={"key": entry.key, "transcript": str(path), "reused": True})
+        else:
             return None
-        result = await self._grading.grade(entry)
         if any(check.details.get(NEEDS_WORKSPACE) for check in result.checks):
             return None
         return None if self._retry_errors and not result.sound else result
+
+    def _restore_kept(self, series: Series, path: Path, launch: LaunchKey) -> TrialResult | None:
+        if not series.kept:
+            return None
+        skilled = (trial for trial in self._trials[series.scenario.id, str(series.agent)] if trial.arm == SKILLED)
+        models = {trial.model for trial in skilled if trial.model and trial.sound}
+        return self._store.restore_kept(series.scenario, launch, path, models)
 
     async def _buy(self, trial: Trial, entry: Entry, path: Path, digest: str | None) -> TrialResult | None:
         """Launch and grade it, if the budget allows."""

@@ -4,16 +4,18 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from pydantic import ValidationError
+
 from skilljudge.agents.base import Trial
 from skilljudge.analysis.baseline import baseline_verdict
-from skilljudge.core.config import Config
+from skilljudge.core.config import STATE_FOLDER, Config
 from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.events import Usage
 from skilljudge.core.facts import Transcript
@@ -23,7 +25,7 @@ from skilljudge.core.metadata import metadata_path, read_metadata
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import BASELINE, TrialResult
 from skilljudge.core.results.run_folder import RECORD_NAME, BaselineRecord, content_digest, read_record
-from skilljudge.core.scenario import AgentSpec, Scenario, Selection
+from skilljudge.core.scenario import AgentSpec, Arm, Scenario, Selection
 from skilljudge.core.skills.model import Skill, skills_version
 from skilljudge.judge.panel import Panel
 from skilljudge.pipeline.dependencies import (
@@ -195,6 +197,22 @@ class LaunchKey:
     first_release: str
 
 
+def launch_key(config: Config, scenario: Scenario, agent: AgentSpec, arm: Arm) -> LaunchKey:
+    inputs = launch_inputs(config, scenario, agent)
+    skills = arm.name, None if arm.name == BASELINE else arm.version
+    return LaunchKey(digest(inputs, *skills), digest(first_release_inputs(inputs), *skills))
+
+
+def _kept_folder(config: Config, scenario: Scenario, launch: LaunchKey) -> Path:
+    return config.root / STATE_FOLDER / "arms" / digest(scenario.id, launch.digest)[:24]
+
+
+def kept_trials(config: Config, scenario: Scenario, agent: AgentSpec, arm: Arm) -> int:
+    """How many trials of this version of the skills earlier comparisons have bought."""
+    folder = _kept_folder(config, scenario, launch_key(config, scenario, agent, arm))
+    return len(list(folder.glob("*.result"))) if config.cache else 0
+
+
 class Store:
     """A result holds while its transcript's source and its criteria do. A transcript holds while its launch does."""
 
@@ -218,9 +236,7 @@ class Store:
         """None for a launch that nothing can stand in for."""
         if not trial.agent.reusable:
             return None
-        inputs = launch_inputs(self._config, trial.scenario, trial.agent.spec)
-        arm = trial.arm.name, None if trial.arm.name == BASELINE else self._skills_version(trial.arm.skills)
-        return LaunchKey(digest(inputs, *arm), digest(first_release_inputs(inputs), *arm))
+        return launch_key(self._config, trial.scenario, trial.agent.spec, trial.arm)
 
     def criteria_digest(self, scenario: Scenario, first_release: bool = False) -> str:
         if (scenario.id, first_release) not in self._criteria:
@@ -287,19 +303,47 @@ class Store:
             metadata.replace(metadata_path(kept))
         transcript.replace(kept)
 
-    # Recorded baselines
-
-    def restore(self, record: BaselineRecord, saved: TrialResult, scenario: Scenario, transcript: Path) -> bool:
-        """Bring a recorded trial's transcript into the run folder, and say whether its result holds too."""
-        source = record_folder(self._config, record.scenario, record.agent) / transcript.name
+    def _bring_in(self, source: Path, transcript: Path) -> None:
         if content_digest(source) != content_digest(transcript):
             self.set_aside(transcript)
             transcript.parent.mkdir(parents=True, exist_ok=True)
             for file in filter(Path.is_file, (source, metadata_path(source))):
                 shutil.copyfile(file, transcript.with_name(file.name))
+
+    # Recorded baselines
+
+    def restore(self, record: BaselineRecord, saved: TrialResult, scenario: Scenario, transcript: Path) -> bool:
+        """Bring a recorded trial's transcript into the run folder, and say whether its result holds too."""
+        source = record_folder(self._config, record.scenario, record.agent) / transcript.name
+        self._bring_in(source, transcript)
         criteria = self.criteria_digest(scenario, is_of_first_release(record.launch_inputs))
         is_read_alike = [one.skilled_only for one in saved.checks] == [one.skilled_only for one in scenario.checks]
         return record.criteria_digest == criteria and is_read_alike and saved.status != "error"
+
+    # Other versions of the skills, which are bought once for all the runs that compare with them
+
+    def keep_trial(self, scenario: Scenario, launch: LaunchKey, transcript: Path, result: TrialResult) -> None:
+        if self._config.cache:
+            self._config.state_folder()
+            kept = _kept_folder(self._config, scenario, launch) / transcript.name
+            for source, target in ((transcript, kept), (metadata_path(transcript), metadata_path(kept))):
+                write_whole(target, source.read_bytes())
+            write_whole(kept.with_suffix(".result"), result.model_dump_json())  # last, as it says that all is there
+
+    def restore_kept(
+        self, scenario: Scenario, launch: LaunchKey, transcript: Path, models: Collection[str]
+    ) -> TrialResult | None:
+        """Bring a kept trial into the run folder, unless its model is not among those that the agent uses today."""
+        kept = _kept_folder(self._config, scenario, launch) / transcript.name
+        try:
+            result = TrialResult.model_validate_json(kept.with_suffix(".result").read_bytes())
+        except (OSError, ValidationError):
+            return None
+        is_other_model = bool(result.model and models and result.model not in models)
+        if not self._config.cache or is_other_model or result.transcript_digest != content_digest(kept):
+            return None
+        self._bring_in(kept, transcript)
+        return result.model_copy(update={"judge_usage": Usage()})
 
     # The cache, so that grading a folder again need not parse a transcript. A miss costs time, and no request.
 

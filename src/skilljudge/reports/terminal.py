@@ -12,7 +12,7 @@ from rich.style import Style
 from rich.table import Column, Table
 
 from skilljudge.core.errors import display_path
-from skilljudge.core.results.records import PARTLY_GRADED, PERSON, CheckResult, CheckStatus, TrialResult
+from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, PERSON, CheckResult, CheckStatus, TrialResult
 from skilljudge.reports.console import one_line, print_rows, printable
 from skilljudge.reports.wording import count, tallied
 
@@ -63,7 +63,7 @@ def print_trials(console: Console, trials: Sequence[TrialResult]) -> None:
         counts = ", ".join(f"{statuses.count(status)} {status}" for status in _TRIAL_STYLES if status in statuses)
         worst = next(status for status in ("fail", "error", PARTLY_GRADED, "pass") if status in statuses)
         outcome = f"{len(series)} trials: {counts}" if len(series) > 1 else worst.upper()
-        reused = ", from the recorded baseline" if all(trial.reused for trial in series) else ""
+        reused = ", from the recorded baseline" if arm == BASELINE and all(trial.reused for trial in series) else ""
         page.add(f"{outcome}  ({agent}, {arm}{reused})", "", _TRIAL_STYLES[worst])
         _add_series(page, series)
     console.file.write("\n".join(page.lines[1:]) + "\n" * bool(page.lines))

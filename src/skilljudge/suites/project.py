@@ -1,7 +1,6 @@
 """The user's skills and scenarios, read once for a command, and which of the scenarios the user means."""
 
 import os
-import subprocess
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
@@ -30,6 +29,7 @@ from skilljudge.suites.read import (
     warn_of_unsupported,
 )
 from skilljudge.suites.task.spec import task_of
+from skilljudge.suites.versions import Git
 
 
 def select(suite: Suite, patterns: Sequence[str], config: Config, skills: Sequence[Skill]) -> list[Scenario]:
@@ -240,21 +240,8 @@ def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequ
 
 def _changed_files(ref: str, folder: Path) -> set[Path]:
     """Since this branch left `ref`, with uncommitted and untracked files."""
-    top = Path(_git(folder, "rev-parse", "--show-toplevel").rstrip("\n"))
-    commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}", about=ref).strip()
-    base = _git(top, "merge-base", commit, "HEAD", about=ref).strip()
-    names = _git(top, "diff", "--name-only", "--no-renames", "-z", base)
-    names += _git(top, "ls-files", "--others", "--exclude-standard", "-z")
-    return {(top / name).resolve() for name in names.split("\0") if name}
-
-
-def _git(folder: Path, *arguments: str, about: str | None = None) -> str:
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
-    except FileNotFoundError:
-        raise InputError("--changed needs git, which is not installed") from None
-    if done.returncode and about:
-        raise InputError(f'--changed: git knows no "{about}" in this branch\'s history. In a shallow clone, fetch it.')
-    if done.returncode:
-        raise InputError(f"--changed: {os.fsdecode(done.stderr).strip().removeprefix('fatal: ')}")
-    return os.fsdecode(done.stdout)
+    git = Git(folder, "--changed")
+    base = git.run("merge-base", git.commit(ref), "HEAD", cause=git.unknown(ref)).strip()
+    names = git.run("diff", "--name-only", "--no-renames", "-z", base)
+    names += git.run("ls-files", "--others", "--exclude-standard", "-z")
+    return {(git.folder / name).resolve() for name in names.split("\0") if name}

@@ -75,7 +75,7 @@ class Shelf:
         skill = next((skill for skill in self.skills if name in skill.names), None)
         if skill is None:
             return Answer(f"Error: unknown skill {name}.", failed=True)
-        page = self._folder / skill.folder.name / skill.file_name
+        page = self._folder / skill.staged_as / skill.file_name
         answer = self._read(str(page))
         others = sorted(file for file in page.parent.rglob("*") if file.is_file() and file != page)
         if answer.failed or not others:

@@ -29,8 +29,10 @@ class Toolbox:
 
     @property
     def guidance(self) -> str:
-        """The instructions and constitutions. They are all that the two arms differ in."""
-        told = self.bundles if self._trial.arm.guided else ()
+        """The instructions and constitutions. They are all that the arms differ in."""
+        arm = self._trial.arm
+        own = {skill.bundle.name: skill.bundle for skill in arm.skills if skill.bundle}
+        told = [own.get(bundle.name, bundle) for bundle in self.bundles] if arm.guided else []
         return "\n\n".join(f"# How to use the tool {one.tool}\n\n{one.guidance}" for one in told if one.guidance)
 
     async def call(self, tool: str, arguments: Any) -> Answer:

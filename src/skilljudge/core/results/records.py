@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, computed_field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
 
 from skilljudge.core.config import Tier
 from skilljudge.core.errors import Fault
@@ -27,6 +27,7 @@ PERSON = "person"  # the judge of a check that was decided in a review
 REWARD_CHECK = "verifier"  # the id of the check whose details hold a reward, unless it broke
 
 SKILLED = "skilled"  # the arm under test, which decides exit codes and gates
+PREVIOUS = "previous"  # an earlier version of the skills. Where a run was compared with it, that decides.
 BASELINE = "baseline"  # the arm with no skills, where skilled-only checks do not count
 
 PARTLY_GRADED: Final = "partly graded"  # no check failed or broke, but one is open
@@ -150,11 +151,12 @@ class TrialResult(Record):
     status: TrialStatus
     reason: str = ""  # why it is an error, where no one check is the cause
     checks: tuple[CheckResult, ...] = ()
+    answer: str = ""  # the start of the final answer, where a failed check has nothing to quote
     skills_loaded: tuple[str, ...] = ()
     skills_version: str | None = None
     notes: tuple[str, ...] = ()  # what a reader should know: denials, an answer that is only a question
     scripted: bool = False
-    reused: bool = False  # it comes from a recorded baseline, and was not launched by this run
+    reused: bool = False  # it comes from a recorded baseline or an earlier comparison, and was not launched now
     usage: Usage = Usage()
     judge_usage: Usage = Usage()  # what judging it cost in this run; cached verdicts cost nothing
     seconds: float | None = None
@@ -220,6 +222,8 @@ class ArmInfo(Record):
 
     name: str
     compared_with: str | None = None  # the arm that is measured against this one; None for the arm under test
+    source: str | None = None  # the ref or folder that its skills came from
+    diffs: dict[str, str] = Field(default={})  # from its skills to the skilled arm's, by the name of each that differs
 
 
 class RunInfo(Record):
@@ -233,6 +237,7 @@ class RunInfo(Record):
     baseline_trials: int | None = None  # how many were asked for; None where the transcripts were given
     scenarios: tuple[ScenarioInfo, ...] = ()
     arms: tuple[ArmInfo, ...] = ()  # empty where no plan named them: they are then those of the trials
+    comparisons: int = 0  # how many checks were compared with other versions; they share one error rate
     incomplete: str | None = None  # why planned trials are missing; None once the command has done them all
     row_name: str = "scenario"  # what reports call one of `scenarios`
     tests_skills: bool = True  # False: trials are plain calls, so reports name no arm, and give latency for tokens

@@ -45,6 +45,12 @@ class Skill:
     project: Path | None = None  # links in the skill may lead anywhere in here
     withheld: tuple[Path, ...] = ()  # the suite's scenarios, baselines and runs, which are never staged
     bundle: Bundle | None = None  # it is offered as a tool, and not staged
+    staged_name: str | None = None  # for a copy of a skill whose folder is named otherwise
+
+    @property
+    def staged_as(self) -> str:
+        """The name of its folder, as an agent gets it."""
+        return self.staged_name or self.folder.name
 
     @property
     def file(self) -> Path:
@@ -53,7 +59,7 @@ class Skill:
     @property
     def names(self) -> tuple[str, ...]:
         """Every name under which an agent may offer it: some use the folder's name, some the declared one."""
-        return self.bundle.names if self.bundle else tuple(dict.fromkeys((self.name, self.folder.name)))
+        return self.bundle.names if self.bundle else tuple(dict.fromkeys((self.name, self.staged_as)))
 
 
 def stage_skills(skills: Sequence[Skill], into: Path) -> None:
@@ -64,7 +70,7 @@ def stage_skills(skills: Sequence[Skill], into: Path) -> None:
         raise InputError(cause, clash[1].folder)
     for skill in skills:
         for file in staged_files(skill):
-            copy = into / skill.folder.name / file.relative_to(skill.folder)
+            copy = into / skill.staged_as / file.relative_to(skill.folder)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
 
@@ -73,7 +79,7 @@ def first_clash(skills: Sequence[Skill]) -> tuple[Skill, Skill] | None:
     """Two skills that would be staged in one folder."""
     seen: dict[str, Skill] = {}
     for skill in skills:
-        if (other := seen.setdefault(skill.folder.name, skill)) is not skill:
+        if (other := seen.setdefault(skill.staged_as, skill)) is not skill:
             return other, skill
     return None
 
@@ -92,10 +98,10 @@ def staged_files(skill: Skill) -> list[Path]:
 def skills_version(skills: Sequence[Skill]) -> str:
     """A short digest of what an agent gets. It is the same on every machine, and editing an eval leaves it alone."""
     digest = hashlib.sha256()
-    for skill in sorted(skills, key=lambda skill: skill.folder.name):
+    for skill in sorted(skills, key=lambda skill: skill.staged_as):
         for file in staged_files(skill):
             with file.open("rb") as content:
-                name = os.fsencode(file.relative_to(skill.folder.parent).as_posix())
+                name = os.fsencode(Path(skill.staged_as, file.relative_to(skill.folder)).as_posix())
                 digest.update(name + b"\0" + hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()[:12]
 

@@ -55,7 +55,7 @@ async def set_up_task(task: Task, sandbox: Sandbox, *, skills_at: str | None = N
     else:  # an image may have been built with them
         for folder in filter(None, (task.skills_dir, *_skills_folders(task))):
             for skill in skills:
-                await sandbox.remove(posixpath.join(task.cwd, folder, skill.folder.name))
+                await sandbox.remove(posixpath.join(task.cwd, folder, skill.staged_as))
 
 
 async def evaluate_task(task: Task, sandbox: Sandbox, *, env: Mapping[str, str] | None = None) -> Evaluation:
@@ -83,7 +83,7 @@ async def place_skills(task: Task, sandbox: Sandbox, skills: Sequence[Skill], sk
     for folder in filter(None, (skills_at, task.skills_dir)):
         for skill in skills:
             for file in staged_files(skill):
-                place = posixpath.join(task.cwd, folder, skill.folder.name, file.relative_to(skill.folder))
+                place = posixpath.join(task.cwd, folder, skill.staged_as, file.relative_to(skill.folder))
                 await sandbox.write(place, file.read_bytes(), file.stat().st_mode & 0o777)
 
 

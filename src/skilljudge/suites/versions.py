@@ -1,0 +1,237 @@
+"""Other versions of the skills, from git or a folder, and which scenarios the difference can touch."""
+
+import difflib
+import logging
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.files.paths import absolute, real
+from skilljudge.core.results.cache import digest
+from skilljudge.core.results.records import BASELINE, PREVIOUS, SKILLED
+from skilljudge.core.scenario import Arm, Scenario, Selection
+from skilljudge.core.skills.model import Skill, find_skills, skills_version, staged_files
+
+log = logging.getLogger(__name__)
+
+_ARM_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
+_MOST_DIFF_LINES = 2000  # for one skill
+_MOST_DIFFED_BYTES = 1024 * 1024
+
+
+def with_versions(selection: Selection, against: str | None, variants: Sequence[str]) -> tuple[Selection, list[Arm]]:
+    """The arms of `--against` and `--variant`. With the first alone, only the scenarios that its change can touch."""
+    arms = [_variant(text, selection) for text in variants]
+    if len({arm.name for arm in arms}) < len(arms):
+        raise InputError("--variant: two variants have one name. Give each its own.")
+    if against is not None:
+        previous = _previous(against, selection)
+        arms.insert(0, previous)
+        if not variants:
+            selection = replace(selection, scenarios=tuple(_touched(selection, previous, against)))
+    return selection, arms
+
+
+def _variant(text: str, selection: Selection) -> Arm:
+    name, _, place = text.partition("=")
+    if not place or not _ARM_NAME.fullmatch(name) or name in (SKILLED, BASELINE, PREVIOUS):
+        raise InputError(
+            f'--variant "{text}" should be NAME=DIR. The name is of small letters, digits, "-" and "_", '
+            f"and is not {SKILLED}, {BASELINE} or {PREVIOUS}."
+        )
+    folder = absolute(Path(place).expanduser())
+    if not (skills := _skills_in(folder, selection.config)):
+        raise InputError(f"--variant {name}: there is no skill here", folder)
+    return _arm(name, _laid_over(skills, folder, selection.skills), place, selection)
+
+
+def _previous(against: str, selection: Selection) -> Arm:
+    config = selection.config
+    if not selection.skills or config.skills is None:
+        raise InputError("--against compares skills, and none were found. Name their folder with --skills.")
+    folder = absolute(Path(against).expanduser())
+    if skills := _skills_in(folder, config):
+        return _arm(PREVIOUS, _laid_over(skills, folder, selection.skills), against, selection)
+    try:
+        git = Git(config.skills if config.skills.is_dir() else config.skills.parent, "--against")
+    except InputError as error:
+        raise InputError(f'{error.cause.partition(" (")[0]}, and "{against}" is no folder of skills.') from None
+    commit = git.commit(against, " It is no folder of skills either.")
+    return _arm(PREVIOUS, _skills_at(git, commit, selection), f"{against} ({commit[:7]})", selection)
+
+
+def _skills_in(folder: Path, config: Config) -> tuple[Skill, ...]:
+    """A copy of the whole project has its skills where this one does."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (a ref may be no legal path)
+        return ()
+    inside = folder / os.path.relpath(config.skills or config.root, config.root)
+    found = find_skills(inside if inside.is_dir() and absolute(inside).is_relative_to(folder) else folder)
+    reach = config.root if folder.is_relative_to(config.root) else folder
+    withheld = tuple(path for path in (config.scenarios, config.baselines, config.out) if path)
+    return tuple(replace(skill, project=reach, withheld=withheld) for skill in found)
+
+
+def _laid_over(skills: tuple[Skill, ...], folder: Path, current: Sequence[Skill]) -> tuple[Skill, ...]:
+    """One skill's own folder stands for that skill, among the others as they are now."""
+    if [skill.folder for skill in skills] != [folder]:
+        return skills
+    (skill,) = skills
+    same = next((one for one in current if one.name == skill.name), None)
+    others = (one for one in current if one is not same)
+    return (replace(skill, staged_name=same.staged_as) if same else skill, *others)
+
+
+def _arm(name: str, skills: tuple[Skill, ...], source: str, selection: Selection) -> Arm:
+    old, new = _by_name(skills), _by_name(selection.skills)
+    diffs = {key: _diff(old.get(key), new.get(key)) for key in sorted({*old, *new})}
+    changed = {key: diff for key, diff in diffs.items() if diff}
+    return Arm(name, skills, SKILLED, guided=True, source=source, diffs=changed)
+
+
+def _by_name(skills: Sequence[Skill]) -> dict[str, Skill]:
+    return {skill.name: skill for skill in skills}
+
+
+def _diff(old: Skill | None, new: Skill | None) -> str:
+    """Of the files that an agent gets."""
+    if old and new and skills_version([old]) == skills_version([new]):
+        return ""
+    before, after = (_files(skill) for skill in (old, new))
+    lines: list[str] = []
+    for name in sorted({*before, *after}):
+        contents = [files[name].read_bytes() if name in files else b"" for files in (before, after)]
+        if contents[0] == contents[1] and name in before and name in after:
+            continue
+        was, now = (content.decode(errors="replace").splitlines() for content in contents)
+        if was == now or any(b"\0" in content or len(content) > _MOST_DIFFED_BYTES for content in contents):
+            lines.append(f"{name} differs")
+        else:
+            lines += difflib.unified_diff(was, now, f"a/{name}", f"b/{name}", n=2, lineterm="")
+    if len(lines) > _MOST_DIFF_LINES:
+        lines[_MOST_DIFF_LINES:] = [f"... and {len(lines) - _MOST_DIFF_LINES} more lines"]
+    return "\n".join(lines)
+
+
+def _files(skill: Skill | None) -> dict[str, Path]:
+    if skill is None:
+        return {}
+    return {f"{skill.staged_as}/{file.relative_to(skill.folder).as_posix()}": file for file in staged_files(skill)}
+
+
+def _touched(selection: Selection, previous: Arm, against: str) -> Iterator[Scenario]:
+    """A skill's text can touch the scenarios that load it. Its description can touch whatever any query loads."""
+    old, new = _by_name(previous.skills), _by_name(selection.skills)
+    changed, added = set(previous.diffs), new.keys() - old.keys()
+    if not changed:
+        log.info("Nothing has changed in the skills since %s, so there is nothing to compare.", against)
+        return
+    for name in sorted(added):
+        log.info(
+            "%s is new since %s, so it has no previous version. `run --baseline` shows what it adds.", name, against
+        )
+    is_offered_otherwise = any(_offer(old.get(name)) != _offer(new.get(name)) for name in changed)
+    users = {skill.name for skill in selection.skills if _mentions(skill, changed)}
+    count = 0
+    for scenario in selection.scenarios:
+        named = {skill.name for skill in selection.skills if set(skill.names) & _last_parts(scenario.skills)}
+        triggers = tuple(check for check in scenario.checks if check.tier == "trigger")
+        if scenario.environment.skills or named & added:
+            continue
+        if named & (changed | users) or not (named or scenario.negative):
+            yield scenario
+        elif is_offered_otherwise and triggers:
+            yield replace(scenario, checks=triggers)
+        else:
+            continue
+        count += 1
+    if not count and changed - added:
+        log.info("The change in %s touches none of these scenarios.", ", ".join(sorted(changed - added)))
+
+
+def _last_parts(names: Sequence[str]) -> set[str]:
+    return {*names, *(name.rpartition(":")[2] for name in names)}
+
+
+def _offer(skill: Skill | None) -> object:
+    """What an agent knows of it before it is loaded."""
+    return skill and (skill.names, skill.description, dict(skill.frontmatter))
+
+
+def _mentions(skill: Skill, names: set[str]) -> bool:
+    """It may send the agent on to one of these."""
+    text = skill.file.read_bytes().decode(errors="replace")
+    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) for name in names)
+
+
+@dataclass
+class Git:
+    """The repository that holds a folder. Its errors name the flag that needed it."""
+
+    folder: Path
+    flag: str
+
+    def __post_init__(self) -> None:
+        self.folder = Path(self.run("rev-parse", "--show-toplevel").rstrip("\n"))
+
+    def commit(self, ref: str, advice: str = "") -> str:
+        cause = self.unknown(ref) + advice
+        return self.run("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}", cause=cause).strip()
+
+    def unknown(self, ref: str) -> str:
+        return f'git knows no "{ref}" in this branch\'s history. In a shallow clone, fetch it.'
+
+    def run(self, *arguments: str, cause: str | None = None, given: str = "", index: Path | None = None) -> str:
+        env = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
+        try:
+            command = ["git", "--literal-pathspecs", *arguments]
+            done = subprocess.run(command, cwd=self.folder, env=env, input=os.fsencode(given), capture_output=True)
+        except FileNotFoundError:
+            raise InputError(f"{self.flag} needs git, which is not installed") from None
+        if done.returncode:
+            raise InputError(f"{self.flag}: {cause or os.fsdecode(done.stderr).strip().removeprefix('fatal: ')}")
+        return os.fsdecode(done.stdout)
+
+
+def _skills_at(git: Git, commit: str, selection: Selection) -> tuple[Skill, ...]:
+    """A copy in the state folder, as git would check it out. The user's index and files are not touched."""
+    config, top = selection.config, real(git.folder)
+    assert config.skills
+    versions = config.state_folder() / "versions"
+    versions.mkdir(exist_ok=True)
+    place = real(config.skills if config.skills.is_dir() else config.skills.parent)
+    copy = versions / f"{commit[:16]}-{digest(str(place.relative_to(top)))[:8]}" / top.name
+    if not copy.exists():
+        with tempfile.TemporaryDirectory(dir=versions) as scratch:
+            _check_out(git, commit, place.relative_to(top), real(Path(scratch)) / top.name)
+            copy.parent.mkdir(exist_ok=True)
+            with suppress(OSError):  # another command has just done the same
+                (Path(scratch) / top.name).rename(copy)
+
+    def in_copy(path: Path | None) -> Path | None:
+        return copy / real(path).relative_to(top) if path and real(path).is_relative_to(top) else None
+
+    folder = copy / place.relative_to(top)
+    withheld = tuple(filter(None, map(in_copy, (config.scenarios, config.baselines, config.out))))
+    found = find_skills(folder) if folder.is_dir() else ()
+    return tuple(replace(skill, project=in_copy(config.root) or copy, withheld=withheld) for skill in found)
+
+
+def _check_out(git: Git, commit: str, place: Path, into: Path) -> None:
+    """That place, and whatever else of the repository its links lead to."""
+    into.mkdir()
+    index = into.with_name(f"{into.name}.index")
+    git.run("read-tree", commit, index=index)
+    wanted, done = {place.as_posix()}, set[str]()
+    while wanted := wanted - done:
+        names = git.run("ls-files", "-z", "--", *sorted(wanted), index=index)
+        git.run("checkout-index", "-f", "-z", "--stdin", f"--prefix={into}/", given=names, index=index)
+        done |= wanted
+        targets = (real(path) for path in into.rglob("*") if path.is_symlink())
+        wanted = {target.relative_to(into).as_posix() for target in targets if target.is_relative_to(into)}
