@@ -8,7 +8,6 @@ import typer
 
 from skilljudge.cli import options
 from skilljudge.cli.conclude import print_json
-from skilljudge.suites.task.spec import task_of
 
 if TYPE_CHECKING:
     from skilljudge.core.scenario import Scenario
@@ -71,6 +70,7 @@ def _print(scenarios: Sequence["Scenario"], readings: Mapping[str, Sequence["Sho
 
 def _expects(scenario: "Scenario") -> str:
     from skilljudge.suites.governed.offer import bundle_checks
+    from skilljudge.suites.task.spec import task_of
 
     counts = {
         "judged": len(scenario.expected_behavior),

@@ -22,12 +22,13 @@ def command(
     from skilljudge.reports.transcript import print_transcript, show_document
     from skilljudge.transcripts.extract.extraction import read_facts
     from skilljudge.transcripts.formats.atif import to_atif
+    from skilljudge.transcripts.workspace import is_outputs
 
     if format and format not in FORMATS:
         raise InputError(f'unknown --format "{format}". {suggest(format, FORMATS)}')
     if json and format == "text":
         raise InputError("--json and --format text ask for different things; give one of them")
-    if file.is_dir():
+    if file.is_dir() and not is_outputs(file):
         raise InputError("is a folder. Name one transcript in it, or use `skilljudge grade` for them all.", file)
     facts = read_facts(file)
     if format == "atif":

@@ -1,6 +1,7 @@
 """Whatever a file holds, reading it gives scenarios or an InputError."""
 
 import json
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,7 +39,7 @@ def read_or_refuse(name, text):
         scenarios = read_scenario_file(put(Path(name), text), Config())
         assert scenarios
         assert all(".." not in scenario.id.split("/") for scenario in scenarios)
-        json.dumps(list_document(scenarios), ensure_ascii=False).encode()
+        json.dumps(list_document(scenarios, defaultdict(list)), ensure_ascii=False).encode()
 
 
 @given(VALUES)

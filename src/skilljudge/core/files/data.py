@@ -3,6 +3,7 @@
 python-frontmatter refuses an unquoted colon, and takes a header that ends in `...`, or never ends, for the body.
 """
 
+import os
 import re
 import tomllib
 from collections.abc import Sequence
@@ -61,7 +62,7 @@ class Document:
 
 def data_suffix(path: Path) -> str:
     """The extension that tells a file's format, whether it is gzipped or not."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(path.name.lower().removesuffix(".gz"))[1]  # noqa: PTH122 (a new Path is slow)
 
 
 def parse_json(text: str, path: Path) -> Any:

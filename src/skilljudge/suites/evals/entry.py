@@ -80,10 +80,11 @@ class Entry:
         return next((key for name in names for key in self._spellings.get(name, ())), names[0])
 
     def has(self, *names: str) -> bool:
-        return any(name in self._spellings for name in names)
+        return not self._spellings.keys().isdisjoint(names)
 
     def peek(self, name: str) -> Any:
-        return self.data.get(self.key(name))
+        keys = self._spellings.get(name)
+        return self.data[keys[0]] if keys else self.data.get(name)
 
     def take(self, *names: str) -> Any:
         """The value under any of these names for one thing. Two that differ are an error."""
@@ -110,6 +111,8 @@ class Entry:
 
     def items(self, *names: str) -> list[tuple[Keys, Any]]:
         """The items of a list, each with the keys that lead to it. One value stands for a list of one."""
+        if self._spellings.keys().isdisjoint(names):
+            return []
         value = self.take(*names)
         key = next((key for key in self.data if self.data[key] is value and plain_key(key) in names), names[0])
         if not isinstance(value, list):
@@ -242,9 +245,11 @@ def find_cases(document: Document) -> Layout:
     if not isinstance(data, dict):
         return Layout(nothing, [])
     top = Entry(document, data)
+    if any(isinstance(top.peek(key), str) for key in ("query", "prompt")):
+        return Layout(nothing, [top], many=False)
     further = [name for name in map(plain_key, data) if _is_a_further_list(top, name)]
     lists = tuple(name for name in (*CASE_LISTS, *further) if _holds_objects(top.peek(name)))
-    if not lists or any(isinstance(top.peek(key), str) for key in ("query", "prompt")):
+    if not lists:
         return Layout(nothing, [top], many=False)
     return Layout(top, [case for name in lists for case in _cases_under(top, name)], lists)
 
