@@ -12,7 +12,7 @@ from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.extract.skill_text import skill_text_events
 from skilljudge.transcripts.formats.atif import to_atif
 from skilljudge.transcripts.read import read_transcript
-from tests.support.agents import put, put_skill
+from tests.support.agents import launch_once, point_at, put, put_skill
 from tests.support.streams import CWD, call, claude_stream, say
 from tests.transcripts.samples import SAMPLES, save
 from tests.transcripts.test_endings import answering
@@ -135,6 +135,19 @@ def test_an_afterword_does_not_replace_the_answer(project):
 
     assert statuses(path, checks=checks) == ["fail", "pass"]
     assert read_transcript(save(project / "out.json", [to_atif(read_transcript(path))])).final_answer == ANSWER
+
+
+def test_the_real_claudes_afterword_does_not_replace_the_answer(model, monkeypatch, home):
+    task = {"description": "check", "prompt": "SUBTASK check", "subagent_type": "general-purpose"}
+    start = {"tools": [{"name": "Agent", "input": task | {"run_in_background": True}}]}
+    subagent = {"match": "SUBTASK", "steps": [{"delay": 4, "text": "Kettle is fine."}]}
+    model.play([subagent, {"steps": [start, {"text": ANSWER}, {"text": AFTERWORD, "repeat": True}]}])
+
+    _, path = launch_once(point_at(model, "claude", monkeypatch, home))
+
+    transcript = read_transcript(path)
+    assert [event.text for event in transcript.answers] == [ANSWER, AFTERWORD]
+    assert (transcript.ending, transcript.final_answer) == ("completed", ANSWER)
 
 
 def test_an_answer_before_the_users_next_turn_is_no_longer_the_answer(project):
