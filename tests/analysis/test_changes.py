@@ -39,16 +39,16 @@ def simulate(rates, fallen=None, earlier_runs=0):
     return fmean(alarms), fmean(launches)
 
 
-def smallest_fixed_design(rate):
+def smallest_fixed_design(rate, comparisons=SCENARIOS):
     """Its launches, if it is told the suite's pass rate and sets the best bar for the drop in passes."""
 
     def reaches(trials, before, now, bar):
         return sum(binom.pmf(k, trials, before) * binom.cdf(k - bar, trials, now) for k in range(trials + 1))
 
     for trials in range(1, 30):
-        bar = next(bar for bar in range(1, 31) if 1 - (1 - reaches(trials, rate, rate, bar)) ** SCENARIOS <= 0.05)
+        bar = next(bar for bar in range(1, 31) if 1 - (1 - reaches(trials, rate, rate, bar)) ** comparisons <= 0.05)
         if reaches(trials, 0.9, 0.1, bar) >= 0.9:
-            return 2 * trials * SCENARIOS
+            return 2 * trials * comparisons
     raise AssertionError("no fixed design does as well")
 
 

@@ -17,7 +17,7 @@ Verdict = Literal["better", "worse", "same", "undecided"]
 
 ERROR_RATE = 0.05  # of runs in which any check of two equal versions is called worse
 FIRST_PAIRS = 2  # after one, a tenth of broken checks would have passed by luck
-MOST_PAIRS = 20
+MOST_PAIRS = 30
 
 _BREAK = (0.9, 0.1)  # the fall that must not be missed
 _FALLS = {_BREAK: 0.55, (0.99, 0.01): 0.15, (0.95, 0.5): 0.15, (0.5, 0.05): 0.15}  # those looked for, with weights
@@ -44,9 +44,9 @@ class Change:
     wants_trials: bool  # more of them could settle it
 
 
-def verdict_on(pairs: Pairs, comparisons: int) -> Verdict:
+def verdict_on(pairs: Pairs, comparisons: float) -> Verdict:
     """`same` says that no break is plausible any more. A smaller change can hide behind it."""
-    enough = max(comparisons, 1) / ERROR_RATE
+    enough = comparisons / ERROR_RATE
     verdict: Verdict = "undecided"
     new = old = 0
     for count, (ours, theirs) in enumerate(pairs, 1):
@@ -97,7 +97,7 @@ def changes_in(info: RunInfo, trials: Sequence[TrialResult]) -> list[Change]:
     return sorted(changes, key=lambda change: (order.index(change.verdict), not change.may_be_worse))
 
 
-def compare(trials: Sequence[TrialResult], arm: str, comparisons: int) -> list[Change]:
+def compare(trials: Sequence[TrialResult], arm: str, comparisons: float) -> list[Change]:
     """One agent's trials of one scenario. A trial that is no measurement is in no pair."""
     ours, theirs = ([t for t in sorted(trials, key=lambda t: t.trial) if t.arm == name] for name in (SKILLED, arm))
     if not ours or ours[0].scenario is None:
@@ -129,7 +129,7 @@ def _change(
     arm: str,
     results: Sequence[tuple[CheckResult | None, CheckResult | None]],
     launched: int,
-    comparisons: int,
+    comparisons: float,
 ) -> Change:
     """A verdict stands only if it would, whichever way the open checks went."""
     seen = [(_passed(new), _passed(old)) for new, old in results]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import orjson
@@ -23,7 +23,7 @@ from skilljudge.analysis.rates import (
     suite_rate,
 )
 from skilljudge.analysis.scores import Reward, SkillUse, ToolUse, Triggers, reward, skill_use, tool_use, triggers
-from skilljudge.core.results.records import BASELINE, SKILLED, RunInfo, ScenarioInfo, TrialResult, arm_order
+from skilljudge.core.results.records import BASELINE, SKILLED, Ablation, RunInfo, ScenarioInfo, TrialResult, arm_order
 
 Key = TypeVar("Key")
 
@@ -84,6 +84,7 @@ class Summary:
     incomplete: str | None  # why the run stopped early
     caveats: tuple[Caveat, ...]
     changes: tuple[Change, ...] = ()  # against other versions of the skills
+    ablation: Ablation | None = None
 
     def results(self) -> list[tuple[ScenarioSummary, ScenarioResult]]:
         """Each scenario with each agent's result."""
@@ -95,7 +96,10 @@ class Summary:
 
     def as_json(self) -> dict[str, Any]:
         """The skilled arm and the baseline have keys of their own too, which are there even with no trials."""
-        document: dict[str, Any] = as_json(self)
+        document: dict[str, Any] = as_json(replace(self, ablation=None))
+        if self.ablation:
+            document["ablation"] = self.ablation.model_dump(mode="json")
+            document["sections"] = document["ablation"].pop("sections")
         no_trials = as_json(NO_TRIALS)
 
         def named(arms: Mapping[str, Any], missing: Any) -> dict[str, Any]:
@@ -159,6 +163,7 @@ def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
         incomplete=info.incomplete,
         caveats=tuple(_caveats(by_agent, agents, screening)),
         changes=tuple(changes_in(info, every)),
+        ablation=info.ablation,
     )
 
 

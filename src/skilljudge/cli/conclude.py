@@ -35,6 +35,7 @@ def conclude(run: "Finished", show: Callable[["Finished"], None] | None = None) 
 
 
 def _print(run: "Finished") -> None:
+    from skilljudge.reports.ablation import print_ablation
     from skilljudge.reports.changes import print_changes
     from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
     from skilljudge.reports.terminal import print_trials
@@ -44,7 +45,9 @@ def _print(run: "Finished") -> None:
     console = open_console()
     if run.info.comparisons:
         print_changes(console, run.info, run.summary.changes, run.trials)
-    if not run.info.comparisons or run.info.baseline_trials:
+    if run.info.ablation:
+        print_ablation(console, run.info.ablation, run.trials)
+    elif not run.info.comparisons or run.info.baseline_trials:
         print_trials(console, [] if run.info.comparisons else run.trials)
         print_summary(console, run.summary)
         console.print()

@@ -6,6 +6,7 @@ from typer import Context, Option
 
 from skilljudge.cli import options
 from skilljudge.cli.conclude import launch
+from skilljudge.core.errors import InputError
 
 
 @options.with_flags(options.LAUNCHING, "fail_under", options.TASKS, options.RUNNING)
@@ -19,6 +20,9 @@ def command(
     variants: Annotated[
         list[str] | None, Option("--variant", metavar="NAME=DIR", help="Compare with the skills in this folder too.")
     ] = None,
+    ablate: Annotated[
+        str | None, Option("--ablate", metavar="SKILL", help="Find which parts of this skill its scenarios need.")
+    ] = None,
     **flags: Any,
 ) -> None:
     """Launch the agent with the skills, and grade it."""
@@ -27,5 +31,13 @@ def command(
     from skilljudge.suites.versions import with_versions
 
     chosen = select_to_launch(options.config_from(context), selection or (), flags["changed"])
-    chosen, versions = with_versions(chosen, against, variants or ())
-    launch(plan_run(chosen, baseline, versions), flags["dry_run"], flags["retry_errors"])
+    if ablate is None:
+        chosen, versions = with_versions(chosen, against, variants or ())
+        plan = plan_run(chosen, baseline, versions)
+    elif baseline or against or variants:
+        raise InputError("--ablate makes arms of its own, so it cannot go with --baseline, --against or --variant")
+    else:
+        from skilljudge.pipeline.ablation import plan_ablation
+
+        plan = plan_ablation(chosen, ablate)
+    launch(plan, flags["dry_run"], flags["retry_errors"])

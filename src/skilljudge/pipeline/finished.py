@@ -44,6 +44,8 @@ class Finished:
 
     def _trial_codes(self) -> set[int]:
         """Only the arm under test can fail or be partly graded, but a trial of any arm can break."""
+        if self.info.ablation:  # its arms are meant to fail
+            return {BROKEN for section in self.info.ablation.sections if section.verdict == "undecided"}
         if self.info.comparisons and any(arm.name == PREVIOUS for arm in self.info.arms):
             return self._comparison_codes()
         codes = {BROKEN for trial in self.trials if trial.outcome == "error"}

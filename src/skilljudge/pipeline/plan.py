@@ -1,7 +1,7 @@
 """What a command is about to launch, and what must be ready before anything is spent."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,6 +41,8 @@ class Plan:
     trials: int = 1  # for each series; with `until_settled`, the first round
     problems: tuple[tuple[Scenario | None, InputError], ...] = ()  # each becomes an error, and is not launched
     own_agent: Agent | None = None  # one that the command brings, in place of those that the config names
+    # Given the runner once the series are done, it chooses further arms by how the trials go.
+    schedule: Callable[[Any], Awaitable[None]] | None = None
 
     @property
     def config(self) -> Config:
@@ -63,9 +65,10 @@ class Plan:
     @property
     def most_trials(self) -> int | None:
         """For each series, where more are added until something is settled."""
-        if self.versions and "max_trials" not in self.config.model_fields_set:
+        compares = self.versions or self.schedule
+        if compares and "max_trials" not in self.config.model_fields_set:
             return MOST_PAIRS
-        return self.config.max_trials if self.versions or self.config.until_settled else None
+        return self.config.max_trials if compares or self.config.until_settled else None
 
     @property
     def records_baselines(self) -> bool:

@@ -95,6 +95,10 @@ class Run:
 
         await for_each(range(len(self.trials)), reread, judge_requests(self.config))
 
+    def describe(self, **info: Any) -> None:
+        """Add to what the run's record says."""
+        self.folder = RunFolder.create(self.folder.path, self.folder.info.model_copy(update=info))
+
     def expect_more(self, trials: int) -> None:
         self._progress.total += trials
 
@@ -111,8 +115,7 @@ class Run:
         return trial
 
     def _save_info(self, incomplete: str | None) -> None:
-        changes = {"scenarios": tuple(self._scenarios.values()), "incomplete": incomplete}
-        self.folder = RunFolder.create(self.folder.path, self.folder.info.model_copy(update=changes))
+        self.describe(scenarios=tuple(self._scenarios.values()), incomplete=incomplete)
 
 
 def judge_requests(config: Config) -> int:

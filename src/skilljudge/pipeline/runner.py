@@ -76,19 +76,19 @@ async def run_plan(plan: Plan, retry_errors: bool = False, **info: Any) -> Finis
         "baseline_trials": plan.trials if plan.has_baseline else None,
     }
     async with open_run(plan.selection, retry_errors, **info) as run:
-        runner = _Runner(plan, run, retry_errors)
+        runner = Runner(plan, run, retry_errors)
         trials = sum(len(plan.numbers(series)) for series in plan.series) + len(plan.problems)
         finished = await run.carry_out(runner.run_all(), trials)
     finished.baseline_pages = sorted(runner.baseline_pages)
     return finished
 
 
-class _Runner:
+class Runner:
     def __init__(self, plan: Plan, run: Run, retry_errors: bool) -> None:
-        self._plan, self._run, self._retry_errors = plan, run, retry_errors
+        self._plan, self.run, self._retry_errors = plan, run, retry_errors
         self._config, self._store, self._grading = run.config, run.store, run.grading
-        self._jobs = self._config.jobs or run.executor.capacity
-        self._free_jobs = asyncio.Semaphore(self._jobs)
+        self.jobs = self._config.jobs or run.executor.capacity
+        self._free_jobs = asyncio.Semaphore(self.jobs)
         self._budget = Budget(self._config.max_cost)
         self._stopped_agents: set[str] = set()
         self._trials: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)  # by scenario and agent
@@ -99,29 +99,38 @@ class _Runner:
         for scenario, problem in plan.problems:
             key = f"unusable:{scenario.id if scenario else problem}"
             entry = Entry(key, scenario, plan.arms[0].name, str(plan.agents[0]))
-            self._run.add(self._grading.unmeasured(entry, Outcome.broke("input", str(problem))))
+            self.run.add(self._grading.unmeasured(entry, Outcome.broke("input", str(problem))))
         groups = [list(arms) for _, arms in groupby(plan.series, lambda series: (series.scenario.id, series.agent))]
-        at_once = self._jobs + judge_requests(self._config)
+        at_once = self.jobs + judge_requests(self._config)
         await for_each(groups, self._run_arms, at_once)
         if plan.versions:  # only now, so that a budget goes first to looking at every scenario
             await for_each(groups, self._settle_comparison, at_once)
+        if plan.schedule:
+            await plan.schedule(self)
+
+    def trials_of(self, series: Series) -> list[TrialResult]:
+        """Those of its scenario and agent so far, in every arm."""
+        return self._trials[series.scenario.id, str(series.agent)]
 
     async def _settle_comparison(self, arms: Sequence[Series]) -> None:
+        comparisons = self._plan.comparisons
+
+        def is_in_doubt(series: Series) -> bool:
+            return any(one.wants_trials for one in compare(self.trials_of(series), series.arm.name, comparisons))
+
+        await self.settle(arms[0], [one for one in arms if one.arm.name in self._plan.versions], is_in_doubt)
+
+    async def settle(self, skilled: Series, versions: Sequence[Series], is_in_doubt: Callable[[Series], bool]) -> None:
         """Add a trial to the skilled arm and to each version that it may differ from, until none is in doubt."""
-        skilled, *others = arms
-        trials = self._trials[skilled.scenario.id, str(skilled.agent)]
-        comparisons, most = self._plan.comparisons, self._plan.most_trials or 0
+        first, most = self._plan.trials, self._plan.most_trials or 0
         while True:
-            counts = Counter(trial.arm for trial in trials)
-            versions = (series for series in others if series.arm.name in self._plan.versions)
-            in_doubt = [
-                one for one in versions if any(c.wants_trials for c in compare(trials, one.arm.name, comparisons))
-            ]
-            fewest = min((counts[series.arm.name] for series in (skilled, *in_doubt)), default=0)
-            behind = [series for series in (skilled, *in_doubt) if counts[series.arm.name] == fewest]
-            if not in_doubt or fewest >= most:
+            counts = Counter(trial.arm for trial in self.trials_of(skilled))
+            in_doubt = [one for one in versions if counts[one.arm.name] < first or is_in_doubt(one)]
+            fewest = min(counts[series.arm.name] for series in (skilled, *in_doubt))
+            if not in_doubt or fewest >= max(first, most):
                 return
-            self._run.expect_more(len(behind))
+            behind = [series for series in (skilled, *in_doubt) if counts[series.arm.name] == fewest]
+            self.run.expect_more(len(behind))
             if not all(await together(self._run_trial(series, fewest + 1) for series in behind)):
                 return
 
@@ -152,7 +161,7 @@ class _Runner:
             trials += done
             more = self._more_needed(trials) if len(done) == len(numbers) and not is_compared else 0
             numbers = list(range(numbers[-1] + 1, numbers[-1] + 1 + more))
-            self._run.expect_more(more)
+            self.run.expect_more(more)
         if series.arm.name == BASELINE and self._plan.records_baselines:
             self._record_baseline(series, trials)
         return trials
@@ -167,7 +176,7 @@ class _Runner:
         """The trial's result, recorded; or None if the run stopped before its turn."""
         trial = self._plan.trial(series, number)
         key = trial.agent.key_of(trial)
-        path = self._run.folder.path / "transcripts" / key
+        path = self.run.folder.path / "transcripts" / key
         entry = Entry(key, trial.scenario, trial.arm.name, str(series.agent), number, path, trial.arm.skills)
         if launch := self._store.launch_of(trial):
             result = await self._reuse_or_buy(series, trial, entry, path, launch)
@@ -176,8 +185,8 @@ class _Runner:
             metadata_path(path).unlink(missing_ok=True)  # it is never graded again, and its result says all of that
             result = result and result.model_copy(update={"transcript_digest": content_digest(path)})
         if result:
-            result = self._run.add(result)
-            self._trials[trial.scenario.id, entry.agent].append(result)
+            result = self.run.add(result)
+            self.trials_of(series).append(result)
         return result
 
     async def _reuse_or_buy(
@@ -191,7 +200,7 @@ class _Runner:
         holds = self._store.holds_launch(entry.key, path, launch)
         stamps = self._stamps(trial, launch) if holds else {"launch_digest": None, "inputs_digest": None}
         result = result.model_copy(update=stamps | {"transcript_digest": content_digest(path)})
-        if holds and result.sound and trial.arm.name in self._plan.versions:
+        if holds and result.sound and trial.arm.name not in (SKILLED, BASELINE):
             self._store.keep_trial(trial.scenario, launch, path, result)
         return result
 
@@ -222,7 +231,7 @@ class _Runner:
     def _restore_kept(self, series: Series, path: Path, launch: LaunchKey) -> TrialResult | None:
         if not series.kept:
             return None
-        skilled = (trial for trial in self._trials[series.scenario.id, str(series.agent)] if trial.arm == SKILLED)
+        skilled = (trial for trial in self.trials_of(series) if trial.arm == SKILLED)
         models = {trial.model for trial in skilled if trial.model and trial.sound}
         return self._store.restore_kept(series.scenario, launch, path, models)
 
@@ -230,7 +239,7 @@ class _Runner:
         """Launch and grade it, if the budget allows."""
         async with self._job() as end_job:
             if self._is_halted(entry.agent) or not await self._budget.reserve():
-                self._run.stops += filter(None, [self._budget.refusal])
+                self.run.stops += filter(None, [self._budget.refusal])
                 return None
             result = None
             try:
@@ -268,7 +277,7 @@ class _Runner:
         for retries, wait in enumerate((*self._config.rate_limit_waits, None)):
             self._store.set_aside(path)
             try:
-                launch = await self._run.executor.launch(trial, digest, path, end_job)
+                launch = await self.run.executor.launch(trial, digest, path, end_job)
                 if retries and (metadata := read_metadata(path)):
                     write_metadata(path, metadata.model_copy(update={"retries": retries}))
                 if not launch.rate_limited or wait is None or self._is_halted(entry.agent):
@@ -278,11 +287,11 @@ class _Runner:
             except asyncio.CancelledError:
                 if path.exists():
                     cut_short = Outcome.broke("agent", "the command was stopped before this trial was graded")
-                    self._run.add(self._grading.unmeasured(entry, cut_short, "interrupted"))
+                    self.run.add(self._grading.unmeasured(entry, cut_short, "interrupted"))
                 raise
         if launch.fatal or launch.rate_limited:
             self._stopped_agents.add(entry.agent)
-            self._run.stops.append(launch.fatal or f"{entry.agent} is still rate-limited")
+            self.run.stops.append(launch.fatal or f"{entry.agent} is still rate-limited")
         return launch
 
     async def _grade_launch(self, launch: Launch, entry: Entry, path: Path) -> TrialResult:
@@ -311,7 +320,7 @@ class _Runner:
             query=scenario.query,
             agent=str(series.agent),
             model=next((trial.model for trial in sound if trial.model), None),
-            judges=self._run.folder.info.judges,
+            judges=self.run.folder.info.judges,
             date=date,
             asked=self._plan.trials,
             launch_inputs=inputs,

@@ -226,6 +226,24 @@ class ArmInfo(Record):
     diffs: dict[str, str] = Field(default={})  # from its skills to the skilled arm's, by the name of each that differs
 
 
+class Section(Record):
+    """What came of leaving out one part of a skill."""
+
+    skill: str
+    heading: str  # or a companion file's path
+    tokens: int
+    verdict: Literal["needed", "harmful", "no_effect_seen", "undecided"]
+    arm: str | None = None  # where it is needed or harmful: the arm without it alone, and the check that changed
+    scenario: str | None = None
+    check: str | None = None
+
+
+class Ablation(Record):
+    sections: tuple[Section, ...]
+    missable_drop: float | None = None  # in the pass rate, without all the sections of which no effect was seen
+    missable_drop_in_one_check: float | None = None
+
+
 class RunInfo(Record):
     """What a run was asked to do."""
 
@@ -238,6 +256,7 @@ class RunInfo(Record):
     scenarios: tuple[ScenarioInfo, ...] = ()
     arms: tuple[ArmInfo, ...] = ()  # empty where no plan named them: they are then those of the trials
     comparisons: int = 0  # how many checks were compared with other versions; they share one error rate
+    ablation: Ablation | None = None
     incomplete: str | None = None  # why planned trials are missing; None once the command has done them all
     row_name: str = "scenario"  # what reports call one of `scenarios`
     tests_skills: bool = True  # False: trials are plain calls, so reports name no arm, and give latency for tokens
