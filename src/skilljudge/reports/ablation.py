@@ -16,7 +16,7 @@ _STYLES = {"harmful": "red", "needed": "green", "undecided": "yellow", "no_effec
 
 
 def headline(ablation: Ablation) -> str:
-    verdicts = Counter(section.verdict for section in ablation.sections)
+    verdicts: Counter[str] = Counter(section.verdict for section in ablation.sections)
     counts = ", ".join(f"{verdicts[verdict]} {label}" for verdict, label in LABELS.items() if verdicts[verdict])
     return f"The {wording.count(len(ablation.sections), 'part')} of {ablation.sections[0].skill}: {counts}."
 
