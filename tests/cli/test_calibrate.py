@@ -6,6 +6,7 @@ import pytest
 
 from skilljudge.core.config import load_config
 from skilljudge.pipeline.calibrate import current_calibrations
+from skilljudge.reports import wording
 from tests.support.environment import REPO
 from tests.support.judges import LoopbackJudge, error, fail_all, fails, pass_all, passes
 from tests.support.streams import claude_stream, load, say
@@ -42,6 +43,23 @@ def test_figures_count_a_row_without_a_verdict_as_wrong(cli, judge):
     assert [found[key] for key in keys] == pytest.approx([4, 1, 0.5, 0.5, 0.2, 0.5])
     assert done.returncode == 0
     assert sorted(len(asked.assertions) for asked in judge.requests) == [1, 2]
+
+
+def test_it_says_how_much_a_judge_decides_and_how_often_each_verdict_is_right(cli, judge):
+    passed = [row(GOOD, True), row(GOOD, True, "Uses Decimal"), row(GOOD, False, "Logs it")]
+    file = labels(*passed, row(BAD, False), row("", True))
+    found = json.loads(cli("calibrate", file, "--judge", JUDGE, "--json").stdout)
+    assert [found[key] for key in ("decided", "passes_right", "fails_right")] == pytest.approx([0.8, 2 / 3, 1])
+    assert found["intervals"]["fails_right"]["low"] < 0.5
+    [saved] = current_calibrations(load_config(), JUDGE)
+    assert "decided 80%, passes right 67%, fails right 100%" in wording.calibration(saved)
+
+
+def test_a_judge_that_fails_nothing_gets_no_figure_for_its_fails(cli, judge):
+    judge.answer = pass_all
+    done = cli("calibrate", labels(row(GOOD, True), row(BAD, False)), "--judge", JUDGE)
+    lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
+    assert {"passes right 0.500 (0.09 to 0.91)", "fails right it failed none"} <= set(lines)
 
 
 def test_the_judge_sees_no_label_and_no_skill_text(cli, judge):

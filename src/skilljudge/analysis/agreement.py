@@ -21,7 +21,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Agreement:
-    """A figure is None where the labels cannot give it, as when they are all the same."""
+    """A figure is None where the rows cannot give it, as when the labels are all the same or the judge failed none."""
 
     counts: Mapping[Cell, int]
 
@@ -42,6 +42,20 @@ class Agreement:
     @property
     def unjudged(self) -> int:
         return self.count(True, None) + self.count(False, None)
+
+    @property
+    def decided(self) -> Estimate | None:
+        """The share of rows that got a verdict."""
+        return _rate(self.rows - self.unjudged, self.rows)
+
+    @property
+    def passes_right(self) -> Estimate | None:
+        """Of the rows that the judge passed, the share labelled pass."""
+        return _rate(self.count(True, True), self.count(True, True) + self.count(False, True))
+
+    @property
+    def fails_right(self) -> Estimate | None:
+        return _rate(self.count(False, False), self.count(False, False) + self.count(True, False))
 
     @property
     def accuracy(self) -> Estimate | None:

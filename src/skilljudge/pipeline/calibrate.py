@@ -37,6 +37,7 @@ from skilljudge.transcripts.extract.extraction import extract, read_facts
 from skilljudge.transcripts.read import answer_transcript
 
 _AT_ONCE = 8
+_SAVED_FIGURES = ("passes_right", "fails_right", "accuracy", "balanced_accuracy", "kappa", "false_pass_rate")
 
 
 async def calibrate(
@@ -144,7 +145,7 @@ async def _judge(config: Config, panel: Panel, rows: Sequence[Label]) -> Judgeme
 
 def _save(config: Config, measurement: Measurement, fingerprint: str, file: Path) -> None:
     found = measurement.agreement
-    figures = {name: getattr(found, name) for name in ("accuracy", "balanced_accuracy", "kappa", "false_pass_rate")}
+    figures = {name: getattr(found, name) for name in _SAVED_FIGURES}
     values: dict[str, Any] = {name: estimate.value if estimate else None for name, estimate in figures.items()}
     calibration = SavedCalibration(
         judge=measurement.judge,

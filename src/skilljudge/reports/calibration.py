@@ -18,12 +18,16 @@ from skilljudge.reports.console import one_line, printable
 from skilljudge.reports.wording import count, dollars
 
 _FIGURES = {
+    "decided": "decided",
+    "passes_right": "passes right",
+    "fails_right": "fails right",
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "kappa": "kappa",
     "false_pass_rate": "false-pass rate",
     "false_fail_rate": "false-fail rate",
 }
+_WHY_UNKNOWN = {"passes_right": "it passed none", "fails_right": "it failed none"}
 _SHOWN = 5
 _COLUMN_WIDTH = 24
 
@@ -92,7 +96,7 @@ def _table(measurements: Sequence[Measurement]) -> Table:
     for measurement in measurements:
         table.add_column(Text(_name(measurement)), overflow="fold", min_width=_COLUMN_WIDTH - 4)
     for key, name in _FIGURES.items():
-        table.add_row(name, *(_estimate(getattr(each.agreement, key)) for each in measurements))
+        table.add_row(name, *(_figure(each, key) for each in measurements))
     table.add_row("no verdict", *(count(each.agreement.unjudged, "row") for each in measurements))
     if any(each.usage.input_tokens for each in measurements):
         table.add_row(
@@ -101,9 +105,10 @@ def _table(measurements: Sequence[Measurement]) -> Table:
     return table
 
 
-def _estimate(estimate: Estimate | None) -> str:
+def _figure(measurement: Measurement, key: str) -> str:
+    estimate: Estimate | None = getattr(measurement.agreement, key)
     if estimate is None:
-        return "needs both labels"
+        return _WHY_UNKNOWN.get(key, "needs both labels")
     return f"{estimate.value:.3f} ({estimate.interval.low:.2f} to {estimate.interval.high:.2f})"
 
 

@@ -281,8 +281,15 @@ def economics(row: Economics) -> tuple[str, ...]:
 
 def calibration(found: Calibration) -> str:
     text = f"agreed with {percent(found.accuracy)} of {count(found.rows, 'label')} in {found.labels}"
-    extras = [f"kappa {found.kappa:.2f}"] if found.kappa is not None else []
-    extras += [f"false passes {percent(found.false_pass_rate)}"] if found.false_pass_rate is not None else []
+    shares = {
+        "decided": 1 - found.unjudged / found.rows if found.unjudged else None,
+        "passes right": found.passes_right,
+        "fails right": found.fails_right,
+        "false passes": found.false_pass_rate,
+    }
+    extras = [f"{name} {percent(share)}" for name, share in shares.items() if share is not None]
+    if found.kappa is not None:
+        extras.append(f"kappa {found.kappa:.2f}")
     return f"{text} ({', '.join(extras)})" if extras else text
 
 

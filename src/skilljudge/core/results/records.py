@@ -283,6 +283,8 @@ class Calibration(Record):
     balanced_accuracy: float | None
     kappa: float | None
     false_pass_rate: float | None
+    passes_right: float | None = None
+    fails_right: float | None = None
 
 
 def arm_order(arm: str) -> tuple[bool, bool, str]:
