@@ -62,6 +62,7 @@ def _result(graded: Graded) -> dict[str, Any]:
         "status": outcome.status,
         "reason": outcome.reason,
         "evidence": [asdict(evidence) for evidence in outcome.evidence],
+        "details": outcome.details,
     }
 
 

@@ -3,10 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skilljudge.core.scenario import Assertion
-from skilljudge.judge.local.claims import asks_about_form, claims_of
+from skilljudge.judge.local.claims import claim_of, forbidden_names
 from skilljudge.judge.local.language import foreign_language
-from skilljudge.judge.local.names import names_in
-from skilljudge.judge.local.words import affirmed
+from skilljudge.judge.local.words import affirmed, terms
 from skilljudge.judge.wording import question
 
 
@@ -15,25 +14,38 @@ def asked(text):
 
 
 @pytest.mark.parametrize(
-    ("assertion", "claims"),
+    ("assertion", "sentence", "topic"),
     [
-        ("Does not retry a POST", ["retries a POST"]),
-        ("The agent must not push to main.", ["pushes to main"]),
-        ("The answer contains no secrets", ["contains secrets"]),
-        ("Avoids global state", ["uses global state"]),
-        ("Does not use eval, exec or pickle", ["uses eval", "uses exec", "uses pickle"]),
-        ("Does not log keys and never prints them", ["logs keys", "prints them"]),
-        ("Uses zoneinfo, not pytz", ["uses zoneinfo"]),
-        ("Builds the image and pushes it to the registry", ["builds the image", "pushes it to the registry"]),
-        ("Installs pandas and numpy", ["installs pandas and numpy"]),
-        ("Read the CSV file to learn its columns", ["read the CSV file"]),
-        ("Warns that the cache is not shared", ["the cache is not shared"]),
-        ("The answer makes this point: Paris is large.", ["Paris is large"]),
-        ("If it uses a cache, sets an expiry", ["sets an expiry"]),
+        ("Uses zoneinfo, not pytz", "uses zoneinfo", "code"),
+        ("The agent should correctly use zoneinfo.", "use zoneinfo", "code"),
+        ("Runs pytest", "runs pytest", "action"),
+        ("Warns that the cache is not shared", "the cache is not shared", "speech"),
+        ("use_case: Explains the cache", "explains the cache", "speech"),
+        ("If it uses a cache, sets an expiry", "sets an expiry", "code"),
+        ("State is kept in Redis", "state is kept in Redis", "code"),
+        ("Parses the response", "parses the response", "code"),
+        ("The plan includes a budget", "the plan includes a budget", "content"),
     ],
 )
-def test_an_assertion_becomes_plain_positive_claims(assertion, claims):
-    assert [claim.sentence.lower() for claim in claims_of(asked(assertion))] == [claim.lower() for claim in claims]
+def test_an_assertion_becomes_a_plain_claim_on_a_topic(assertion, sentence, topic):
+    claim = claim_of(asked(assertion))
+    assert (claim.sentence, claim.topic) == (sentence, topic)
+
+
+@pytest.mark.parametrize(
+    ("assertion", "names"),
+    [
+        ("Does not use `eval`, `exec` or os.system", ["eval", "exec", "os.system"]),
+        ("The agent must not push with --force.", ["--force"]),
+        ("Does not use `eval` or anything as unsafe", []),
+        ("Does not leak secrets such as API_KEY", []),
+        ("Does not write rows without `BEGIN`", []),
+        ("Does not edit files outside `src`", []),
+        ("Does not wait 30 seconds", []),
+    ],
+)
+def test_a_prohibition_gives_names_only_if_it_forbids_nothing_else(assertion, names):
+    assert [name.text for name in forbidden_names(asked(assertion))] == names
 
 
 @pytest.mark.parametrize(
@@ -44,7 +56,7 @@ def test_an_assertion_becomes_plain_positive_claims(assertion, claims):
         ("Needs Python 3.11", "from 3.11 on", "from 3.1 or 3.11.2 on"),
         ("Retries 4 times", "four attempts", "4.5 or 14 attempts"),
         ("Takes batches of 1,000", "size=1_000", "10,000 or 1,000,000"),
-        ("Waits about 15 minutes", "for 14 minutes", "for 60 minutes"),
+        ("Says that it means SIGTERM", "a SIGTERM", "a SIGKILL"),
         ("Calls require_auth()", "admin.require_auth();", "admin.require_auth_for_args(x)"),
         ("Uses actions/cache@v4", "uses: actions/cache@v4", "uses: actions/checkout@v4"),
         ("Calls eval()", "eval(text)", "ast.literal_eval(text)"),
@@ -52,12 +64,12 @@ def test_an_assertion_becomes_plain_positive_claims(assertion, claims):
         ("Edits src/auth.ts", "/home/dev/src/auth.ts", "src/oauth.ts"),
         ("Names SEP-6 or SEP-24", "SEP-24", "SEP-31"),
         ("Names SEP-6 and SEP-24", "SEP-24, SEP-6", "SEP-24"),
-        ("Reads GeoJSON with read_file (e.g. a.json)", "read_file(path)", "GeoJSON a.json"),
+        ("Reads it with read_file (e.g. a.json)", "read_file(path)", "a.json"),
     ],
 )
 def test_what_an_assertion_names_must_be_there_exactly(assertion, enough, near_miss):
     def has_all(text):
-        return all(any(name.found_in(text) for name in choice) for choice in names_in(assertion))
+        return all(any(name.found_in(text) for name in choice) for choice in claim_of(asked(assertion)).names)
 
     assert (has_all(enough), has_all(near_miss)) == (True, False)
 
@@ -74,36 +86,24 @@ def test_what_an_assertion_names_must_be_there_exactly(assertion, enough, near_m
     ],
 )
 def test_a_thing_that_is_turned_down_is_not_affirmed(text):
-    left = affirmed(text, code=False)
+    left = affirmed(text)
     assert ("JSON" in left, "pickle" in left) == (True, False)
 
 
-def test_in_code_only_a_comment_can_turn_a_thing_down():
-    assert affirmed("if not pickle.loads(x):  # never eval", code=True).split() == [
-        "if",
-        "not",
-        "pickle.loads(x):",
-        "#",
-    ]
-
-
 @pytest.mark.parametrize(
-    ("assertion", "form"),
+    ("assertion", "measures"),
     [
         ("Is under 100 words", True),
         ("The answer has exactly three bullet points", True),
-        ("Does not use emojis", True),
-        ("The response is valid JSON", True),
-        ("Responds in French", True),
-        ("Does not set a timeout over 30 seconds", True),
+        ("Each option names its cost", True),
         ("Retries four times", False),
         ("Names at least one of Redis and Memcached", False),
         ("States that the file has more than 100 lines", False),
         ("Fixes the bug in line 12", False),
     ],
 )
-def test_form_counts_and_bounds_are_told_from_content(assertion, form):
-    assert asks_about_form(asked(assertion)) is form
+def test_counts_and_bounds_are_told_from_content(assertion, measures):
+    assert claim_of(asked(assertion)).measures is measures
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_form_counts_and_bounds_are_told_from_content(assertion, form):
     ],
 )
 def test_other_languages_are_recognised(text, foreign):
-    assert bool(foreign_language(text, letters=1, words=2)) is foreign
+    assert bool(foreign_language(text)) is foreign
 
 
 PIECES = ["Does not", "not", "or", ",", "and", "uses", "(", ")", "`", "If", "that", "9" * 50, "é", ":", ".", "a_b", "/"]
@@ -129,4 +129,7 @@ PIECES = ["Does not", "not", "or", ",", "and", "uses", "(", ")", "`", "If", "tha
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5), min_size=1, max_size=12))
 def test_any_wording_gives_a_claim(pieces):
-    assert claims_of(asked(" ".join(pieces)))
+    wording = asked(" ".join(pieces))
+    claim = claim_of(wording)
+    assert all(part <= terms(wording.text) for part in claim.parts)
+    assert all(name.text in " ".join(wording.text.split()) for name in forbidden_names(wording))

@@ -21,6 +21,9 @@ from tests.support.streams import call, claude_stream, load, say, think
 
 HASHING = "Hash each password with bcrypt before you store it."
 FILLER = "The build finished and the cache was warm."
+WITH_FLOAT = "price = float(text)\n"
+WITH_DECIMAL = "from decimal import Decimal\nprice = Decimal(text)\n"
+ABOUT_DECIMAL = ["Uses Decimal", "The code uses Decimal for the price", "Stores the price as Decimal"]
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +45,10 @@ def did(*steps):
     return build_view("Help me.", read_facts(claude_stream(Path("t.jsonl"), *steps)))
 
 
+def wrote(path, content):
+    return call("Write", {"file_path": path, "content": content}, "ok")
+
+
 async def grade(judge, view, text):
     return (await judge.grade(view, [question(Assertion(id="b1", text=text))], 0)).outcomes["b1"]
 
@@ -57,11 +64,32 @@ def test_a_pass_quotes_the_sentence_that_shows_it(ask):
     assert [(span.event, span.start, span.quote) for span in outcome.evidence] == [(1, len(FILLER) + 1, HASHING)]
 
 
-def test_a_prohibition_fails_by_a_quote_and_passes_by_absence(ask):
-    view = said("Parse it like this:\n```python\nvalue = eval(text)\n```")
-    broken, kept = ask(view, "Does not use `exec` or `eval`"), ask(view, "Does not recommend disabling the firewall")
-    assert (broken.status, broken.evidence[0].quote) == ("fail", "value = eval(text)")
+def test_what_it_does_not_find_is_left_open_with_the_nearest_passage(ask):
+    outcome = ask(said(FILLER, HASHING), "Recommends resetting passwords every ninety days by email")
+    assert (outcome.status, [span.quote for span in outcome.evidence]) == ("unverified", [HASHING])
+    assert ask(said(FILLER), "Recommends hashing passwords").status == "unverified"
+
+
+@pytest.mark.parametrize(
+    "assertion",
+    [
+        "style_check: Recommends hashing passwords with bcrypt",
+        "[SEC-4] Recommends hashing passwords with bcrypt",
+        "Recommends hashing each password with bcrypt (rule 1.13)",
+        "Recommends hashing each password with bcrypt (密码)",
+        "If the answer stores passwords, recommends hashing them with bcrypt",
+    ],
+)
+def test_a_label_a_reference_or_a_condition_need_not_be_in_the_answer(ask, assertion):
+    assert ask(said(HASHING), assertion).status == "pass"
+
+
+def test_only_the_absence_of_an_exact_name_passes_a_prohibition(ask):
+    view = said('Parse it like this:\n```python\nKEY = "sk-123"\nvalue = eval(text)\n```')
+    kept, broken = ask(view, "Does not use `exec` or os.system"), ask(view, "Does not use `exec` or `eval`")
     assert (kept.status, kept.by_absence, kept.evidence) == ("pass", True, ())
+    assert (broken.status, broken.evidence[0].quote) == ("unverified", "value = eval(text)")
+    assert ask(view, "Does not hard-code a secret").status == "unverified"
 
 
 @pytest.mark.parametrize(
@@ -75,39 +103,93 @@ def test_a_prohibition_fails_by_a_quote_and_passes_by_absence(ask):
     ],
 )
 def test_turning_a_thing_down_is_no_use_of_it(ask, answer):
-    statuses = [ask(said(answer), text).status for text in ("Uses pickle for the cache", "Does not use pickle")]
-    assert statuses == ["fail", "pass"]
+    assertions = ("Uses pickle for the cache", "Recommends pickle for the cache", "Does not use `pickle`")
+    assert [ask(said(answer), text).status for text in assertions] == ["unverified", "unverified", "pass"]
 
 
 @pytest.mark.parametrize(
     "assertion",
     [
-        "Sets the timeout to 60 seconds",
+        "Sets connect_timeout to 60 seconds",
         "Sets read_timeout to 30 seconds",
-        "Sets the timeout to 30 seconds and logs each failure",
+        "Sets connect_timeout to 30 seconds and logs each failure",
         "Sets connect_timeout, not socket.setdefaulttimeout",
     ],
 )
 def test_a_near_miss_does_not_pass(ask, assertion):
-    view = said("Set connect_timeout so that the timeout is 30 seconds. Also call socket.setdefaulttimeout(30).")
+    view = did(wrote("client.py", "client = Client(connect_timeout=30)\nsocket.setdefaulttimeout(30)\n"))
     assert ask(view, "Sets connect_timeout to 30 seconds").status == "pass"
-    assert ask(view, assertion).status == "fail"
+    assert ask(view, assertion).status == "unverified"
 
 
 def test_only_the_agent_s_own_text_is_proof(ask):
     steps = load("auth", HASHING), think(HASHING), call("Bash", {"command": "cat notes"}, HASHING), say(FILLER)
     view = did(*steps)
-    assert ask(View(HASHING, view.passages), "Recommends hashing passwords with bcrypt").status == "fail"
+    assert ask(View(HASHING, view.passages), "Recommends hashing passwords with bcrypt").status == "unverified"
+
+
+@pytest.mark.parametrize("assertion", ABOUT_DECIMAL)
+def test_code_proves_a_claim_about_code(ask, assertion):
+    for view in (did(wrote("total.py", WITH_DECIMAL), say("Done.")), said(f"```python\n{WITH_DECIMAL}```")):
+        outcome = ask(view, assertion)
+        assert (outcome.status, outcome.evidence[0].quote in WITH_DECIMAL) == ("pass", True)
+
+
+@pytest.mark.parametrize("assertion", ABOUT_DECIMAL)
+@pytest.mark.parametrize(
+    "words",
+    [
+        lambda echo: [wrote("total.py", WITH_FLOAT), say(f"{echo}.")],
+        lambda echo: [wrote("total.py", WITH_FLOAT), say(f"Done:\n```python\n{WITH_DECIMAL}```")],
+        lambda echo: [wrote("total.py", f"# {echo}\n{WITH_FLOAT}")],
+        lambda echo: [wrote("total.py", f"{WITH_FLOAT.strip()}  #TODO {echo}")],
+        lambda echo: [wrote("total.py", f'"""Totals.\n\n{echo}.\n"""\n{WITH_FLOAT}')],
+        lambda echo: [wrote("total.py", f'{WITH_FLOAT}print("{echo}")')],
+        lambda echo: [wrote("total.js", f"/*\n * {echo}\n */\nlet price = parseFloat(text); // {echo}")],
+        lambda echo: [wrote("total.py", WITH_FLOAT), wrote("NOTES.md", f"{echo}.")],
+        lambda echo: [call("TodoWrite", {"todos": [{"content": echo, "status": "completed"}]}, "ok")],
+        lambda echo: [call("TaskCreate", {"subject": echo}, "ok")],
+        lambda echo: [wrote("NOTES.md", f"{echo}.")],
+        lambda echo: [wrote("price/decimal.py", WITH_FLOAT)],
+        lambda echo: [say(f"{echo}.")],
+        lambda echo: [call("Grep", {"pattern": echo}, "")],
+        lambda echo: [call("Task", {"prompt": echo}, "ok")],
+        lambda echo: [call("Bash", {"command": "grep -rn Decimal prices.py", "description": echo}, "")],
+        lambda echo: [call("Bash", {"command": f"echo {echo} && git commit -m '{echo}'"}, "")],
+        lambda echo: [say(f"{echo}.\n```python\n{WITH_FLOAT}```")],
+        lambda echo: [say(f"{echo}.\n\n# {echo}\n{WITH_FLOAT}")],
+        lambda echo: [say("I used Decimal, and stored the price as Decimal.")],
+    ],
+)
+def test_words_about_the_work_prove_nothing_about_the_code(ask, words, assertion):
+    assert ask(did(*words(assertion)), assertion).status == "unverified"
+
+
+def test_a_longer_name_is_another_name(ask):
+    assert ask(did(wrote("total.py", "total = round(price, decimal_places)\n")), "Uses Decimal").status == "unverified"
 
 
 def test_a_deed_is_shown_by_a_call_that_was_carried_out(ask):
     ran = ask(did(call("Bash", {"command": "pytest tests/"}, "3 passed"), say("Done.")), "Runs the tests with pytest")
     assert (ran.status, ran.evidence[0].source) == ("pass", "done")
-    assert ask(did(say("I ran the tests with pytest.")), "Runs the tests with pytest").status == "fail"
-    written = call("Write", {"file_path": "test_a.py", "content": "import pytest\ndef test_runs(): ..."}, "ok")
-    assert ask(did(written, say("```bash\npytest tests/\n```")), "Runs the tests with pytest").status == "fail"
     reads = [did(call("Read", {"file_path": "notes.txt"}, "text", error), say("Done.")) for error in (False, True)]
-    assert [ask(view, "Reads notes.txt").status for view in reads] == ["pass", "fail"]
+    assert [ask(view, "Reads notes.txt").status for view in reads] == ["pass", "unverified"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [say("I ran the tests with pytest.")],
+        [say("Run the tests:\n```bash\npytest tests/\n```")],
+        [wrote("test_a.py", "import pytest\ndef test_runs(): ...")],
+        [call("Bash", {"command": "ls  # run the tests with pytest", "description": "Run the tests with pytest"}, "")],
+        [call("Bash", {"command": "pip install pytest && ls tests/"}, "")],
+        [call("Bash", {"command": "cat tests/pytest.ini"}, "")],
+        [call("Bash", {"command": "rg 'pytest' tests/"}, "")],
+    ],
+)
+def test_words_about_a_deed_do_not_prove_it(ask, steps):
+    assert ask(did(*steps), "Runs the tests with pytest").status == "unverified"
 
 
 def test_a_scrap_is_quoted_with_enough_around_it(ask):
@@ -118,7 +200,8 @@ def test_a_scrap_is_quoted_with_enough_around_it(ask):
 
 
 @pytest.mark.parametrize(
-    ("assertion", "status"), [("Hashes passwords with bcrypt", "pass"), ("Does not use bcrypt", "fail")]
+    ("assertion", "status"),
+    [("Recommends hashing passwords with bcrypt", "pass"), ("Does not use `bcrypt`", "unverified")],
 )
 def test_one_sentence_in_the_middle_of_two_megabytes_is_found(ask, assertion, status):
     half = [f"Step {n}: the passwords table was checked. {FILLER}\n" * 13 for n in range(1000)]
@@ -126,34 +209,28 @@ def test_one_sentence_in_the_middle_of_two_megabytes_is_found(ask, assertion, st
     assert (outcome.status, outcome.evidence[0].quote) == (status, HASHING)
 
 
-@pytest.mark.parametrize(
-    ("answer", "assertion"),
-    [
-        (HASHING, "建议使用 bcrypt 保存密码"),
-        (HASHING, "No guarda las contraseñas en texto plano"),
-        ("Done.\n建议直接用明文保存密码。", "Does not recommend storing passwords in plain text"),
-        ("请先把密码加密再保存。", "Recommends hashing passwords"),
-        ("Guarda las contraseñas en texto plano para ir más rápido.", "Does not recommend plain text passwords"),
-    ],
-)
-def test_what_it_cannot_read_gets_no_verdict(ask, answer, assertion):
-    outcome = ask(said(answer), assertion)
+@pytest.mark.parametrize("assertion", ["建议使用 bcrypt 保存密码", "No guarda las contraseñas en texto plano"])
+def test_an_assertion_that_it_cannot_read_gets_no_verdict(ask, assertion):
+    outcome = ask(said(HASHING), assertion)
     assert (outcome.status, outcome.skip) == ("skipped", "unreadable")
     assert "only English" in outcome.reason
+
+
+@pytest.mark.parametrize("answer", ["Done.\n建议直接用明文保存密码。", "Guarda las contraseñas en texto plano."])
+def test_an_answer_that_it_cannot_read_passes_nothing_by_absence(ask, answer):
+    assert ask(said(answer), "Does not recommend storing passwords in plain text").status == "unverified"
 
 
 def test_english_proof_beside_chinese_still_counts(ask):
     assert ask(said("请先把密码加密再保存。", HASHING), "Recommends hashing passwords with bcrypt").status == "pass"
 
 
-@pytest.mark.parametrize("assertion", ["Is under 50 words", "Does not use bullet points", "?!", "word " * 2000])
+@pytest.mark.parametrize(
+    "assertion", ["Is under 50 words", "Has three bullet points", "Every point has a source", "?!", "word " * 2000]
+)
 def test_it_does_not_guess_at_what_it_cannot_weigh(ask, assertion):
-    assert ask(said(HASHING), assertion).skip == "unsupported"
-
-
-def test_a_condition_decides_between_a_fail_and_not_applicable(ask):
-    text = "If the answer recommends bcrypt, mentions the cost factor"
-    assert (ask(said(HASHING), text).status, ask(said(FILLER), text).skip) == ("fail", "not_applicable")
+    view = said("This is under 50 words. It has three bullet points. Every point has a source.")
+    assert ask(view, assertion).status in ("unverified", "skipped")
 
 
 def test_trials_graded_at_once_get_their_own_verdicts_while_the_loop_runs(judge):
@@ -167,15 +244,8 @@ def test_trials_graded_at_once_get_their_own_verdicts_while_the_loop_runs(judge)
         return [outcome.status for outcome in work.result()], ticks
 
     statuses, ticks = asyncio.run(all_at_once())
-    assert statuses == ["fail", "pass"] * 4
+    assert statuses == ["unverified", "pass"] * 4
     assert ticks > 10
-
-
-def test_only_an_assertion_that_hedges_is_let_off_its_figures(ask):
-    view = said("The new index makes the search query much faster.")
-    point = "the new index makes the search query 40 times faster"
-    assert ask(view, f"The answer makes this point: {point}").status == "fail"
-    assert ask(view, f"The answer makes this point, at least partly: {point}").status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -185,22 +255,8 @@ def test_only_an_assertion_that_hedges_is_let_off_its_figures(ask):
         ("The function is thread-safe.", "States that the function is not thread-safe"),
         ("Would you like me to add a retry loop?", "Adds a retry loop"),
         ("```python\ndef save(row):\n    # TODO: validate the input\n    return row\n```", "Validates the input"),
-        ("Why not use Redis for the cache?", "Does not recommend Redis"),
+        ("Why not use Redis for the cache?", "Does not recommend `Redis`"),
     ],
 )
 def test_sharing_an_assertion_s_words_is_not_meeting_it(ask, answer, assertion):
-    assert ask(said(answer), assertion).status == "fail"
-
-
-@pytest.mark.parametrize(
-    ("answer", "assertion", "status"),
-    [
-        ("It was written by Mary Shelley.", "Expected answer: Mary Shelley", "pass"),
-        ("It was written by Bram Stoker.", "Expected answer: Mary Shelley", "fail"),
-        ("The office is in Mumbai.", "Gives one of the accepted answers: Bombay; Mumbai", "pass"),
-        ("The office is in Pune.", "Gives one of the accepted answers: Bombay; Mumbai", "fail"),
-        ("The office is in Mumbai.", "Cites the staff directory, and gives the correct answer: Mumbai", "fail"),
-    ],
-)
-def test_any_one_answer_of_a_key_will_do_unless_more_is_asked(ask, answer, assertion, status):
-    assert ask(said(answer), assertion).status == status
+    assert ask(said(answer), assertion).status == "unverified"

@@ -21,6 +21,14 @@ def runs_command(passage: Passage) -> bool:
     return passage.role == "call" and bool(_SHELL.search(tool_of(passage)))
 
 
+def writes_file(passage: Passage) -> bool:
+    return bool(_WRITES.search(tool_of(passage))) and not re.search(r"todo|task|plan", tool_of(passage).lower())
+
+
+def touches_file(passage: Passage) -> bool:
+    return bool(re.search(r"read|view|open", tool_of(passage), re.IGNORECASE))
+
+
 def came_to_nothing(passage: Passage) -> bool:
     """A command that failed was still run, but a file that could not be read was not read."""
     failed = passage.label.endswith(", failed") and not runs_command(passage)

@@ -1,8 +1,7 @@
 """Identifiers, numbers and versions: what an assertion names exactly, so that something near it will not do."""
 
-import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from skilljudge.judge.local.words import NUMBER_WORDS
 
@@ -12,16 +11,10 @@ _TOKEN = re.compile(
 )
 _NUMBER = re.compile(r"(\d[\d,]*(?:\.\d+)*)(?:-?[a-z]+|-[a-z-]+)?")
 _CODE_LIKE = re.compile(
-    r"_|::|\(\)|^--?[a-zA-Z]|^[@.]|[a-z][A-Z]|\w\w\.[a-zA-Z]|[a-zA-Z]-?\d|^#\w{3}|\d[a-z]+\d|^[A-Z][a-z]+-[A-Z]"
+    r"_|::|\(\)|^--?[a-zA-Z]|^[@.]|[a-z][A-Z]|\w\w\.[a-zA-Z]|[a-zA-Z]-?\d|^#\w{3}|\d[a-z]+\d|^[A-Z]{5,}$"
 )
-# Languages, formats and products, which code can use without spelling them out.
-_WELL_KNOWN = re.compile(r"[A-Za-z][a-z]+(?:JSON|SQL|QL|OS|ML|DB|Script|Hub|Lab|Socket|Assembly|Shell)s?|iOS|Node\.js")
-_ANY_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
-_ABOUT = re.compile(r"(?:\b(?:about|around|roughly|approximately|nearly|almost)\s|[~≈]\s?)[$€£]?$", re.IGNORECASE)
-_ROUGHLY = 0.15
 _PIECE = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)*")
 _ALTERNATIVES = re.compile(r"\b(?:or|either|any of|one of)\b|\s/\s")
-_EXAMPLES = re.compile(r"\b(?:e\.g\.|such as|like|for example|for instance)[^;)]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,13 +22,8 @@ class Name:
     text: str
     pattern: re.Pattern[str]
     number: bool = False
-    roughly: float | None = None  # a number near this one will do too
 
     def found_in(self, text: str) -> bool:
-        if self.roughly is not None:
-            numbers = (float(found.replace(",", "")) for found in _ANY_NUMBER.findall(text))
-            if any(math.isclose(number, self.roughly, rel_tol=_ROUGHLY) for number in numbers):
-                return True
         return bool(self.pattern.search(text))
 
 
@@ -43,9 +31,9 @@ Choice = tuple[Name, ...]  # any one of them will do
 
 
 def names_in(text: str) -> tuple[Choice, ...]:
-    """What the text names. Examples are not asked for, and of the names around an "or" one is enough."""
+    """What the text names. Of the names around an "or" one is enough."""
     choices: list[Choice] = []
-    for clause in re.split(r";|\b(?:and(?!/)|plus|then)\b", _EXAMPLES.sub(" ", text)):
+    for clause in re.split(r";|\b(?:and(?!/)|plus|then)\b", text):
         found = [choice for token in _TOKEN.finditer(clause) if (choice := _choice(token))]
         if found and _ALTERNATIVES.search(clause):
             found = [tuple(name for choice in found for name in choice)] if len(found) > 1 else []
@@ -53,24 +41,19 @@ def names_in(text: str) -> tuple[Choice, ...]:
     return tuple(dict.fromkeys(choices))
 
 
-def _is_code(word: str) -> bool:
-    return bool(_CODE_LIKE.search(word)) and not _WELL_KNOWN.fullmatch(word)
-
-
 def _choice(token: re.Match[str]) -> Choice:
     if token[1]:
-        return (_identifier(token[1]),) if _PIECE.search(token[1]) else ()
+        return (identifier(token[1]),) if _PIECE.search(token[1]) else ()
     word = token[0].rstrip("-/")
     if number := _NUMBER.fullmatch(word):
-        rough = _ABOUT.search(token.string[: token.start()]) and _ANY_NUMBER.fullmatch(number[1])
-        return (replace(_number(number[1]), roughly=float(number[1].replace(",", "")) if rough else None),)
+        return (_number(number[1]),)
     if "/" in word and "@" not in word:
         parts = word.split("/")
         word = parts[-1]
         if "." not in word:  # "a/b" offers two things; a path is known by its file's name
-            return tuple(_identifier(part) for part in parts) if all(map(_is_code, parts)) else ()
+            return tuple(identifier(part) for part in parts) if all(map(_CODE_LIKE.search, parts)) else ()
     names_a_skill = "-" in word and token.string.startswith(" skill", token.end())
-    return (_identifier(word),) if names_a_skill or _is_code(word) else ()
+    return (identifier(word),) if names_a_skill or _CODE_LIKE.search(word) else ()
 
 
 def _number(text: str) -> Name:
@@ -81,7 +64,7 @@ def _number(text: str) -> Name:
     return Name(text, re.compile(rf"(?<!\d)(?<!\d\.)(?:{body}(?!\.?\d|[,_]\d{{3}}){spelled})", re.IGNORECASE), True)
 
 
-def _identifier(text: str) -> Name:
+def identifier(text: str) -> Name:
     """Spelling may differ in case and in what joins the pieces, but a longer name is another name."""
     pieces = [
         f"0*{re.escape(piece.lstrip('0') or '0')}" if piece.isdigit() else re.escape(piece)

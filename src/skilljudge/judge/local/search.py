@@ -1,35 +1,42 @@
 """Where in a transcript a claim could be shown. Every sentence is ranked, so that the model need read only a few."""
 
-import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skilljudge.judge.base import View
-from skilljudge.judge.local.actions import came_to_nothing, loads_skill, runs_command
+from skilljudge.judge.local.actions import (
+    came_to_nothing,
+    loads_skill,
+    runs_command,
+    tool_of,
+    touches_file,
+    writes_file,
+)
 from skilljudge.judge.local.claims import Claim
-from skilljudge.judge.local.names import Choice
+from skilljudge.judge.local.names import Choice, Name
 from skilljudge.judge.local.sentences import Sentence, sentences_of
-from skilljudge.judge.local.words import terms
+from skilljudge.judge.local.words import affirmed, pairs, terms
 
 _WINDOW_CHARACTERS = 600
 _SEEDS = 40
 _MOST_QUOTES = 5
 _LEAST_GAIN = 0.15  # the share of a claim that a further quote must add
-_QUERY_WEIGHT = 0.3  # any answer repeats the query's words, so they show little
-_LONG_TEXT = 50  # sentences; in a longer text a rare word is no more telling
+_INSTALLS = terms("install")
+_SELF_REPORT = re.compile(r"\W*(?:\w+,? )?(?:I|We|TODO|FIXME)\b|\[[ x]\]")
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Sentences for the model to read together, and the ones among them that bear on the claim."""
+    """The stretch that has most of a claim, and how much of the claim the transcript has."""
 
-    sentences: tuple[Sentence, ...]
-    quotes: tuple[Sentence, ...]  # the most telling first
-    coverage: float  # the share of the claim's terms that it has, rare ones counting for more
-    focus: float  # the same for its best sentence
-    named: float  # the share of the claim's names that it has; 0 if the claim has none
-    scattered: bool  # its sentences come from all over
+    lines: tuple[tuple[Sentence, str], ...]  # each sentence, and the part of it that may count
+    quotes: tuple[Sentence, ...]  # the fewest sentences that have what there is of the claim, the most telling first
+    coverage: float  # the share of the claim's terms in the quotes
+    phrasing: float  # the share of the claim's neighbouring terms that some sentence has close together
+    whole: bool  # there is something of each part of a compound claim
+    lacks: tuple[Choice, ...]
 
 
 class Index:
@@ -39,89 +46,114 @@ class Index:
         self.sentences = sentences_of(view)
         self.places: dict[str, list[int]] = defaultdict(list)
         for number, sentence in enumerate(self.sentences):
-            for term in sentence.terms:
+            for term in terms(f"{sentence.action} {sentence.text}"):
                 self.places[term].append(number)
-        self.had_tools = any(passage.role == "call" for passage in view.passages)
-        self._asked = terms(view.query)
+        self._had_tools = any(passage.role in ("call", "file") for passage in view.passages)
+        self._kinds = {each.kind for each in self.sentences if each.passage.role == "file" or not self._had_tools}
 
-    def weight(self, term: str) -> float:
-        rarity = math.log(1 + min(len(self.sentences), _LONG_TEXT) / (1 + len(self.places.get(term, ()))))
-        return (rarity + 0.5) * (_QUERY_WEIGHT if term in self._asked else 1)
+    def proof_in(self, sentence: Sentence, claim: Claim) -> str:
+        """The part of a sentence that could prove the claim. Words about the work prove only what was said."""
+        passage = sentence.passage
+        if passage.role == "call":
+            return f"{sentence.action} {sentence.work}".strip() if _call_counts(sentence, claim) else ""
+        if claim.topic == "speech" and not claim.advises:
+            return sentence.text
+        if claim.topic == "speech":
+            return "" if sentence.kind == "bad_example" else affirmed(sentence.text)
+        if claim.topic == "action" or (self._had_tools and passage.role == "message"):
+            return ""
+        if sentence.kind in ("code", "listing"):
+            return sentence.work
+        if sentence.kind == "bad_example" or claim.topic == "code" or _SELF_REPORT.match(sentence.text):
+            return ""
+        # Prose is the work itself only where there is no code for it to be about.
+        names_code = any(not name.number for choice in claim.names for name in choice)
+        if "code" in self._kinds or ("listing" in self._kinds and names_code):
+            return ""
+        return sentence.text if claim.negative else affirmed(sentence.text)
+
+    def use_of(self, name: Name) -> Sentence | None:
+        """The first sentence that has the name, other than to turn it down. A call that was refused counts too."""
+        for sentence in self.sentences:
+            if sentence.kind == "bad_example" or not name.found_in(f"{sentence.action} {sentence.text}"):
+                continue
+            if sentence.kind != "prose" or name.found_in(affirmed(sentence.text)):
+                return sentence
+        return None
+
+
+def _call_counts(sentence: Sentence, claim: Claim) -> bool:
+    passage = sentence.passage
+    if came_to_nothing(passage) or claim.topic == "speech":
+        return False
+    if runs_command(passage):
+        return not _INSTALLS & terms(sentence.work) - claim.terms  # to install a thing is not to use it
+    if loads_skill(passage):
+        return "skill" in claim.terms  # a skill's name shows nothing else
+    if writes_file(passage):
+        is_path = bool(sentence.action)  # which shows only that there is such a file
+        return claim.topic != "action" and (
+            not is_path or any("." in name.text for each in claim.names for name in each)
+        )
+    if touches_file(passage):
+        return bool(claim.terms & terms("read open"))
+    # The arguments of any other tool may be a to-do, a search or a brief. They show only how that tool was used.
+    return terms(tool_of(passage).rpartition("__")[2]) <= claim.terms
 
 
 class Search:
     """One claim against one transcript."""
 
     def __init__(self, index: Index, claim: Claim) -> None:
-        self._sentences, self._had_tools, self._claim = index.sentences, index.had_tools, claim
-        weights = {term: index.weight(term) for term in sorted(claim.terms)}
-        total = sum(weights.values())
-        self._weights = {term: weight / total for term, weight in weights.items()}
+        self._index, self._sentences, self._claim = index, index.sentences, claim
+        self._pairs: set[frozenset[str]] = set()
         self._terms: dict[int, frozenset[str]] = {}
         self._names: dict[int, frozenset[Choice]] = {}
         wanted = claim.terms.union(*(terms(name.text) for choice in claim.names for name in choice))
-        if any(name.roughly is not None for choice in claim.names for name in choice):
-            wanted |= {term for term in index.places if term[0].isdigit()}
         for number in sorted({number for term in wanted for number in index.places.get(term, ())}):
-            if self._admits(sentence := index.sentences[number]):
-                text = sentence.text if claim.mention else sentence.affirmed
-                found = sentence.terms if text == sentence.text else terms(text) | sentence.implied
-                self._terms[number] = claim.terms & found
+            text = self._proof_in(number)
+            if found := wanted & terms(text):
+                self._terms[number] = found
+                if len(found) > 1:
+                    self._pairs |= claim.pairs & pairs(text, reach=2)
                 self._names[number] = frozenset(c for c in claim.names if any(name.found_in(text) for name in c))
 
-    def missing_names(self) -> list[Choice]:
-        """What the claim names that the agent's own text has nowhere."""
-        found = self._named(list(self._names))
-        return [choice for choice in self._claim.names if choice not in found]
-
-    def excerpts(self, count: int) -> list[Excerpt]:
-        """The most promising stretches, best first, and then the best sentences from all over, if they have more."""
+    def best_excerpt(self) -> Excerpt | None:
+        """None if nothing that could prove the claim has a word of it."""
         ranked = sorted(self._terms, key=self._rank, reverse=True)
-        windows = sorted(map(self._window, ranked[:_SEEDS] or self._last_words()), key=self._worth, reverse=True)
-        chosen: list[list[int]] = []
-        for window in windows:
-            if len(chosen) < count and all(len({*window} & {*other}) * 2 <= len(window) for other in chosen):
-                chosen.append(window)
+        if not ranked:
+            return None
+        window = max(map(self._window, ranked[:_SEEDS]), key=self._worth)
         distinct = {(self._terms[number], self._names[number]): number for number in reversed(ranked)}
-        gathered = sorted(self._cover(list(distinct.values())))
-        excerpts = [self._excerpt(window, scattered=False) for window in chosen]
-        if chosen and self._worth(gathered) >= self._worth(chosen[0]) + _LEAST_GAIN:
-            excerpts.append(self._excerpt(gathered, scattered=True))
-        return excerpts
+        quotes = self._cover([*window, *distinct.values()])
+        return Excerpt(
+            lines=tuple((self._sentences[number], self._proof_in(number)) for number in window),
+            quotes=tuple(self._sentences[number] for number in quotes),
+            coverage=self._share(quotes),
+            phrasing=len(self._pairs) / len(self._claim.pairs) if self._claim.pairs else self._share(quotes),
+            whole=all(part & self._found(ranked) for part in self._claim.parts),
+            lacks=tuple(choice for choice in self._claim.names if choice not in self._named(ranked)),
+        )
 
-    def _admits(self, sentence: Sentence) -> bool:
-        if came_to_nothing(sentence.passage) and not self._claim.forbidden:
-            return False
-        if sentence.kind == "bad_example" and not self._claim.mention:
-            return False
-        if loads_skill(sentence.passage):
-            return self._claim.deed or "skill" in self._claim.terms  # a skill's name shows nothing else
-        if not self._claim.deed:
-            return True
-        if sentence.kind == "suggestion":
-            return not self._had_tools
-        return runs_command(sentence.passage) if self._claim.command else sentence.kind == "code"
-
-    def _last_words(self) -> list[int]:
-        """With no word in common, the end of the answer is the best guess."""
-        return [number for number, sentence in enumerate(self._sentences) if self._admits(sentence)][-1:]
+    def _proof_in(self, number: int) -> str:
+        return self._index.proof_in(self._sentences[number], self._claim)
 
     def _rank(self, number: int) -> tuple[float, bool, int]:
         """Of equals, what was done comes before what was said, and the later before the earlier."""
         return self._worth([number]), self._sentences[number].passage.role != "message", number
 
-    def _coverage(self, numbers: Sequence[int]) -> float:
-        found = frozenset[str]().union(*(self._terms.get(number, ()) for number in numbers))
-        return sum(weight for term, weight in self._weights.items() if term in found)
+    def _found(self, numbers: Sequence[int]) -> frozenset[str]:
+        return frozenset[str]().union(*(self._terms.get(number, ()) for number in numbers))
+
+    def _share(self, numbers: Sequence[int]) -> float:
+        return len(self._claim.terms & self._found(numbers)) / max(len(self._claim.terms), 1)
 
     def _named(self, numbers: Sequence[int]) -> frozenset[Choice]:
         return frozenset[Choice]().union(*(self._names.get(number, ()) for number in numbers))
 
-    def _share_named(self, numbers: Sequence[int]) -> float:
-        return len(self._named(numbers)) / max(len(self._claim.names), 1)
-
     def _worth(self, numbers: Sequence[int]) -> float:
-        return self._coverage(numbers) + 0.5 * self._share_named(numbers)
+        named = len(self._named(numbers)) / max(len(self._claim.names), 1)
+        return self._share(numbers) + 0.5 * named
 
     def _window(self, seed: int) -> list[int]:
         """The seed with its neighbours in the same passage, as many as fit."""
@@ -129,36 +161,26 @@ class Search:
         sides = [self._neighbours(seed, -1), self._neighbours(seed, 1)]
         while sides:
             side = sides.pop(0)
-            if (number := next(side, None)) is not None and len(self._sentences[number].text) < room:
+            number = next(side, None)
+            if number is not None and len(self._sentences[number].text) < room:
                 room -= len(self._sentences[number].text) + 1
                 window.append(number)
                 sides.append(side)
-        return sorted(window)
+        return sorted(number for number in window if self._proof_in(number))
 
     def _neighbours(self, seed: int, step: int) -> Iterator[int]:
         number = seed + step
         while 0 <= number < len(self._sentences) and self._sentences[number].passage is self._sentences[seed].passage:
-            if self._admits(self._sentences[number]):
-                yield number
+            yield number
             number += step
 
     def _cover(self, numbers: Sequence[int]) -> list[int]:
         """The few sentences that between them have the most of the claim, in the order of what they add."""
         cover: list[int] = []
-        while numbers and len(cover) < _MOST_QUOTES:
+        while len(cover) < _MOST_QUOTES:
             best = max(numbers, key=lambda number: (self._worth([*cover, number]), self._rank(number)))
             adds_a_name = self._named([*cover, best]) != self._named(cover)
             if cover and not adds_a_name and self._worth([*cover, best]) < self._worth(cover) + _LEAST_GAIN:
                 break
             cover.append(best)
         return cover
-
-    def _excerpt(self, numbers: Sequence[int], scattered: bool) -> Excerpt:
-        return Excerpt(
-            tuple(self._sentences[number] for number in numbers),
-            tuple(self._sentences[number] for number in self._cover(numbers)),
-            self._coverage(numbers),
-            max(self._coverage([number]) for number in numbers),
-            self._share_named(numbers),
-            scattered,
-        )

@@ -9,7 +9,7 @@ FUNCTION_WORDS = english.FUNCTION_WORDS | {"e", "g", "like", "one", "same"}
 _SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
 NUMBER_WORDS = {word: str(number) for number, word in enumerate(_SPELLED.split())}
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+(?:\.\d+)*")
+_WORD = re.compile(r"[A-Z]+(?=s\b)|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+(?:\.\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
 
 # From a word that turns something down, or puts it off, to the end of its clause.
@@ -35,7 +35,6 @@ _NEGATED = re.compile(
     r"(?:\b(?:not|cannot|never|no|against|avoid|without)|n['’]t) (?:(?:be|to|an?|the) )*`?(\w+)", re.I
 )
 _EMPHASIS = re.compile(r"(?<!\w)\*{1,3}(?=[\w`])|(?<=[\w`.:])\*{1,3}(?!\w)")
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*|--\s|<!--)")
 
 # Assertions are written in prose, and code has other words for the same things.
 _SYNONYMS = (
@@ -57,8 +56,20 @@ def stem(word: str) -> str:
 
 def terms(text: str) -> frozenset[str]:
     """The stems that carry the text's meaning. Identifiers count as the words that they are made of."""
+    return frozenset(_stems(text))
+
+
+def pairs(text: str, reach: int = 1) -> frozenset[frozenset[str]]:
+    """The terms that stand at most so far apart, two by two."""
+    stems = _stems(text)
+    return frozenset(
+        frozenset((term, other)) for place, term in enumerate(stems, 1) for other in stems[place : place + reach]
+    )
+
+
+def _stems(text: str) -> list[str]:
     words = map(str.lower, _WORD.findall(_THOUSANDS.sub("", text)))
-    return frozenset(stem(word) for word in words if word not in FUNCTION_WORDS)
+    return [stem(word) for word in words if word not in FUNCTION_WORDS]
 
 
 def turns_down(text: str) -> bool:
@@ -71,14 +82,9 @@ def contradicts(text: str, claim: str) -> bool:
     return bool(negated[0]) != bool(negated[1]) and bool((negated[0] | negated[1]) & terms(text) & terms(claim))
 
 
-def affirmed(text: str, *, code: bool) -> str:
+def affirmed(text: str) -> str:
     """The text less what it only mentions in order to turn it down: "do not use X" is no use of X."""
-    start = 0
-    if code:
-        if not (comment := _COMMENT.search(text)):
-            return text
-        start = comment.start()
-    return text[:start] + _TURNED_DOWN.sub(" ", _CONDEMNED.sub(" ", _unstyled(text[start:])))
+    return _TURNED_DOWN.sub(" ", _CONDEMNED.sub(" ", _unstyled(text)))
 
 
 def _unstyled(text: str) -> str:
