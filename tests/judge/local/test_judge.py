@@ -130,7 +130,8 @@ def test_only_the_agent_s_own_text_is_proof(ask):
 
 @pytest.mark.parametrize("assertion", ABOUT_DECIMAL)
 def test_code_proves_a_claim_about_code(ask, assertion):
-    for view in (did(wrote("total.py", WITH_DECIMAL), say("Done.")), said(f"```python\n{WITH_DECIMAL}```")):
+    answer = say(f"```python\n{WITH_DECIMAL}```")
+    for view in (did(wrote("total.py", WITH_DECIMAL), say("Done.")), did(answer), did(load("money"), answer)):
         outcome = ask(view, assertion)
         assert (outcome.status, outcome.evidence[0].quote in WITH_DECIMAL) == ("pass", True)
 

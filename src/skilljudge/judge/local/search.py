@@ -48,8 +48,11 @@ class Index:
         for number, sentence in enumerate(self.sentences):
             for term in terms(f"{sentence.action} {sentence.text}"):
                 self.places[term].append(number)
-        self._had_tools = any(passage.role in ("call", "file") for passage in view.passages)
-        self._kinds = {each.kind for each in self.sentences if each.passage.role == "file" or not self._had_tools}
+        # Once there are files, they are the work, and a message only describes it.
+        self._wrote_files = any(
+            passage.role == "file" or (passage.role == "call" and writes_file(passage)) for passage in view.passages
+        )
+        self._kinds = {each.kind for each in self.sentences if each.passage.role == "file" or not self._wrote_files}
 
     def proof_in(self, sentence: Sentence, claim: Claim) -> str:
         """The part of a sentence that could prove the claim. Words about the work prove only what was said."""
@@ -60,7 +63,7 @@ class Index:
             return sentence.text
         if claim.topic == "speech":
             return "" if sentence.kind == "bad_example" else affirmed(sentence.text)
-        if claim.topic == "action" or (self._had_tools and passage.role == "message"):
+        if claim.topic == "action" or (self._wrote_files and passage.role == "message"):
             return ""
         if sentence.kind in ("code", "listing"):
             return sentence.work
