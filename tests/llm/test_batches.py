@@ -122,3 +122,22 @@ def test_a_server_without_batches_says_so(judge, spec):
 def test_a_judge_without_batches_is_refused():
     with pytest.raises(InputError, match="--batch needs"):
         grade("claude", VIEWS[0], "Rounds ties to even", batch=True)
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+@pytest.mark.parametrize("limit", [1, 2, 4])
+def test_batches_shrink_and_take_turns_until_they_fit_the_accounts_queue(server, limit, at_once):
+    server.queue_limit, server.refuses_at_once = limit, at_once
+    assert statuses(graded("openai:scripted")) == ["pass"] * 5
+    refused = [len(batch.items) for batch in server.batches if batch.refused]
+    assert (refused, len(server.requests)) == ([5, 2] if limit == 1 else [5], 5)
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_queue_with_no_room_at_all_stops_the_run_and_the_next_one_carries_on(server, at_once):
+    server.queue_limit, server.refuses_at_once = 0, at_once
+    with pytest.raises(FatalError, match="leave out --batch"):
+        graded("openai:scripted")
+    assert sizes(server) == [5, 2, 1]
+    server.queue_limit = 5
+    assert statuses(graded("openai:scripted")) == ["pass"] * 5

@@ -6,9 +6,9 @@ import pytest
 
 import skilljudge
 from tests.support.agents import put, put_skill
-from tests.support.judges import error
+from tests.support.judges import error, response_to
 from tests.support.streams import load, say
-from tests.support.suite import GOOD, Replaying, scenario
+from tests.support.suite import GOOD, Replaying, fair_judge, scenario
 
 
 def test_a_run_launches_once_and_keeps_the_transcript(agent):
@@ -93,6 +93,25 @@ def test_an_unknown_cost_is_not_taken_for_zero(agent):
     path.write_text(path.read_text().replace('"total_cost_usd": 0.01, ', ""))
     run = skilljudge.run(trials=10, max_cost=5, tiers="trigger")
     assert len(agent.launches) == 1 and "unknown" in run.as_json()["incomplete"]
+
+
+def test_a_judges_unknown_cost_is_not_taken_for_zero_but_its_saved_verdicts_are_free(agent):
+    run = skilljudge.run(trials=4, max_cost=5)
+    assert len(agent.launches) == 1 and "cost of the judge is unknown" in run.as_json()["incomplete"]
+    assert skilljudge.run(trials=4, max_cost=5).exit_code == 0
+    assert skilljudge.run(trials=4, max_cost=5, judge="openai:openai/gpt-5.5").exit_code == 0
+    assert skilljudge.run(trials=4, max_cost=5, judge=["openai:gpt-5.5", "openai:other"]).exit_code == 3
+
+
+def test_a_judge_that_states_no_use_is_not_free(agent, judge):
+    def silent(asked):
+        response = response_to(asked, fair_judge(asked))
+        del response.body["usage"]
+        return response
+
+    judge.answer = silent
+    run = skilljudge.run(trials=4, max_cost=5, judge="openai:gpt-5.5")
+    assert len(agent.launches) == 1 and "cost of the judge is unknown" in run.as_json()["incomplete"]
 
 
 def rate_limited_agent():

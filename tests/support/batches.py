@@ -5,12 +5,16 @@ from dataclasses import dataclass
 
 from tests.support.judges import DROP, Asked, Http, JudgeHandler, LoopbackJudge, error, pass_all, response_to
 
+QUEUE_FULL = {"code": "token_limit_exceeded", "message": "Enqueued token limit reached. Limit: 90,000 enqueued tokens."}
+
 
 @dataclass
 class Batch:
     protocol: str
     items: dict  # each request's body, by its id
     lines: list | None = None
+    refused: bool = False
+    ended: bool = False
 
 
 class _Handler(JudgeHandler):
@@ -22,6 +26,10 @@ class _Handler(JudgeHandler):
             return self.send(Http(200, {"id": str(len(judge.uploads) - 1), "object": "file"}))
         if self.path == "/v1/batches":
             judge.batches.append(Batch("openai", judge.uploads[int(json.loads(raw)["input_file_id"])]))
+            waiting = sum(len(batch.items) for batch in judge.batches if not (batch.refused or batch.ended))
+            judge.batches[-1].refused = waiting > judge.queue_limit
+            if judge.batches[-1].refused and judge.refuses_at_once:
+                return self.send(Http(429, {"error": QUEUE_FULL}))
         elif self.path == "/v1/messages/batches":
             items = {item["custom_id"]: item["params"] for item in json.loads(raw)["requests"]}
             judge.batches.append(Batch("anthropic", items))
@@ -38,6 +46,10 @@ class _Handler(JudgeHandler):
             lines = judge.results(judge.batches[int(name.removeprefix("batch_"))])
             return self.send(Http(200, "".join(json.dumps(line) + "\n" for line in lines).encode()))
         judge.polls += 1
+        batch = judge.batches[int(name.removeprefix("batch_"))]
+        if batch.refused:
+            return self.send(Http(200, {"id": name, "status": "failed", "errors": {"data": [QUEUE_FULL]}}))
+        batch.ended = not judge.held
         ended = {"processing_status": "ended", "status": "completed", "output_file_id": name}
         running = {"processing_status": "in_progress", "status": "in_progress"}
         return self.send(Http(200, {"id": name, **(running if judge.held else ended)}))
@@ -49,6 +61,8 @@ class BatchJudge(LoopbackJudge):
         self.batches, self.uploads, self.forgotten = [], [], set()
         self.held = False  # batches do not end while this is set
         self.polls = 0
+        self.queue_limit = 50_000  # requests that may wait in all of OpenAI's batches together
+        self.refuses_at_once = False
 
     def results(self, batch):
         """In reverse, since a provider promises no order."""

@@ -332,7 +332,8 @@ class Handler(BaseHTTPRequestHandler):
         elif path.endswith("/messages"):
             self.reply(anthropic(step, n, body))
         elif path.endswith("/responses"):
-            self.reply(responses(step, n, body))
+            events = responses(step, n, body)
+            self.reply(events if body.get("stream") else events[-1]["response"])
         elif path.endswith("/chat/completions"):
             self.reply(chat(step, n, body))
         else:

@@ -133,7 +133,8 @@ class CliModel:
             said = last_words(cli.secrets.scrub(done.stderr or done.stdout), 200)
             raise _failure(f"{self._name} exited with code {done.exit_code} and no reply. {said}".strip(), None)
         cost = result.usage.cost_usd or cost_of(self._model, result.usage, self._config)
-        bill.append(replace(result.usage, cost_usd=cost))
+        if result.usage.input_tokens or not result.error:  # an attempt that was turned away is free
+            bill.append(replace(result.usage, cost_usd=cost))
         if result.error:
             raise _failure(last_words(cli.secrets.scrub(result.error), 300), result.status)
         return result.text

@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 from skilljudge.core.errors import FatalError
 from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, Request, Stop
-from skilljudge.llm.provider import BatchResults, Provider, count, read_json
+from skilljudge.llm.provider import BatchResults, Provider, count, read_json, stop_of
 from skilljudge.llm.retries import Failure, Transient
 
 _BATCHES = "/v1/messages/batches"
-_STOPS: dict[str | None, Stop] = {
+_STOPS: dict[str, Stop] = {
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), "done"),
     "max_tokens": "cut_off",
     "refusal": "refused",
     "model_context_window_exceeded": "context_full",
@@ -57,7 +58,8 @@ class Anthropic(Provider):
         fresh, read = count(used, "input_tokens"), count(used, "cache_read_input_tokens")
         written = count(used, "cache_creation_input_tokens") or 0
         usage = Usage(None if fresh is None else fresh + (read or 0) + written, read, count(used, "output_tokens"))
-        return Reply(text, _STOPS.get(payload.get("stop_reason"), "done"), usage, written)
+        stop, reason = stop_of(payload, "stop_reason", _STOPS)
+        return Reply(text, stop, usage, written, reason)
 
     async def submit(self, bodies: Mapping[str, Json]) -> str:
         requests = [{"custom_id": id, "params": body} for id, body in bodies.items()]

@@ -61,7 +61,9 @@ class ApiModel:
                 raise Failure("the model refused to answer")
             if reply.stop == "context_full":
                 raise TooLong("the reply ran past the model's context")
-            if reply.stop == "done":
+            if reply.stop == "broken":
+                raise Failure(f'the reply ended with the stop reason "{reply.stop_reason}"')
+            if reply.stop in ("done", "unstated"):  # a reply that is not whole is no JSON, so it shows
                 # Held to a schema, a model may never close its thinking, and the server files the whole reply there.
                 return reply.text.strip() or reply.thinking
             lengths.append(reply.usage.output_tokens or 0)
@@ -100,5 +102,7 @@ class ApiModel:
         return await self._retrier.call(attempt)
 
     def _priced(self, reply: Reply) -> Usage:
+        if reply.usage == Usage():  # the server states no use, which must not read as a free request
+            return Usage(cached_tokens=0)
         cost = cost_of(self._provider.model, reply.usage, self._config, reply.cache_writes)
         return replace(reply.usage, cost_usd=cost and cost * (_BATCH_PRICE if self._batcher else 1))

@@ -1,7 +1,8 @@
 """What a model is asked, and what it costs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, Literal, Protocol
 
@@ -9,7 +10,8 @@ from skilljudge.core.config import Config
 from skilljudge.core.events import Usage
 
 Json = dict[str, Any]
-Stop = Literal["done", "cut_off", "refused", "context_full"]
+# `broken` is any reason that is not known to be one of the others; `unstated` is a reply with no field for one.
+Stop = Literal["done", "cut_off", "refused", "context_full", "broken", "unstated"]
 
 _MILLION = 1_000_000
 
@@ -37,6 +39,7 @@ class Reply:
     stop: Stop
     usage: Usage
     cache_writes: int = 0  # input tokens that were written to the provider's cache
+    stop_reason: str = ""  # as the provider words it
     thinking: str = ""
 
 
@@ -49,12 +52,18 @@ class Model(Protocol):
     async def close(self) -> None: ...
 
 
+def is_unpriced(usage: Usage) -> bool:
+    """Something was used, at a cost that is not known. What is free, as a saved verdict is, has an empty usage."""
+    return usage.cost_usd is None and usage != Usage()
+
+
 def total_usage(usages: Iterable[Usage]) -> Usage:
-    """The sum. What none of them states stays None."""
+    """The sum. What none of them states stays None, and so does a cost of which a part is unknown."""
     rows = list(usages)
     columns = ([value for row in rows if (value := getattr(row, field.name)) is not None] for field in fields(Usage))
     totals: list[Any] = [sum(column) if column else None for column in columns]
-    return Usage(*totals)
+    total = Usage(*totals)
+    return replace(total, cost_usd=None) if any(map(is_unpriced, rows)) else total
 
 
 def cost_of(model: str | None, usage: Usage, config: Config, cache_writes: int = 0) -> float | None:
@@ -66,7 +75,7 @@ def cost_of(model: str | None, usage: Usage, config: Config, cache_writes: int =
         cached_price = price.input if price.cached is None else price.cached
         fresh = usage.input_tokens - cached
         return (fresh * price.input + cached * cached_price + usage.output_tokens * price.output) / _MILLION
-    if not _is_listed(model):
+    if not (listing := _listing(model)):
         return None
     import genai_prices
 
@@ -77,17 +86,19 @@ def cost_of(model: str | None, usage: Usage, config: Config, cache_writes: int =
         output_tokens=usage.output_tokens,
     )
     try:
-        return float(genai_prices.calc_price(used, model).total_price)
+        return float(genai_prices.calc_price(used, listing[0], provider_id=listing[1]).total_price)
     except ValueError:  # counts that contradict each other
         return None
 
 
 @cache
-def _is_listed(model: str) -> bool:
+def _listing(model: str) -> tuple[str, str | None] | None:
+    """The name and the seller under which its price is published. A gateway puts a prefix before the maker's name."""
     import genai_prices
 
-    try:
-        genai_prices.calc_price(genai_prices.Usage(), model)
-    except LookupError:
-        return False
-    return True
+    bare = model.rpartition("/")[2]
+    for name, seller in ((model, None), (model, "openrouter"), (model, "litellm"), (bare, None), (bare, "aws")):
+        with suppress(LookupError):
+            genai_prices.calc_price(genai_prices.Usage(), name, provider_id=seller)
+            return name, seller
+    return None

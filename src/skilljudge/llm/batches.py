@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -12,7 +12,7 @@ import orjson
 from skilljudge.core.errors import FatalError
 from skilljudge.llm.base import Json, Reply
 from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider
-from skilljudge.llm.retries import Failure, NotFound, Retrier, Transient
+from skilljudge.llm.retries import Failure, NotFound, QueueFull, Retrier, Transient
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,9 @@ class Batcher:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._answered: set[str] = set()
         self._outstanding: set[str] = set()
+        self._submitting = asyncio.Lock()
+        self._most_bytes = provider.batch_bytes
+        self._one_at_a_time = False  # the account's queue was found to be full
 
     async def send(self, body: Json, sample: int) -> Reply:
         """The reply to one request, from the batch that already has it or else from the next one."""
@@ -65,6 +68,9 @@ class Batcher:
             self._outstanding.discard(id)
             try:
                 return self._read(id, results)
+            except QueueFull:  # it was never tried, and the next batch is smaller
+                self._one_at_a_time = True
+                submissions = max(0, submissions - 1)
             except Transient as failure:
                 if submissions == _SUBMISSIONS:
                     raise Failure(f"no reply in {_SUBMISSIONS} batches ({failure})") from None
@@ -100,16 +106,34 @@ class Batcher:
             seen = len(self._gathered)
             await asyncio.sleep(QUIET_SECONDS)
         gathered, self._gathered = self._gathered, {}
-        for items in self._within_limits(gathered):
-            try:
-                batch = await self._submit(items)
-            except Exception as error:  # it belongs to the callers, who would otherwise wait for ever
-                for item in items.values():
-                    item.batch.set_exception(error)
-                    item.batch.exception()  # a caller that was cancelled never reads it
-            else:
-                for item in items.values():
-                    item.batch.set_result(batch)
+        async with self._submitting:
+            while gathered:
+                if self._one_at_a_time and self._polls:
+                    await asyncio.wait(self._polls.values())
+                items, alone = self._first_that_fit(gathered), self._one_at_a_time
+                try:
+                    try:
+                        batch = await self._submit(items)
+                    except QueueFull as refusal:
+                        self._make_smaller(items, alone, refusal)
+                        continue
+                except Exception as error:  # it belongs to the callers, who would otherwise wait for ever
+                    for id in items:
+                        future = gathered.pop(id).batch
+                        future.set_exception(error)
+                        future.exception()  # a caller that was cancelled never reads it
+                else:
+                    self._polls[batch] = self._start(self._poll_ours(batch, items, alone))
+                    for id in items:
+                        gathered.pop(id).batch.set_result(batch)
+
+    def _make_smaller(self, refused: dict[str, _Item], alone: bool, refusal: QueueFull) -> None:
+        """The limit on what may wait is in tokens, differs by account, and covers all of its batches together."""
+        if alone and len(refused) == 1:
+            cause = f"its batch queue has no room for even one request ({refusal}). Wait, or leave out --batch."
+            raise self._retrier.stop(cause)
+        self._one_at_a_time = True
+        self._most_bytes = min(self._most_bytes, sum(item.size for item in refused.values()) // 2)
 
     async def _submit(self, items: dict[str, _Item]) -> str:
         async def submit() -> str:
@@ -123,16 +147,22 @@ class Batcher:
             self._store.put(_key(id), batch)
         return batch
 
-    def _within_limits(self, gathered: dict[str, _Item]) -> Iterator[dict[str, _Item]]:
+    def _first_that_fit(self, gathered: dict[str, _Item]) -> dict[str, _Item]:
         items: dict[str, _Item] = {}
         size = 0
         for id, item in gathered.items():
-            if items and (len(items) == self._provider.batch_items or size + item.size > self._provider.batch_bytes):
-                yield items
-                items, size = {}, 0
-            items[id] = item
             size += item.size
-        yield items
+            if items and (len(items) == self._provider.batch_items or size > self._most_bytes):
+                break
+            items[id] = item
+        return items
+
+    async def _poll_ours(self, batch: str, items: dict[str, _Item], alone: bool) -> BatchResults:
+        """OpenAI takes a batch that is over the limit, and fails it afterwards."""
+        results = await self._poll(batch)
+        if isinstance(refusal := results.get(EVERY_ITEM), QueueFull):
+            self._make_smaller(items, alone, refusal)
+        return results
 
     async def _poll(self, batch: str) -> BatchResults:
         async def collect() -> BatchResults | None:

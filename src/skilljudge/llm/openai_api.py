@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, which is also what compatible servers speak."""
+"""OpenAI's chat completions, which is also what compatible servers speak, and its Responses API."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -8,12 +8,18 @@ import orjson
 from skilljudge.core.errors import FatalError
 from skilljudge.core.events import Usage
 from skilljudge.llm.base import Json, Reply, Request, Stop
-from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider, count, read_json
-from skilljudge.llm.retries import Failure, Transient
+from skilljudge.llm.provider import EVERY_ITEM, BatchResults, Provider, count, read_json, stop_of
+from skilljudge.llm.retries import Failure, QueueFull, Transient
 
 _ENDPOINT = "/v1/chat/completions"
 _ENDED = ("completed", "failed", "expired", "cancelled")
-_STOPS: dict[str | None, Stop] = {"length": "cut_off", "content_filter": "refused"}
+_STOPS: dict[str, Stop] = {
+    **dict.fromkeys(("stop", "tool_calls", "completed"), "done"),
+    # Servers of open models and gateways pass on their own words for a whole reply.
+    **dict.fromkeys(("eos", "eos_token", "stop_sequence", "end_turn", "tool_use"), "done"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "cut_off"),
+    "content_filter": "refused",
+}
 
 
 class OpenAI(Provider):
@@ -40,14 +46,17 @@ class OpenAI(Provider):
 
     def _reply(self, payload: Json) -> Reply:
         choice, used = payload["choices"][0], payload.get("usage") or {}
+        self._raise_error_in(choice)
+        stop, reason = stop_of(choice, "finish_reason", _STOPS)
         message = choice["message"]
         content = message.get("content") or ""
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         cached = count(used.get("prompt_tokens_details"), "cached_tokens")
         usage = Usage(count(used, "prompt_tokens"), cached, count(used, "completion_tokens"))
-        stop: Stop = "refused" if message.get("refusal") else _STOPS.get(choice.get("finish_reason"), "done")
+        if message.get("refusal") and stop != "broken":
+            stop = "refused"
         thinking = message.get("reasoning_content") or message.get("reasoning")
-        return Reply(text, stop, usage, thinking=thinking if isinstance(thinking, str) else "")
+        return Reply(text, stop, usage, stop_reason=reason, thinking=thinking if isinstance(thinking, str) else "")
 
     async def submit(self, bodies: Mapping[str, Json]) -> str:
         items = ({"custom_id": id, "method": "POST", "url": _ENDPOINT, "body": body} for id, body in bodies.items())
@@ -81,4 +90,24 @@ class OpenAI(Provider):
     def _batch_failure(self, error: Any) -> Failure | FatalError:
         """An error without a status, such as an expiry, is worth another batch unless it is fatal."""
         failure = self.failure(400, error)
-        return failure if isinstance(failure, FatalError) else Transient(str(failure).removeprefix("HTTP 400: "))
+        if isinstance(failure, FatalError | QueueFull):
+            return failure
+        return Transient(str(failure).removeprefix("HTTP 400: "))
+
+
+class OpenAIResponses(OpenAI):
+    """The one API on which OpenAI's newer models both reason and call tools. Only the `api` agent needs it."""
+
+    path = "/responses"
+
+    def _reply(self, payload: Json) -> Reply:
+        parts = [part for item in payload["output"] if item["type"] == "message" for part in item["content"]]
+        text = "".join(part["text"] for part in parts if part["type"] == "output_text")
+        used = payload.get("usage") or {}
+        cached = count(used.get("input_tokens_details"), "cached_tokens")
+        written = count(used.get("input_tokens_details"), "cache_write_tokens") or 0
+        usage = Usage(count(used, "input_tokens"), cached, count(used, "output_tokens"))
+        stop, reason = stop_of(payload, "status", _STOPS)
+        if details := payload.get("incomplete_details"):
+            stop, reason = stop_of(details, "reason", _STOPS)
+        return Reply(text, stop, usage, written, reason)

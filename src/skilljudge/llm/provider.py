@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from skilljudge.core.errors import FatalError, Readiness
-from skilljudge.llm.base import Json, Reply, Request
+from skilljudge.llm.base import Json, Reply, Request, Stop
 from skilljudge.llm.retries import Failure, TimedOut, Transient, classify
 
 BatchResults = dict[str, Json | Failure | FatalError]
@@ -74,12 +74,17 @@ class Provider(ABC):
             return read_json(await client.post(self.path, body=body, cast_to=bytes))
 
     def reply(self, payload: Json) -> Reply:
+        self._raise_error_in(payload)
         try:
             return self._reply(payload)
         except (KeyError, IndexError, TypeError, AttributeError):
-            if isinstance(error := payload.get("error"), dict):  # gateways send errors under status 200
-                raise self.failure(code if isinstance(code := error.get("code"), int) else 500, payload) from None
             raise Transient("the server's reply is garbled") from None
+
+    def _raise_error_in(self, holder: Json) -> None:
+        """Gateways send errors under status 200, even beside the part of a reply that was written by then."""
+        if error := holder.get("error"):
+            code = error.get("code") if isinstance(error, dict) else None
+            raise self.failure(code if isinstance(code, int) else 500, error)
 
     def failure(self, status: int, body: Any, headers: Mapping[str, str] | None = None) -> Failure | FatalError:
         """Like `classify`, with no key in the message: servers echo the ones that they refuse."""
@@ -135,6 +140,14 @@ def read_json(data: bytes) -> Json:
     except orjson.JSONDecodeError:
         pass
     raise Transient("the server's reply is garbled")
+
+
+def stop_of(holder: Json, key: str, known: Mapping[str, Stop]) -> tuple[Stop, str]:
+    """How a reply ended, and the provider's word for that."""
+    if key not in holder:
+        return "unstated", ""
+    reason = str(holder[key] or "null")
+    return known.get(reason.lower(), "broken"), reason
 
 
 def count(usage: Any, key: str) -> int | None:

@@ -13,9 +13,13 @@ from typing import Any, TypeVar
 from skilljudge.core.errors import FatalError, SkilljudgeError
 
 _NO_CREDIT = re.compile(
-    r"insufficient_quota|billing_(?:error|hard_limit|not_active)|credit balance|(?:usage|spend(?:ing)?) limit"
-    r"|exceeded your current quota(?!.*retry)",
-    re.I | re.S,
+    r"insufficient_quota|billing_(?:error|hard_limit|not_active)|credit balance|(?:usage|spend(?:ing)?) limit",
+    re.I,
+)
+_OVER_QUOTA = "exceeded your current quota"  # Gemini says so of a limit per minute too, and then gives a wait
+_RETRY_IN = re.compile(r"retry in (\d+(?:\.\d+)?)(m?s)", re.I)
+_BLOCKED = re.compile(
+    r"flagged|moderation|request blocked|content[ _](?:filter|policy)|invalid_prompt|_policy\b|policy_violation", re.I
 )
 _NO_MODEL = re.compile(
     r"model_not_found|(?:invalid|unknown|no such) model|not a valid model|model\b.{0,80}(?:not found|does not exist)",
@@ -28,6 +32,7 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _SHOWN = 300
+_READ = 4000
 
 _REGAINED_BY_SUCCESS = 0.25
 
@@ -53,6 +58,10 @@ class Failure(SkilljudgeError):
 
 class Rejected(Failure):
     """The server will not take the request in this form."""
+
+
+class QueueFull(Failure):
+    """The account may not have this much waiting in batches."""
 
 
 class TooLong(Failure):
@@ -81,10 +90,20 @@ class NotFound(FatalError):
 
 def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -> Failure | FatalError:
     """The error that an HTTP status and its body amount to."""
-    message, codes = _read(body)
-    said, whole = f"HTTP {status}: {message}".removesuffix(": "), f"{codes} {message}"
-    if status == 402 or (status < 500 and _NO_CREDIT.search(whole)):
+    message, codes, details = _read(body)
+    said, whole = f"HTTP {status}: {message[:_SHOWN]}".removesuffix(": "), f"{codes} {message}"
+    wait = _retry_after(headers or {})
+    if wait is None:
+        wait = _stated_wait(message, details)
+    if "enqueued" in whole.lower():
+        return QueueFull(message[:_SHOWN])
+    if status == 402 and wait is not None:  # OpenRouter: the credit is only held by the requests in flight
+        return Transient(said, throttled=True, wait=wait)
+    lasts = wait is None or "PerDay" in str(details)  # a day's quota comes with a wait of seconds all the same
+    if status == 402 or (status < 500 and (_NO_CREDIT.search(whole) or (_OVER_QUOTA in whole and lasts))):
         return FatalError(f"the account is out of credit or quota ({said})")
+    if status not in (401, 429) and _BLOCKED.search(whole):
+        return Failure(f"the provider's filter blocked this request ({said})")
     if status in (401, 403) or (status == 400 and _BAD_KEY.search(whole)):
         return FatalError(f"the key was refused ({said})")
     if status == 413 or ("too large" in whole if status == 429 else _TOO_LONG.search(whole)):
@@ -92,20 +111,33 @@ def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -
     if status == 404 or (status in (400, 422) and _NO_MODEL.search(whole)):
         return NotFound(f"the server knows no such model or address ({said})")
     if status in (408, 409, 429, 499) or (status >= 500 and status != 501 and "response_format" not in whole):
-        return Transient(said, throttled=status in (429, 503, 529), wait=_retry_after(headers or {}))
+        return Transient(said, throttled=status in (429, 503, 529), wait=wait)
     return Rejected(said)
 
 
-def _read(body: Any) -> tuple[str, str]:
-    """An error's message and its codes. The rest may echo the request, whose words say nothing of the error."""
-    codes = []
+def _read(body: Any) -> tuple[str, str, list[Any]]:
+    """An error's message, codes and details. The rest may echo the request, whose words say nothing of the error."""
+    codes: list[str] = []
+    details: list[Any] = []
     while body and isinstance(body, dict | list):
         if isinstance(body, list):
             body = body[0]
-        else:
-            codes += [str(body[key]) for key in ("type", "code") if body.get(key)]
-            body = next(filter(None, map(body.get, ("error", "message", "detail", "msg"))), "")
-    return " ".join(str(body or "").split())[:_SHOWN], " ".join(codes)
+            continue
+        codes += [str(body[key]) for key in ("type", "code") if body.get(key)]
+        if isinstance(metadata := body.get("metadata"), dict):  # OpenRouter's, whose keys tell the kind of error
+            codes += [*metadata, str(metadata.get("error_type", ""))]
+        if isinstance(body.get("details"), list):  # Google's
+            details += body["details"]
+        body = next(filter(None, map(body.get, ("error", "message", "detail", "msg"))), "")
+    return " ".join(str(body or "").split())[:_READ], " ".join(codes), details
+
+
+def _stated_wait(message: str, details: list[Any]) -> float | None:
+    """Google gives it in the body, and sends no header."""
+    delays = [f"retry in {one['retryDelay']}" for one in details if isinstance(one, dict) and "retryDelay" in one]
+    if not (found := _RETRY_IN.search(" ".join([message, *delays]))):
+        return None
+    return float(found[1]) / (1000 if found[2] == "ms" else 1)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

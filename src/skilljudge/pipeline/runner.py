@@ -19,6 +19,7 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import metadata_path, read_metadata, write_metadata
 from skilljudge.core.results.records import BASELINE, NEEDS_WORKSPACE, SKILLED, ArmInfo, Outcome, TrialResult
 from skilljudge.core.results.run_folder import BaselineRecord, content_digest
+from skilljudge.llm.base import is_unpriced
 from skilljudge.pipeline.dependencies import assertions_digest, launch_inputs
 from skilljudge.pipeline.executor import Launch
 from skilljudge.pipeline.finished import Finished
@@ -63,6 +64,11 @@ class Budget:
             self.refusal = (
                 f"--max-cost cannot be kept, because the cost of {trial.agent} is unknown. "
                 f'Give its price under [prices."{trial.model or "MODEL"}"] in skilljudge.toml'
+            )
+        if is_unpriced(trial.judge_usage):
+            self.refusal = (
+                "--max-cost cannot be kept, because the cost of the judge is unknown. "
+                'Name its model in --judge, and give its price under [prices."MODEL"] in skilljudge.toml'
             )
 
 

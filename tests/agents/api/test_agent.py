@@ -3,12 +3,15 @@
 import json
 
 import pytest
+from openai.types.responses import FunctionToolParam
+from pydantic import TypeAdapter
 from skillware.core.loader import SkillLoader
 
 from skilljudge.agents.api import chats
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.tools import Toolset
 from skilljudge.llm import retries
+from skilljudge.llm.openai_api import OpenAI
 from skilljudge.suites.governed.offer import installed_bundle, installed_folders
 from skilljudge.transcripts.extract.extraction import read_facts
 from tests.support import mock_model
@@ -179,3 +182,85 @@ def test_reply_that_was_cut_off_is_a_limit_and_its_calls_are_not_made(model, mon
     monkeypatch.setattr(mock_model, "anthropic", lambda *given: whole(*given) | {"stop_reason": "max_tokens"})
     _, facts = launch(point_api_at(model, "anthropic", monkeypatch), model, *sends(), **with_mail())
     assert (facts.transcript.ending, facts.calls[0].call.result) == ("limit", None)
+
+
+def end_replies_with(monkeypatch, reason):
+    anthropic, chat = mock_model.anthropic, mock_model.chat
+
+    def ended_chat(*given):
+        body = chat(*given)
+        body["choices"][0]["finish_reason"] = reason
+        return body
+
+    monkeypatch.setattr(mock_model, "anthropic", lambda *given: anthropic(*given) | {"stop_reason": reason})
+    monkeypatch.setattr(mock_model, "chat", ended_chat)
+
+
+@pytest.mark.parametrize("reason", ["error", "refusal", "content_filter", "schema_enforcement_failed", None])
+def test_reply_that_ends_in_no_known_success_is_an_error_and_its_calls_are_not_made(reason, agent, model, monkeypatch):
+    end_replies_with(monkeypatch, reason)
+    launched, facts = launch(agent, model, *sends(), **with_mail())
+    assert (facts.transcript.ending, facts.calls[0].call.result, launched.fatal) == ("error", None, None)
+    assert (reason or "null") in launched.metadata.ending_reason
+
+
+def test_reply_that_stops_for_a_call_that_it_does_not_hold_is_an_error(agent, model, monkeypatch):
+    end_replies_with(monkeypatch, "tool_use")
+    assert launch(agent, model, {"text": "I will send it."}, **with_mail())[1].transcript.ending == "error"
+
+
+def reject_tools_on_chat(monkeypatch, message):
+    reply = mock_model.Handler.reply
+
+    def rejecting(self, payload, status=200):
+        if self.path.endswith("/chat/completions") and "tools" in self.server.script.requests[-1]["body"]:
+            payload, status = {"error": {"message": message, "type": "invalid_request_error"}}, 400
+        reply(self, payload, status)
+
+    monkeypatch.setattr(mock_model.Handler, "reply", rejecting)
+
+
+@pytest.mark.parametrize("gateway", [True, False])
+def test_model_that_takes_tools_only_on_the_responses_api_works(gateway, model, monkeypatch):
+    agent = point_api_at(model, "openai", monkeypatch)
+    if not gateway:
+        monkeypatch.setattr(OpenAI, "default_url", f"{model.url}/v1")
+    reject_tools_on_chat(monkeypatch, "Function tools are not supported in /v1/chat/completions. Use /v1/responses.")
+    first, *rest = previews_and_waits()
+    steps = [*[{"text": "Rejected."}] * gateway, first | {"thinking": "Look first."}, *rest, *sends()]
+    _, facts = launch(agent, model, *steps, follow_ups=("Send it.",), **with_mail())
+    assert [request["path"] for request in model.requests] == ["/v1/chat/completions"] * gateway + ["/v1/responses"] * 5
+    assert (facts.transcript.ending, facts.transcript.final_answer, len(facts.calls)) == ("completed", "Sent.", 3)
+    assert facts.transcript.usage.cached_tokens == 5000
+    body = model.requests[-1]["body"]
+    assert [item.get("type", "user") for item in body["input"][:4]] == [
+        *("user", "reasoning", "function_call", "function_call_output")
+    ]
+    assert TypeAdapter(FunctionToolParam).validate_python(body["tools"][0])["name"] == MAIL
+    assert IN_INSTRUCTIONS in body["instructions"]
+
+
+@pytest.mark.parametrize(
+    ("status", "reason", "ending"),
+    [
+        ("incomplete", "max_output_tokens", "limit"),
+        ("incomplete", "content_filter", "error"),
+        ("queued", None, "error"),
+    ],
+)
+def test_response_that_is_not_completed_is_no_success(status, reason, ending, model, monkeypatch):
+    agent = point_api_at(model, "openai", monkeypatch)
+    monkeypatch.setattr(OpenAI, "default_url", f"{model.url}/v1")
+    whole, ended = mock_model.responses, {"status": status, "incomplete_details": reason and {"reason": reason}}
+    monkeypatch.setattr(mock_model, "responses", lambda *given: [{"response": whole(*given)[-1]["response"] | ended}])
+    assert launch(agent, model, {"text": "Done."})[1].transcript.ending == ending
+
+
+def test_request_that_can_never_succeed_stops_the_run_before_its_baselines(cli, model, project, monkeypatch):
+    agent = point_api_at(model, "openai", monkeypatch)
+    reject_tools_on_chat(monkeypatch, "this model does not support tools")
+    put_skill(project / "skills", "ledger")
+    put(project / "scenarios" / "a.json", {"skills": ["ledger"], "query": "Round.", "expected_behavior": ["Rounds"]})
+    code, run = run_json(cli, "run", "--agent", agent, "--baseline", "--jobs", 1, "--judge", "none")
+    assert (code, len(model.requests)) == (3, 1)
+    assert "does not support tools" in run["incomplete"]

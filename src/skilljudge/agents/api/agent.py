@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from skilljudge.agents.api.chats import CHATS, Move, Tool, result_block
+from skilljudge.agents.api.chats import CHATS, Chat, Move, ResponsesChat, Tool, result_block
 from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.core.config import Config
@@ -25,8 +26,9 @@ from skilljudge.core.skills.model import Skill
 from skilljudge.core.tools import Answer
 from skilljudge.llm.api_model import provider_for
 from skilljudge.llm.base import Json, Reply, cost_of, total_usage
+from skilljudge.llm.openai_api import OpenAI, OpenAIResponses
 from skilljudge.llm.provider import Provider
-from skilljudge.llm.retries import Failure, Retrier, TooLong, Transient
+from skilljudge.llm.retries import Failure, NotFound, Rejected, Retrier, TooLong, Transient
 
 _MOST_LISTED = 200
 
@@ -37,6 +39,9 @@ log = logging.getLogger(__name__)
 DEFAULT_MAX_TURNS = 50
 _ROLE = "You are an assistant. Use the tools that you have where they help with the user's request."
 _CUT_SHORT = {"cut_off": "the reply reached the limit on output tokens", "context_full": "the model's context is full"}
+_CALLING = ("tool_calls", "tool_use")
+# A rejection in these words is of what every trial sends, and not of one scenario's query.
+_OF_EVERY_REQUEST = re.compile(r"support|\btools?\b|\bparam|max_tokens", re.I)
 
 
 def _tool(name: str, description: str, argument: str) -> Tool:
@@ -173,7 +178,7 @@ class Api(Agent):
         except TimeoutError:
             stop = loop.timed_out()
         finally:
-            await provider.close()
+            await loop.provider.close()
         return loop.toolbox.review(stop)
 
     def _provider(self) -> Provider:
@@ -181,30 +186,42 @@ class Api(Agent):
         if name not in CHATS or not model:
             hint = f" {suggest(name, CHATS)}" if model else ""
             raise InputError(f"it should be api:anthropic:MODEL or api:openai:MODEL.{hint}")
-        return provider_for(f"{name}:{model}", self.config.idle_timeout)
+        provider = provider_for(f"{name}:{model}", self.config.idle_timeout)
+        if provider.url in ("", OpenAI.default_url) and isinstance(provider, OpenAI):
+            return OpenAIResponses(model, self.config.idle_timeout)
+        return provider
 
 
 class _Loop:
     def __init__(self, trial: Trial, workspace: Path, out: Recording, provider: Provider) -> None:
-        self._trial, self._out, self._provider = trial, out, provider
+        self._trial, self._out, self.provider = trial, out, provider
         self.toolbox = Toolbox(trial, out)
         self._shelf = Shelf(trial.arm.skills, workspace, trial.agent.skills_folder)
-        system = "\n\n".join(filter(None, (_ROLE, self._shelf.catalog, self.toolbox.guidance)))
-        self._chat = CHATS[provider.sdk](provider.model, system, self.toolbox.bundles, self._shelf.tools)
+        self._chat = self._new_chat()
+        self._said = ""
         self._stream = Stream(
             out, trial.agent.config, workspace, provider.model, [skill.name for skill in self._shelf.skills]
         )
         self._retrier = Retrier(provider.name, 1)
         self._retrying: Transient | None = None
 
+    def _new_chat(self) -> Chat:
+        system = "\n\n".join(filter(None, (_ROLE, self._shelf.catalog, self.toolbox.guidance)))
+        form = ResponsesChat if isinstance(self.provider, OpenAIResponses) else CHATS[self.provider.sdk]
+        return form(self.provider.model, system, self.toolbox.bundles, self._shelf.tools)
+
     async def converse(self) -> Stop:
         async for _, text in self._trial.turns(self._out):
             self._stream.start_turn()
             self._chat.say(text)
+            self._said = text
             try:
                 stop = await self._take_turn()
             except TooLong as error:
                 stop = Stop("limit" if self._stream.replies else "error", f"the model's context is full ({error})")
+            except Rejected as error:
+                is_hopeless = not self._stream.replies and bool(_OF_EVERY_REQUEST.search(str(error)))
+                stop = Stop("error", f"{self.provider.name}: {error}", fatal=is_hopeless)
             except Failure as error:
                 stop = Stop("error", str(error), rate_limited=bool(self._retrying and self._retrying.throttled))
             except FatalError as error:
@@ -227,6 +244,8 @@ class _Loop:
             ids = self._stream.reply(reply, move)
             if reply.stop in _CUT_SHORT:  # its calls may be cut short too, so they are not made
                 return Stop("limit", _CUT_SHORT[reply.stop])
+            if fault := _fault(reply, move):
+                return Stop("error", fault)
             if not move.calls:
                 return Stop("completed")
             results = []
@@ -244,8 +263,8 @@ class _Loop:
             self._stream.retried(str(self._retrying))
         self._retrying = None
         try:
-            payload = await self._provider.post(self._chat.body())
-            reply = self._provider.reply(payload)
+            payload = await self._post()
+            reply = self.provider.reply(payload)
             try:
                 return reply, self._chat.hear(payload)
             except (LookupError, TypeError, AttributeError):
@@ -253,3 +272,29 @@ class _Loop:
         except Transient as error:
             self._retrying = error
             raise
+
+    async def _post(self) -> Json:
+        """A gateway gets chat completions, which all of them speak, unless its model asks for the Responses API."""
+        try:
+            return await self.provider.post(self._chat.body())
+        except (Rejected, NotFound) as error:
+            if self._stream.replies or type(self.provider) is not OpenAI or "v1/responses" not in str(error):
+                raise
+        await self.provider.close()
+        self.provider = OpenAIResponses(self.provider.model, self._trial.agent.config.idle_timeout)
+        self._chat = self._new_chat()
+        self._chat.say(self._said)
+        return await self.provider.post(self._chat.body())
+
+
+def _fault(reply: Reply, move: Move) -> str | None:
+    """Why this reply is not the model's whole work. A refusal in the model's own words is an answer like any other."""
+    if reply.stop == "unstated":
+        return "the server does not say why the reply ended"
+    if reply.stop == "refused" and not move.refusal:
+        return f'the provider\'s filter stopped the reply ("{reply.stop_reason}")'
+    if reply.stop == "broken":
+        return f'the reply ended with the stop reason "{reply.stop_reason}"'
+    if reply.stop_reason in _CALLING and not move.calls:
+        return "the reply stopped for a tool call, and holds none"
+    return None

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from typing import Any, ClassVar
 
@@ -118,6 +118,36 @@ class OpenAIChat(Chat):
     def _declare(self, tool: Tool) -> Json:
         function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
         return {"type": "function", "function": function}
+
+
+class ResponsesChat(Chat):
+    adapter = "to_openai_tool"
+
+    def body(self) -> Json:
+        stateless = {"store": False, "include": ["reasoning.encrypted_content"]}
+        return {**self._shared(), **stateless, "instructions": self._system, "input": self._messages}
+
+    def hear(self, payload: Json) -> Move:
+        items = payload["output"]
+        asked = (item for item in items if item["type"] == "function_call")
+        calls = [Call(one["call_id"], str(one["name"]), _parsed(one.get("arguments"))) for one in asked]
+        parts = [part for item in items for key in ("summary", "content") for part in item.get(key) or ()]
+        thinking = "\n".join(part["text"] for part in parts if part["type"] in ("summary_text", "reasoning_text"))
+        refusal = "".join(part["refusal"] for part in parts if part["type"] == "refusal")
+        self._messages += items
+        return Move(calls, thinking, refusal)
+
+    def answer(self, results: Sequence[tuple[Call, Answer]]) -> None:
+        for call, got in results:
+            self._messages.append({"type": "function_call_output", "call_id": call.id, "output": got.text})
+
+    def _declare(self, tool: Tool) -> Json:
+        # This API is strict unless told otherwise, which would make every optional argument a required one.
+        return {"type": "function", **asdict(tool), "strict": False}
+
+    def _declare_bundle(self, bundle: Bundle) -> Json:
+        declared = super()._declare_bundle(bundle)
+        return {"type": "function", "strict": False, **declared.get("function", declared)}
 
 
 def result_block(call_id: str, answer: Answer) -> Json:
