@@ -29,7 +29,7 @@ _CONFIG = """\
 # Settings for skilljudge. A flag of the same name wins over a key.
 {folders}
 agent = {agent}  # NAME[:MODEL], or a list of them to compare
-judge = {judge}  # or anthropic:MODEL, openai:MODEL, claude, codex, none
+{judge}  # claude, codex, anthropic:MODEL, openai:MODEL, local or none
 
 # trials = 3
 # timeout = 1800  # seconds for a trial
@@ -107,7 +107,10 @@ def _config_text(config: Config) -> str:
     agent = config.agent if "agent" in config.model_fields_set else (next(_installed_clis(), config.agent[0]),)
     places = {"skills": config.skills, "scenarios": config.scenarios}
     folders = [f"{key} = {value((os.path.relpath(path, config.root),))}" for key, path in places.items() if path]
-    return _CONFIG.format(folders="\n".join(folders), agent=value(agent), judge=value(config.judge))
+    judge = f"judge = {value(config.judge)}"
+    if "judge" not in config.model_fields_set:  # nobody chose it, so the first run at a terminal is still to ask
+        judge = f"# {judge}"
+    return _CONFIG.format(folders="\n".join(folders), agent=value(agent), judge=judge)
 
 
 def _installed_clis() -> Iterator[str]:

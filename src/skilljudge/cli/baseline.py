@@ -22,4 +22,4 @@ def command(
     from skilljudge.suites.project import select_to_launch
 
     chosen = select_to_launch(options.config_from(context), selection or (), flags["changed"])
-    launch(plan_baseline(chosen, reuse), flags["dry_run"], flags["retry_errors"])
+    launch(context, plan_baseline(chosen, reuse))

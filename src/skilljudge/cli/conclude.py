@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
@@ -23,7 +24,16 @@ def print_json(document: Any) -> None:
     sys.stdout.write("\n")
 
 
-def conclude(run: "Finished", show: Callable[["Finished"], None] | None = None) -> NoReturn:
+def conclude(
+    run: "Finished", show: Callable[["Finished"], None] | None = None, context: typer.Context | None = None
+) -> NoReturn:
+    """`context` is that of a command which can be given again with another judge."""
+    from skilljudge.cli.judges import settling
+    from skilljudge.reports.console import printable
+
+    settle = settling(context, run) if context else None
+    if settle:
+        run.extras["settle_command"] = settle.command
     if run.config.json_output:
         print_json(run.as_json())
     elif run.trials or run.info.incomplete or run.info.scenarios:
@@ -31,6 +41,9 @@ def conclude(run: "Finished", show: Callable[["Finished"], None] | None = None) 
     if run.info.incomplete:
         log.info("stopped early: %s", run.info.incomplete)
         log.info("To carry on, give the same command with --out %s", display_path(run.folder.path))
+    if settle:
+        lines = ["", *settle.advice.split("\n"), f"  {settle.command}"]
+        print("\n".join(map(printable, lines)), file=sys.stderr if run.config.json_output else sys.stdout)
     raise typer.Exit(run.exit_code)
 
 
@@ -59,16 +72,21 @@ def _print(run: "Finished") -> None:
         console.print(f"{label:{LABEL_WIDTH}}{printable(display_path(path))}", soft_wrap=True)
 
 
-def launch(plan: "Plan", dry_run: bool, retry_errors: bool) -> None:
+def launch(context: typer.Context, plan: "Plan") -> None:
     """Carry out a plan, or only print it."""
+    from skilljudge.cli.judges import may_ask, with_chosen_judge
     from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.plan import check_readiness
     from skilljudge.pipeline.runner import run_plan
     from skilljudge.reports.console import open_console
     from skilljudge.reports.terminal import print_plan
 
-    if not dry_run:
-        conclude(run_sync(run_plan(plan, retry_errors)))
+    plan = replace(plan, regrades=bool(context.params["regrade"]))
+    if not context.params["dry_run"]:
+        if plan.is_judged and may_ask(plan.config):
+            check_readiness(plan)  # a run that cannot start asks nothing
+            plan = replace(plan, selection=with_chosen_judge(plan.selection))
+        conclude(run_sync(run_plan(plan, context.params["retry_errors"])), context=context)
     if plan.config.json_output:
         print_json(plan.as_json())
     else:

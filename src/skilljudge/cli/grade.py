@@ -23,9 +23,14 @@ def command(
     **flags: Any,
 ) -> None:
     """Grade transcripts that exist."""
+    from skilljudge.cli.judges import may_ask, with_chosen_judge
     from skilljudge.core.concurrency import run_sync
     from skilljudge.pipeline.grade import grade_transcripts
+    from skilljudge.pipeline.plan import needs_a_judge
     from skilljudge.suites.pairing import Pairing
 
     pairing = Pairing(options.config_from(context), paths, scenario, arm)
-    conclude(run_sync(grade_transcripts(pairing, agent, flags["retry_errors"])))
+    selection = pairing.selection
+    if pairing.files and needs_a_judge(selection.config, selection.scenarios) and may_ask(selection.config):
+        pairing.selection = with_chosen_judge(selection)
+    conclude(run_sync(grade_transcripts(pairing, agent, flags["retry_errors"])), context=context)

@@ -22,9 +22,16 @@ def command(
 ) -> None:
     """Write a config, and a scenario for each skill that has none."""
     from skilljudge.authoring.init import start_suite
+    from skilljudge.cli.judges import ask_for_judge, may_ask, remember
+    from skilljudge.core.config import load_config
 
     config = options.config_from(context)
+    chosen = ask_for_judge(config) if may_ask(config) else None
+    if chosen:
+        config = config.model_copy(update={"judge": (chosen,)})
     started = start_suite(config, github)
+    if chosen and "judge" not in load_config().model_fields_set:  # the config was there already
+        remember(chosen)
     if config.json_output:
         files = {"written": [*map(str, started.written)], "kept": [*map(str, started.kept)]}
         print_json({"format_version": 1, "skills": started.skills, **files})

@@ -26,7 +26,8 @@ Judge = Annotated[
     Option(
         "--judge",
         metavar="SPEC",
-        help="local (default), anthropic:MODEL, openai:MODEL, claude[:MODEL], codex[:MODEL] or none. Repeat to vote.",
+        help="claude[:MODEL], codex[:MODEL], anthropic:MODEL, openai:MODEL, local or none. Repeat to vote. "
+        "Default: your answer, if asked; else local.",
     ),
 ]
 Votes = Annotated[int | None, Option("--votes", metavar="N", help="Ask each judge up to N times; the majority wins.")]
@@ -77,11 +78,12 @@ Changed = Annotated[
     str | None, Option("--changed", metavar="GIT_REF", help="Only scenarios that the changes since this ref touch.")
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and launch nothing.")]
+Regrade = Annotated[bool, Option("--regrade", help="With an earlier --out: grade it again, and launch nothing.")]
 RetryErrors = Annotated[bool, Option("--retry-errors", help="With an earlier --out: redo what broke.")]
 
 
 LAUNCHING = """scenarios skills baselines agent judge votes tiers trials until_settled max_trials changed timeout
-    idle_timeout max_turns max_cost live dry_run"""
+    idle_timeout max_turns max_cost live dry_run regrade"""
 TASKS = "dataset task_manifest rootfs"
 RUNNING = "sandbox strict jobs executor out retry_errors cache json"
 

@@ -40,4 +40,4 @@ def command(
         from skilljudge.pipeline.ablation import plan_ablation
 
         plan = plan_ablation(chosen, ablate)
-    launch(plan, flags["dry_run"], flags["retry_errors"])
+    launch(context, plan)

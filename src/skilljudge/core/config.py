@@ -1,7 +1,9 @@
 """Settings: the keys of `skilljudge.toml`, overridden by flags."""
 
+import json
 import os
 import re
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -11,7 +13,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from skilljudge.core.errors import InputError, suggest
 from skilljudge.core.files.data import parse_toml
-from skilljudge.core.files.text import read_text
+from skilljudge.core.files.paths import real, write_whole
+from skilljudge.core.files.text import decode, read_text
 
 CONFIG_NAME = "skilljudge.toml"
 STATE_FOLDER = ".skilljudge"
@@ -184,6 +187,28 @@ def load_config(**flags: Any) -> Config:
         raise InputError("--" + _explain(error).replace("_", "-", 1)) from None
     config = stored.model_copy(update={key: getattr(overrides, key) for key in overrides.model_fields_set})
     return config.model_copy(update=_usual_folders(config))
+
+
+def save_judge(spec: str) -> Path:
+    """Name the judge in the file in force, which names none; or in a new one here, where the root is without one."""
+    here = Path.cwd()
+    file = _find_file(here) or here / CONFIG_NAME
+    exists = file.exists()
+    if not exists and real(Path.home()).is_relative_to(here):
+        raise InputError("a file here would be taken for the root of every project below it", file)
+    if exists and not os.access(file, os.W_OK):
+        raise InputError("is read-only", file)
+    before = file.read_bytes() if exists else b""
+    encoding = json.detect_encoding(before)
+    text = before.decode(encoding, "surrogateescape")
+    line = f"judge = {json.dumps(spec, ensure_ascii=False)}" + ("\r\n" if "\r\n" in text else "\n")
+    # Below a table's header it would be that table's key. Only the comment that heads the file stays above it.
+    heading = re.match(r"(?:#.*\n)+\s*\n", text)
+    place = heading.end() if heading else 0
+    after = (text[:place] + line + text[place:]).encode(encoding, "surrogateescape")
+    parse_toml(decode(after), file)
+    write_whole(real(file), after, stat.S_IMODE(file.stat().st_mode) if exists else 0o666)
+    return file
 
 
 def _find_file(here: Path) -> Path | None:

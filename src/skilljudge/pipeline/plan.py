@@ -11,7 +11,7 @@ from skilljudge.analysis.changes import FIRST_PAIRS, MOST_PAIRS
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness, display_path, suggest
 from skilljudge.core.results.records import BASELINE, SKILLED
-from skilljudge.core.results.run_folder import BaselineRecord
+from skilljudge.core.results.run_folder import INFO_NAME, BaselineRecord
 from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Scenario, Selection
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.pipeline.eligibility import left_out
@@ -43,6 +43,7 @@ class Plan:
     own_agent: Agent | None = None  # one that the command brings, in place of those that the config names
     # Given the runner once the series are done, it chooses further arms by how the trials go.
     schedule: Callable[[Any], Awaitable[None]] | None = None
+    regrades: bool = False  # only saved transcripts are graded, and nothing is launched
 
     @property
     def config(self) -> Config:
@@ -75,6 +76,11 @@ class Plan:
         """A `run` without skills, as --dataset asks for, is no baseline to keep."""
         return self.command == "baseline" or len(self.arms) > 1
 
+    @property
+    def is_judged(self) -> bool:
+        scenarios = [series.scenario for series in self.series if series.agent.name not in REFERENCE_AGENTS]
+        return needs_a_judge(self.config, scenarios)
+
     def agent(self, spec: AgentSpec) -> Agent:
         from skilljudge.agents.table import find_agent
 
@@ -92,6 +98,8 @@ class Plan:
         return sorted([*recorded, *fresh[: max(0, self.trials - len(recorded))]])
 
     def launches(self, series: Series) -> int:
+        if self.regrades:
+            return 0
         reused = len(series.recorded.trials) if series.recorded else min(series.kept, self.trials)
         return len(self.numbers(series)) - reused
 
@@ -223,6 +231,8 @@ def _obstacle(
 def check_readiness(plan: Plan) -> None:
     """Agents, environments, toolchains and judges."""
     config = plan.config
+    if plan.regrades and not (config.out and (config.out / INFO_NAME).is_file()):
+        raise InputError("--regrade needs --out, with the folder of an earlier run", config.out)
     scenarios = list({series.scenario.id: series.scenario for series in plan.series}.values())
     specs = dict.fromkeys(series.agent for series in plan.series if plan.launches(series))
     agents = [plan.agent(spec) for spec in specs]
@@ -232,12 +242,16 @@ def check_readiness(plan: Plan) -> None:
     if config.executor == "local":  # else what counts is installed on the workers, which say so at their first trial
         _require_launch(config, scenarios, agents)
         _require_toolchains(config, scenarios)
-    if any(agent.name not in REFERENCE_AGENTS for agent in plan.agents):
+    if plan.is_judged:
         require_judges(config, scenarios)
 
 
+def needs_a_judge(config: Config, scenarios: Sequence[Scenario]) -> bool:
+    return "behavior" in config.tiers and any(scenario.questions for scenario in scenarios)
+
+
 def require_judges(config: Config, scenarios: Sequence[Scenario]) -> None:
-    if "behavior" in config.tiers and any(scenario.questions for scenario in scenarios):
+    if needs_a_judge(config, scenarios):
         _require(judge_readiness(spec, config) for spec in config.judge)
 
 

@@ -159,7 +159,7 @@ class Runner:
 
     async def _run_series(self, series: Series) -> list[TrialResult]:
         trials: list[TrialResult] = []
-        numbers = self._plan.numbers(series)
+        numbers = self._first_numbers(series)
         is_compared = bool(self._plan.versions) and series.arm.name != BASELINE
         while numbers:
             results = await together(self._run_trial(series, number) for number in numbers)
@@ -172,9 +172,23 @@ class Runner:
             self._record_baseline(series, trials)
         return trials
 
+    def _first_numbers(self, series: Series) -> list[int]:
+        """Regrading takes in every trial that the run went on to, whatever the new verdicts would have called for."""
+        numbers = self._plan.numbers(series)
+        if self._plan.regrades and self._config.until_settled:
+            for number in range(1, self._config.max_trials + 1):
+                trial = self._plan.trial(series, number)
+                if (
+                    number not in numbers
+                    and (self.run.folder.path / "transcripts" / trial.agent.key_of(trial)).exists()
+                ):
+                    numbers.append(number)
+                    self.run.expect_more(1)
+        return numbers
+
     def _more_needed(self, trials: Sequence[TrialResult]) -> int:
         """The fewest further trials that could settle it, so that running them side by side wastes none."""
-        if not self._config.until_settled:
+        if self._plan.regrades or not self._config.until_settled:
             return 0
         return max(0, min(trials_to_settle(trials), self._config.max_trials - len(trials)))
 
@@ -243,6 +257,9 @@ class Runner:
 
     async def _buy(self, trial: Trial, entry: Entry, path: Path, digest: str | None) -> TrialResult | None:
         """Launch and grade it, if the budget allows."""
+        if self._plan.regrades:
+            self.run.stops.append("some trials have no transcript that holds. Leave out --regrade to launch them")
+            return None
         async with self._job() as end_job:
             if self._is_halted(entry.agent) or not await self._budget.reserve():
                 self.run.stops += filter(None, [self._budget.refusal])
