@@ -180,7 +180,7 @@ def test_the_printed_command_settles_both_arms_and_the_baseline_and_launches_not
     assert (settled.returncode, agent.launches) == (0, launches), settled.stdout + settled.stderr
     assert "--regrade" not in settled.stdout
     assert recorded() == (["anthropic:claude-sonnet-5-5"], {"fail"})
-    trials = RunFolder.open(Path("my runs/first")).records()
+    trials = {trial.key: trial for trial in RunFolder.open(Path("my runs/first")).records()}.values()
     assert sorted((trial.arm, trial.status) for trial in trials) == sorted(
         (arm, "pass" if arm == "skilled" else "fail") for arm in launches
     )
