@@ -92,6 +92,10 @@ def test_a_sweep_that_loses_a_node_gets_every_trial_exactly_once(suite, cluster,
         (id, "pass") for id in ("t1", "m1", "b1")
     }
 
+    put_skill(Path("old"), "money", body="earlier-text")
+    compared = json.loads(cli("run", "--against", "old", "--executor", "ray", "--json").stdout)["trials"]
+    assert "earlier-text" in Path(compared[-1]["transcript"]).read_text()
+
 
 def test_a_parcel_needs_nothing_of_the_senders_disk(suite, project, tmp_path):
     Path("data/link").symlink_to("in.txt")

@@ -48,7 +48,7 @@ class RayExecutor:
                 raise InputError("no Ray cluster was found. Set RAY_ADDRESS, or start one: ray start --head") from None
             self._undo.enter_context(redirect_stdout(sys.stderr))  # Ray prints news of lost nodes
             self._undo.callback(ray.shutdown)
-        self._ray = ray
+        self._ray, self._skills = ray, skills
         self._suite = ray.put(suite_files(config, skills))
         remote = ray.remote(num_cpus=1, max_retries=_LOST_WORKER_RETRIES)
         self._launch, self._examine = remote(_launch), remote(_examine)
@@ -57,8 +57,9 @@ class RayExecutor:
     async def launch(
         self, trial: Trial, digest: str | None, transcript: Path, agent_done: Callable[[], None]
     ) -> Launch:
+        others = [skill for skill in trial.skills if skill not in self._skills]  # of another version
         try:
-            answer: tuple[Launch, bytes, str] = await self._call(self._launch, trial.scenario, (trial, digest))
+            answer: tuple[Launch, bytes, str] = await self._call(self._launch, trial.scenario, (trial, digest), others)
         except _Lost as error:
             return Launch(fatal=str(error))
         launch, stream, metadata = answer
@@ -77,9 +78,10 @@ class RayExecutor:
     def close(self) -> None:
         self._undo.close()
 
-    async def _call(self, task: Any, scenario: Scenario, value: object) -> Any:
+    async def _call(self, task: Any, scenario: Scenario, value: object, skills: Sequence[Skill] = ()) -> Any:
+        files = {**scenario_files(scenario), **_skill_files(skills)}
         packed = pack_value((self._config, value))
-        reference = task.remote(version("skilljudge"), self._suite, scenario_files(scenario), packed)
+        reference = task.remote(version("skilljudge"), self._suite, files, packed)
         try:
             return await reference
         except asyncio.CancelledError:
@@ -165,8 +167,11 @@ def suite_files(config: Config, skills: Iterable[Skill]) -> Files:
     words = [word for agent in config.agents.values() for word in (agent.program or "", *agent.args)]
     words += [word for toolchain in config.toolchains.values() for word in toolchain.command]
     scripts = [config.root / word for word in words if not os.path.isabs(word) and os.path.isfile(config.root / word)]  # noqa: PTH113, PTH117
-    files = [*scripts, *(file for skill in skills for file in staged_files(skill))]
-    return {str(config.root): None, **{str(file): _content(file) for file in files}}
+    return {str(config.root): None, **{str(file): _content(file) for file in scripts}, **_skill_files(skills)}
+
+
+def _skill_files(skills: Iterable[Skill]) -> Files:
+    return {str(file): _content(file) for skill in skills for file in staged_files(skill)}
 
 
 def scenario_files(scenario: Scenario) -> Files:

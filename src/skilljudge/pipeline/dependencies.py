@@ -70,7 +70,8 @@ def suite_digest(selection: Selection, scenario: Scenario) -> str:
     names = [skill.names for skill in selection.skills_of(scenario)]
     checks = [(check.id, check.tier, check.skilled_only, check.forbids, check.question) for check in scenario.checks]
     prices = selection.config.model_dump(mode="json", include={"prices"})
-    return digest(names, selection.skill_names, checks, prices)
+    tools = scenario.tools.launch_inputs(selection.config)  # calls are graded against their schemas
+    return digest(names, selection.skill_names, checks, prices, tools)
 
 
 def assertions_digest(scenario: Scenario) -> str:
