@@ -12,6 +12,7 @@ from skilljudge.core.results.records import TrialResult
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grade import grade_transcripts
 from skilljudge.pipeline.plan import plan_baseline, plan_run
+from skilljudge.pipeline.preference import with_preferences
 from skilljudge.pipeline.runner import run_plan
 from skilljudge.reports.transcript import show_document
 from skilljudge.suites.pairing import Pairing
@@ -36,6 +37,7 @@ class Settings(TypedDict, total=False):
     tiers: str | Sequence[str]
     trials: int
     until_settled: bool
+    stop_early: bool
     max_trials: int
     timeout: float
     idle_timeout: float
@@ -73,6 +75,7 @@ def run(
     baseline: bool = False,
     against: StrPath | None = None,
     variants: Mapping[str, StrPath] | None = None,
+    prefer: bool = False,
     changed: str | None = None,
     retry_errors: bool = False,
     **settings: Unpack[Settings],
@@ -82,6 +85,8 @@ def run(
     named = [f"{name}={os.fspath(folder)}" for name, folder in (variants or {}).items()]
     chosen, versions = with_versions(chosen, None if against is None else os.fspath(against), named)
     plan = plan_run(chosen, baseline, versions)
+    if prefer:
+        plan = with_preferences(plan)
     return _handed_over(run_sync(run_plan(plan, retry_errors)))
 
 

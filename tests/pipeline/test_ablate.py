@@ -32,6 +32,8 @@ def test_the_needed_section_is_named_and_the_users_files_stay_as_they_are(cli):
     text = " ".join(cli("run", "--ablate", "money", "--out", "out").stdout.split())
     assert "money r1" in text and "with it, 0 without" in text and "4 parts removed together" in text
     assert not launches()
+    for format in ("html", "markdown", "junit", "csv"):
+        assert "Types" in cli("report", "out", "--format", format, "--output", "-").stdout
 
 
 def test_too_few_trials_leave_every_part_undecided(cli):

@@ -5,7 +5,7 @@ import pytest
 
 import skilljudge
 from skilljudge.core.config import load_config
-from skilljudge.pipeline.store import baseline_state
+from skilljudge.pipeline.baselines import baseline_state
 from skilljudge.suites.project import select_to_launch
 from tests.support.agents import put
 from tests.support.judges import error

@@ -15,13 +15,15 @@ answer = "I do not know."
 for file in sorted(pathlib.Path(os.environ["AGENT_SKILLS"]).glob("*/SKILL.md")):
     _, header, body = file.read_text().split("---")
     if header.split()[-1] in query:  # the last word of its description
-        function = {"name": "Skill", "arguments": json.dumps({"skill": file.parent.name})}
-        steps = [{"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}]
-        steps.append({"role": "tool", "tool_call_id": "1", "content": "Loaded."})
-        answer = " ".join(line[4:] for line in body.splitlines() if line.startswith("Say "))
-print(json.dumps([*steps, {"role": "assistant", "content": answer or "Hm."}]))
+        call = {"type": "tool_use", "id": "1", "name": "Skill", "input": {"skill": file.parent.name}}
+        steps = [("assistant", call), ("user", {"type": "tool_result", "tool_use_id": "1", "content": "Launching"})]
+        answer = " ".join(line[4:] for line in body.splitlines() if line.startswith("Say ")) or "Hm."
+steps.append(("assistant", {"type": "text", "text": answer}))
+events = [{"type": role, "message": {"role": role, "content": [block]}} for role, block in steps]
+events.append({"type": "result", "subtype": "success", "result": answer, "total_cost_usd": 0.01})
 with open(pathlib.Path(__file__).with_name("launches"), "a") as log:
     log.write("launch ")
+print("\\n".join(map(json.dumps, events)))
 """
 
 

@@ -15,11 +15,13 @@ from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.events import Ending
 from skilljudge.core.facts import Transcript
 from skilljudge.core.metadata import Metadata
-from skilljudge.core.scenario import AgentSpec, Arm, Scenario
+from skilljudge.core.results.cache import Cache
+from skilljudge.core.scenario import AgentSpec, Arm, Check, GradingContext, Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.sandbox.process import Finished, in_thread
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
+from skilljudge.transcripts.extract.extraction import extract
 from skilljudge.transcripts.read import read_transcript
 
 DEFAULT_TIMEOUT = 30 * 60
@@ -112,6 +114,7 @@ class Trial:
     arm: Arm
     number: int
     skills: tuple[Skill, ...]  # the whole suite's, which are hidden from the agent. It is given the arm's.
+    stops_at: tuple[Check, ...] = ()  # it ends as soon as nothing that the agent could still do would change these
 
     @property
     def timeout(self) -> float:
@@ -120,6 +123,20 @@ class Trial:
     @property
     def max_turns(self) -> int | None:
         return self.scenario.max_turns or self.agent.config.max_turns
+
+    def stop_if_decided(self, out: Recording) -> Stop | None:
+        """A load that was seen stays seen. What has not happened yet decides nothing."""
+        stream = out.read_if_readable() if self.stops_at else None
+        if stream is None:
+            return None
+        facts = extract(stream)
+        context = GradingContext(self.scenario, facts, self.agent.config, Cache(None), self.skills)
+        for check in self.stops_at:
+            outcome = check.grader.grade(context)
+            if not outcome.evidence or outcome.status != ("fail" if check.forbids else "pass"):
+                return None
+        out.metadata.stopped_early = True
+        return Stop("limit", "its triggers were decided")
 
     async def turns(self, out: Recording) -> AsyncIterator[tuple[int, str]]:
         """The query, and then each thing that the user says, numbered from 0."""

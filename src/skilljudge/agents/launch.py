@@ -120,6 +120,8 @@ def _examine(trial: Trial, environment: Environment, out: Recording, stop: Stop)
         out.metadata.recovered, out.metadata.recovered_spots = recover(stream, log)
         if log and not stream.model:
             out.metadata.model = log.model
+        if log and out.metadata.stopped_early and not stream.usage.input_tokens:
+            out.metadata.usage = log.usage
     return final_stop(stop, stream, trial.agent)
 
 

@@ -16,6 +16,7 @@ from skilljudge.sandbox.process import Excerpt, started
 
 GRACE_SECONDS = 5  # for a CLI to exit after its result
 _TICK_SECONDS = 0.2
+_QUICK_TICK_SECONDS = 0.01  # for a trial that may be decided at any line, while the next request is on its way
 _REFUSALS_BORNE = 2  # a CLI may answer the first by renewing its token
 _STDERR_NOISE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^\s+at .*$", re.MULTILINE)
 
@@ -51,11 +52,12 @@ class Turn:
         self._progress = Progress()
         self._stderr = Excerpt(64 * 1024)
         self._unfinished = bytearray()
-        self._size_before = out.size
+        self._size_before = self._size_examined = out.size
         self._heard = self._result_at = time.monotonic()
 
     async def take(self, argv: Sequence[str], text: str) -> Stop:
         folders, cut = self._home.folders, None
+        tick = _QUICK_TICK_SECONDS if self._trial.stops_at else _TICK_SECONDS
         try:
             async with started(
                 argv,
@@ -66,7 +68,7 @@ class Turn:
                 stderr=self._on_stderr,
                 leftovers=folders.root,
             ) as running:
-                while cut is None and not running.sink_error and not await running.wait(_TICK_SECONDS):
+                while cut is None and not running.sink_error and not await running.wait(tick):
                     cut = self._reason_to_cut()
         finally:
             if self._unfinished:
@@ -117,6 +119,10 @@ class Turn:
         timeout, idle_timeout = self._trial.timeout, self._trial.agent.config.idle_timeout
         if progress.hopeless:
             return progress.hopeless
+        if self._out.size > self._size_examined and not progress.result:
+            self._size_examined = self._out.size
+            if decided := self._trial.stop_if_decided(self._out):
+                return decided
         if self._result() and now - self._result_at > GRACE_SECONDS:
             return self._result()
         if now - self._out.started > timeout:

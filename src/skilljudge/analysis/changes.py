@@ -8,7 +8,7 @@ all the checks that a run compares.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import exp, log
+from math import comb, exp, log
 from typing import Literal
 
 from skilljudge.core.results.records import BASELINE, SKILLED, CheckResult, RunInfo, TrialResult
@@ -82,6 +82,12 @@ def _likelihood_ratio(before: int, after: int, count: int, high: float, low: flo
 
 def _log_likelihood(rate: float, passes: int, count: int) -> float:
     return sum(times * log(chance) for times, chance in ((passes, rate), (count - passes, 1 - rate)) if times)
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """How often a fair coin would fall as unevenly, either way."""
+    throws = wins + losses
+    return min(1.0, 2 * sum(comb(throws, count) for count in range(min(wins, losses) + 1)) / (1 << throws))
 
 
 def changes_in(info: RunInfo, trials: Sequence[TrialResult]) -> list[Change]:

@@ -44,10 +44,10 @@ def cost_of(usages: Sequence[Usage]) -> Cost:
     return Cost(None if unpriced else total, total, unpriced)
 
 
-def judging_cost(trials: Sequence[TrialResult]) -> Cost | None:
+def judging_cost(trials: Sequence[TrialResult], further: Sequence[Usage] = ()) -> Cost | None:
     """What the judges were paid in this run. None if no trial sent them anything."""
     nothing = Usage()
-    usages = [trial.judge_usage for trial in trials if trial.judge_usage != nothing]
+    usages = [usage for usage in (*(trial.judge_usage for trial in trials), *further) if usage != nothing]
     return cost_of(usages) if usages else None
 
 

@@ -23,7 +23,16 @@ from skilljudge.analysis.rates import (
     suite_rate,
 )
 from skilljudge.analysis.scores import Reward, SkillUse, ToolUse, Triggers, reward, skill_use, tool_use, triggers
-from skilljudge.core.results.records import BASELINE, SKILLED, Ablation, RunInfo, ScenarioInfo, TrialResult, arm_order
+from skilljudge.core.results.records import (
+    BASELINE,
+    SKILLED,
+    Ablation,
+    Preference,
+    RunInfo,
+    ScenarioInfo,
+    TrialResult,
+    arm_order,
+)
 
 Key = TypeVar("Key")
 
@@ -85,6 +94,7 @@ class Summary:
     caveats: tuple[Caveat, ...]
     changes: tuple[Change, ...] = ()  # against other versions of the skills
     ablation: Ablation | None = None
+    preferences: tuple[Preference, ...] = ()
 
     def results(self) -> list[tuple[ScenarioSummary, ScenarioResult]]:
         """Each scenario with each agent's result."""
@@ -96,7 +106,8 @@ class Summary:
 
     def as_json(self) -> dict[str, Any]:
         """The skilled arm and the baseline have keys of their own too, which are there even with no trials."""
-        document: dict[str, Any] = as_json(replace(self, ablation=None))
+        document: dict[str, Any] = as_json(replace(self, ablation=None, preferences=()))
+        document["preferences"] = [preference.model_dump(mode="json") for preference in self.preferences]
         if self.ablation:
             document["ablation"] = self.ablation.model_dump(mode="json")
             document["sections"] = document["ablation"].pop("sections")
@@ -157,13 +168,14 @@ def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
         totals={arm: Tally.of(trial.outcome for trial in own) for arm, own in arms.items()},
         agents=agents,
         scenarios=scenarios,
-        judging_cost=judging_cost(every),
+        judging_cost=judging_cost(every, [preference.usage for preference in info.preferences]),
         scripted=any(trial.scripted for trial in every),
         provisional=screening,
         incomplete=info.incomplete,
         caveats=tuple(_caveats(by_agent, agents, screening)),
         changes=tuple(changes_in(info, every)),
         ablation=info.ablation,
+        preferences=info.preferences,
     )
 
 

@@ -12,10 +12,11 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skilljudge.agents.program import CliAgent
-from skilljudge.agents.table import AGENTS
-from skilljudge.core.config import CONFIG_NAME, Config
+from skilljudge.agents.table import AGENTS, find_agent
+from skilljudge.core.config import CONFIG_NAME, STATE_FOLDER, Config
 from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.files.paths import write_whole
+from skilljudge.core.files.text import read_text
 from skilljudge.core.skills.model import Skill, find_skills, load_skills
 from skilljudge.suites.read import load_scenarios
 
@@ -39,7 +40,9 @@ agent = {agent}  # NAME[:MODEL], or a list of them to compare
 
 log = logging.getLogger(__name__)
 
-_WORKFLOWS = ("skilljudge-check.yml", "skilljudge-run.yml")
+_WORKFLOWS = ("skilljudge-check.yml", "skilljudge-run.yml", "skilljudge-compare.yml")
+_USUAL_MAX_COST = 5
+OUR_SKILL = Path(__file__).with_name("skilljudge")
 
 
 @dataclass
@@ -86,6 +89,13 @@ def start_suite(config: Config, github: bool = False) -> Started:
     if github:
         started.written += write_workflows(config)
     return started
+
+
+def install_our_skill(config: Config, started: Started) -> None:
+    """Where the project's agent looks for skills. It is marked as ours, so that it is never a skill under test."""
+    agent = config.agent[0] if "agent" in config.model_fields_set else next(_installed_clis(), config.agent[0])
+    folder = config.root / find_agent(agent, config).skills_folder / OUR_SKILL.name
+    started.write(folder / "SKILL.md", read_text(OUR_SKILL / "SKILL.md"))
 
 
 def _is_loose_in_evals(source: Path | None, config: Config) -> bool:
@@ -150,6 +160,8 @@ def write_workflows(config: Config) -> list[Path]:
         "agent": config.agent[0],
         "judge": config.judge[0],
         "packages": {name: agent.package for name, agent in AGENTS.items() if issubclass(agent, CliAgent)},
+        "max_cost": f"{config.max_cost or _USUAL_MAX_COST:g}",
+        "kept": (config.root.relative_to(top) / STATE_FOLDER / "arms").as_posix(),
         "trials": str(config.trials or 3),
     }
     texts = {name: templates.get_template(name).render(**values) for name in _WORKFLOWS}

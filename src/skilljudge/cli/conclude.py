@@ -48,9 +48,11 @@ def conclude(
 
 
 def _print(run: "Finished") -> None:
+    from skilljudge.core.results.records import BASELINE
     from skilljudge.reports.ablation import print_ablation
     from skilljudge.reports.changes import print_changes
     from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
+    from skilljudge.reports.preferences import print_preferences
     from skilljudge.reports.terminal import print_trials
     from skilljudge.reports.terminal_summary import print_summary
     from skilljudge.reports.wording import count
@@ -61,9 +63,10 @@ def _print(run: "Finished") -> None:
     if run.info.ablation:
         print_ablation(console, run.info.ablation, run.trials)
     elif not run.info.comparisons or run.info.baseline_trials:
-        print_trials(console, [] if run.info.comparisons else run.trials)
+        print_trials(console, [trial for trial in run.trials if not run.info.comparisons or trial.arm == BASELINE])
         print_summary(console, run.summary)
         console.print()
+    print_preferences(console, run.info.preferences)
     print_rows(console, [("Gate", run.gate.reason)] if run.gate else [])
     print_rows(
         console, [("Ignored", f"{count(run.passed_over, 'file')} passed over: not transcripts")] * bool(run.passed_over)
@@ -72,25 +75,30 @@ def _print(run: "Finished") -> None:
         console.print(f"{label:{LABEL_WIDTH}}{printable(display_path(path))}", soft_wrap=True)
 
 
-def launch(context: typer.Context, plan: "Plan") -> None:
+def launch(context: typer.Context, plan: "Plan", prefer: bool = False) -> None:
     """Carry out a plan, or only print it."""
     from skilljudge.cli.judges import may_ask, with_chosen_judge
     from skilljudge.core.concurrency import run_sync
+    from skilljudge.pipeline.estimate import estimate
     from skilljudge.pipeline.plan import check_readiness
+    from skilljudge.pipeline.preference import with_preferences
     from skilljudge.pipeline.runner import run_plan
     from skilljudge.reports.console import open_console
     from skilljudge.reports.terminal import print_plan
 
     plan = replace(plan, regrades=bool(context.params["regrade"]))
+    if not context.params["dry_run"] and plan.is_judged and may_ask(plan.config):
+        check_readiness(plan)  # a run that cannot start asks nothing
+        plan = replace(plan, selection=with_chosen_judge(plan.selection))
+    if prefer:
+        plan = with_preferences(plan)
     if not context.params["dry_run"]:
-        if plan.is_judged and may_ask(plan.config):
-            check_readiness(plan)  # a run that cannot start asks nothing
-            plan = replace(plan, selection=with_chosen_judge(plan.selection))
         conclude(run_sync(run_plan(plan, context.params["retry_errors"])), context=context)
+    document = plan.as_json() | {"estimate": estimate(plan)}
     if plan.config.json_output:
-        print_json(plan.as_json())
+        print_json(document)
     else:
-        print_plan(open_console(), plan.as_json())
+        print_plan(open_console(), document)
     try:
         check_readiness(plan)
     except InputError as problem:

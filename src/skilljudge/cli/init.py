@@ -18,10 +18,13 @@ def command(
     agent: options.Agent = None,
     judge: options.Judge = None,
     github: Annotated[bool, typer.Option("--github", help="Also write workflows for GitHub Actions.")] = False,
+    with_skill: Annotated[
+        bool, typer.Option("--with-skill", help="Also install a skill that teaches your coding agent to use this.")
+    ] = False,
     json: options.Json = None,
 ) -> None:
     """Write a config, and a scenario for each skill that has none."""
-    from skilljudge.authoring.init import start_suite
+    from skilljudge.authoring.init import install_our_skill, start_suite
     from skilljudge.cli.judges import ask_for_judge, may_ask, remember
     from skilljudge.core.config import load_config
 
@@ -32,6 +35,8 @@ def command(
     started = start_suite(config, github)
     if chosen and "judge" not in load_config().model_fields_set:  # the config was there already
         remember(chosen)
+    if with_skill:
+        install_our_skill(config, started)
     if config.json_output:
         files = {"written": [*map(str, started.written)], "kept": [*map(str, started.kept)]}
         print_json({"format_version": 1, "skills": started.skills, **files})

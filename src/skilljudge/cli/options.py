@@ -51,6 +51,9 @@ IdleTimeout = Annotated[
 MaxTurns = Annotated[int | None, Option("--max-turns", metavar="N", help="A turn limit, where the agent has one.")]
 MaxCost = Annotated[float | None, Option("--max-cost", metavar="USD", help="Launch nothing more once this is spent.")]
 UntilSettled = Annotated[bool | None, Option("--until-settled", help="Go on until passes or failures lead by three.")]
+StopEarly = Annotated[
+    bool | None, Option("--stop-early", help="With --tiers trigger: end each trial once that is decided.")
+]
 MaxTrials = Annotated[
     int | None, Option("--max-trials", metavar="N", help="Where --until-settled or a comparison gives up.")
 ]

@@ -63,6 +63,6 @@ def command(
     else:
         written = write_report(report, format, output)
         console = open_console()
-        print_findings(console, report.summary, report.comparisons, report.gates)
+        print_findings(console, report.summary, report.comparisons, report.gates, report.headlines)
         console.print(f"Wrote {printable(display_path(written))}", soft_wrap=True)
     raise typer.Exit(exit_code(report.gates))

@@ -33,8 +33,8 @@ def command(
     """Grade a run's behavior checks yourself, doubtful ones first."""
     from skilljudge.core.config import load_config
     from skilljudge.core.results.run_folder import find_run
+    from skilljudge.pipeline.baselines import amend_baselines
     from skilljudge.pipeline.review import Review
-    from skilljudge.pipeline.store import amend_baselines
     from skilljudge.reports.console import open_console, printable
 
     config = load_config(baselines=baselines)

@@ -9,7 +9,7 @@ from skilljudge.cli.conclude import launch
 from skilljudge.core.errors import InputError
 
 
-@options.with_flags(options.LAUNCHING, "fail_under", options.TASKS, options.RUNNING)
+@options.with_flags(options.LAUNCHING, "stop_early fail_under", options.TASKS, options.RUNNING)
 def command(
     context: Context,
     selection: options.Selection = None,
@@ -23,6 +23,7 @@ def command(
     ablate: Annotated[
         str | None, Option("--ablate", metavar="SKILL", help="Find which parts of this skill its scenarios need.")
     ] = None,
+    prefer: Annotated[bool, Option("--prefer", help="Also ask the judge which arm's work is better.")] = False,
     **flags: Any,
 ) -> None:
     """Launch the agent with the skills, and grade it."""
@@ -34,10 +35,10 @@ def command(
     if ablate is None:
         chosen, versions = with_versions(chosen, against, variants or ())
         plan = plan_run(chosen, baseline, versions)
-    elif baseline or against or variants:
-        raise InputError("--ablate makes arms of its own, so it cannot go with --baseline, --against or --variant")
+    elif baseline or against or variants or prefer:
+        raise InputError("--ablate makes its own arms. It cannot go with --baseline, --against, --variant or --prefer.")
     else:
         from skilljudge.pipeline.ablation import plan_ablation
 
         plan = plan_ablation(chosen, ablate)
-    launch(context, plan)
+    launch(context, plan, prefer)

@@ -132,6 +132,7 @@ class Config(Strict):
     tiers: Annotated[tuple[Tier, ...], BeforeValidator(_tier_names)] = get_args(Tier)
     trials: Count | None = None
     until_settled: bool = False
+    stop_early: bool = False
     max_trials: Count = 15
     jobs: Count | None = None
     votes: Count = 1

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skilljudge.core.errors import Fault, InputError
-from skilljudge.core.events import BlindSpot, Ending, Event
+from skilljudge.core.events import BlindSpot, Ending, Event, Usage
 from skilljudge.core.files.paths import write_whole
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
 
@@ -96,6 +96,8 @@ class Metadata(BaseModel):
     notes: list[str] = Field(default=[], exclude_if=lambda notes: not notes)  # for the reader of the result
     ending: Ending | None = None  # wins over the stream's: only the launcher knows of a time-out
     ending_reason: str | None = None
+    stopped_early: bool = Field(default=False, exclude_if=lambda stopped: not stopped)  # its triggers were decided
+    usage: Usage | None = None  # from the CLI's own log, where it was stopped before its stream gave any
     seconds: float | None = None
     retries: int = 0  # launches that were given up and tried again
     workspace: str | None = None

@@ -11,6 +11,7 @@ from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Judgement, View
+from skilljudge.judge.preference import Comparer
 from skilljudge.judge.prompts import Prompts, Scope, shown_id
 from skilljudge.judge.proof import verify
 from skilljudge.judge.reading import Reader
@@ -116,6 +117,7 @@ class ModelJudge:
         self._context = config.judging.context_tokens or _DEFAULT_CONTEXT_TOKENS
         self._fingerprint = digest(name, model.identity, self._prompts.sources, self._context)
         self._asker = Asker(model, self._prompts, cache, self._fingerprint, self._context // 4, config.votes > 1)
+        self.comparer = Comparer(name, model, self._prompts, cache)
         self.reader = Reader(name, model, self._prompts, cache)
 
     def fingerprint(self) -> str:

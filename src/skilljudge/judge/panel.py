@@ -43,6 +43,7 @@ class Panel:
         self.names = tuple(judge.name for judge in self._judges) or ("none",)
         readers = (getattr(judge, "reader", None) for judge in self._judges)
         self.reader: Reader | None = next(filter(None, readers), None)  # the first model among the judges
+        self.comparer: object = next(filter(None, (getattr(judge, "comparer", None) for judge in self._judges)), None)
         # Votes go one by one, so that later ones hit the provider's prefix cache. A batch takes too long for that.
         self._first_round = len(ballots) // 2 + 1 if in_batches else 1
 

@@ -57,6 +57,21 @@ def verdicts_schema(may_dispute: bool, asks_unseen: bool) -> dict[str, Any]:
     return _list_of("verdicts", fields)
 
 
+_PREFERENCE_TEXTS = ("reason", "quote_a", "quote_b")
+PREFERENCE_SCHEMA = _list_of(
+    "preferences", {**{key: {"type": "string"} for key in _PREFERENCE_TEXTS}, "better": _one_of("A", "B", "tie")}
+)
+
+
+def read_preference(text: str) -> dict[str, Any] | Unreadable:
+    entries = _entries(text, "preferences")
+    if isinstance(entries, Unreadable):
+        return entries
+    if len(entries) != 1 or entries[0].get("better") not in ("A", "B", "tie"):
+        return Unreadable('it should have one entry, whose "better" is A, B or tie')
+    return {"better": entries[0]["better"], **{key: str(entries[0].get(key, "")) for key in _PREFERENCE_TEXTS}}
+
+
 def read_reply(text: str, ids: Iterable[str]) -> dict[str, Verdict | Unreadable]:
     """A verdict for each id that the reply has exactly once."""
     entries = _entries(text, "verdicts")

@@ -15,7 +15,7 @@ from skilljudge.lint.findings import Finding, Level
 from skilljudge.lint.scenarios import check_coverage, check_scenarios
 from skilljudge.lint.skill_spec import check_links, check_skills
 from skilljudge.lint.snippets.check import check_snippets
-from skilljudge.pipeline.store import baseline_state
+from skilljudge.pipeline.baselines import baseline_state
 from skilljudge.suites.project import Project
 
 FORMAT_VERSION = 1

@@ -14,7 +14,15 @@ from skilljudge.core.events import Ending
 from skilljudge.core.facts import Facts
 from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.cache import Cache
-from skilljudge.core.results.records import NOTHING_MEASURED, CheckResult, Outcome, TrialResult, trial_status
+from skilljudge.core.results.records import (
+    NEEDS_WORKSPACE,
+    NOTHING_MEASURED,
+    OPEN,
+    CheckResult,
+    Outcome,
+    TrialResult,
+    trial_status,
+)
 from skilljudge.core.scenario import REFERENCE_AGENTS, Check, GradingContext, Scenario, Selection
 from skilljudge.core.skills.model import Skill
 from skilljudge.judge.base import Judgement
@@ -30,6 +38,8 @@ from skilljudge.transcripts.extract.extraction import read_facts
 
 _TOO_SHORT = Outcome.skipped("unreadable", "the transcript is too short to show that")
 
+_STOPPED = Outcome.skipped("unreadable", "the trial was stopped once its triggers were decided, so it cannot show that")
+_STOPPED = _STOPPED.with_details(**{OPEN: True, NEEDS_WORKSPACE: True})
 _SHORT_ANSWER = 700
 _QUOTED_ANSWER = 300
 _NAMES = {"key", "scenario", "arm", "agent", "model", "transcript", "id", "tier", "status", "ending"}  # never masked
@@ -75,15 +85,20 @@ class Grading:
             return self.unmeasured(entry, broken or leaked, facts=facts)
 
         settled = dict(known or {})
+        stopped = bool(facts.transcript.metadata and facts.transcript.metadata.stopped_early)
         for check in scenario.checks:
             if skipped := self._left_out(check, entry):
                 settled[check.id] = skipped
             elif broken and check.needs != "end_state":
                 settled[check.id] = _TOO_SHORT if check.optional else broken
+            elif stopped and check.tier != "trigger":
+                settled[check.id] = _STOPPED
         facts = with_tool_uses(facts, scenario.tools)
         context = GradingContext(scenario, facts, self._config, self._cache, self._selection.skills_of(scenario))
         judgement = await self._grade_the_rest(context, settled)
         outcomes = {id: admitted(one, facts.transcript.ending, self._config) for id, one in judgement.outcomes.items()}
+        if stopped:
+            outcomes |= {id: _STOPPED for id, one in judgement.outcomes.items() if one.by_absence}
         outcomes |= unfair_fails(scenario, entry.arm, outcomes)
         observed = observations(facts, self._config) | {"judge_usage": judgement.usage}
         if facts.answer and any(one.status != "pass" and not one.evidence for one in outcomes.values()):
@@ -205,7 +220,7 @@ def _check_result(check: Check, outcome: Outcome) -> CheckResult:
 def observations(facts: Facts, config: Config) -> dict[str, Any]:
     """Fields of a `TrialResult`."""
     transcript, metadata = facts.transcript, facts.transcript.metadata
-    usage = transcript.usage
+    usage = (metadata and metadata.usage) or transcript.usage
     if usage.cost_usd is None and transcript.model:
         bills = transcript.usage_by_model or {transcript.model: usage}
         costs = [cost_of(model, used, config) for model, used in bills.items()]
@@ -223,7 +238,7 @@ def observations(facts: Facts, config: Config) -> dict[str, Any]:
         "retries": transcript.retries,
     }
     if metadata:
-        observed |= metadata.model_dump(include={"skills_version", "scripted", "settings"})
+        observed |= metadata.model_dump(include={"skills_version", "scripted", "stopped_early", "settings"})
         if metadata.retries:
             observed["retries"] = (transcript.retries or 0) + metadata.retries
     return observed
@@ -236,7 +251,9 @@ def _notes(facts: Facts) -> Iterator[str]:
     if refused:
         names = ", ".join(name if count == 1 else f"{name} ({count} times)" for name, count in refused.items())
         yield f"The harness refused {names}. That was not the model's choice."
-    if transcript.ending == "limit":
+    if transcript.metadata and transcript.metadata.stopped_early:
+        yield "It was stopped as soon as its triggers were decided."
+    elif transcript.ending == "limit":
         yield f"The run stopped at a limit{f' ({transcript.ending_reason})' if transcript.ending_reason else ''}."
     elif _only_asks(facts):
         yield 'The answer is only a question back. Make the query complete, or add "follow_ups" that answer it.'

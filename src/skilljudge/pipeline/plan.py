@@ -12,10 +12,11 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness, display_path, suggest
 from skilljudge.core.results.records import BASELINE, SKILLED
 from skilljudge.core.results.run_folder import INFO_NAME, BaselineRecord
-from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Scenario, Selection
+from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Check, Scenario, Selection
 from skilljudge.judge.panel import judge_readiness
+from skilljudge.pipeline.baselines import require_writable, reusable_record
 from skilljudge.pipeline.eligibility import left_out
-from skilljudge.pipeline.store import kept_trials, require_writable, reusable_record
+from skilljudge.pipeline.store import kept_trials
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Plan:
     own_agent: Agent | None = None  # one that the command brings, in place of those that the config names
     # Given the runner once the series are done, it chooses further arms by how the trials go.
     schedule: Callable[[Any], Awaitable[None]] | None = None
+    further_judge_calls: int = 0  # that the schedule makes
     regrades: bool = False  # only saved transcripts are graded, and nothing is launched
 
     @property
@@ -66,7 +68,7 @@ class Plan:
     @property
     def most_trials(self) -> int | None:
         """For each series, where more are added until something is settled."""
-        compares = self.versions or self.schedule
+        compares = self.versions or (self.schedule and len(self.arms) == 1)
         if compares and "max_trials" not in self.config.model_fields_set:
             return MOST_PAIRS
         return self.config.max_trials if compares or self.config.until_settled else None
@@ -89,7 +91,16 @@ class Plan:
     def trial(self, series: Series, number: int) -> Trial:
         skills = [*self.selection.skills_of(series.scenario)]
         skills += [skill for arm in self.arms if arm.name != SKILLED for skill in arm.skills]
-        return Trial(series.scenario, self.agent(series.agent), series.arm, number, tuple(skills))
+        return Trial(
+            series.scenario, self.agent(series.agent), series.arm, number, tuple(skills), self._stops_at(series)
+        )
+
+    def _stops_at(self, series: Series) -> tuple[Check, ...]:
+        """With other checks left out it is stopped only if asked, as its transcript may be graded for them later."""
+        checks = series.scenario.checks
+        triggers = tuple(check for check in checks if check.tier == "trigger")
+        is_asked = self.config.stop_early and all(check.needs != "end_state" for check in checks)
+        return triggers if series.arm.name != BASELINE and (triggers == checks or is_asked) else ()
 
     def numbers(self, series: Series) -> list[int]:
         """The trials that a series starts with. Recorded ones beyond those asked for are free, so they count."""
@@ -116,7 +127,8 @@ class Plan:
             "exempt": exempt if self.has_baseline else [],
             "problems": [str(problem) for _, problem in self.problems],
             "max_trials": self.most_trials,
-            **{key: sum(row[key] for row in rows) for key in ("launches", "reused", "judge_calls")},
+            **{key: sum(row[key] for row in rows) for key in ("launches", "reused")},
+            "judge_calls": sum(row["judge_calls"] for row in rows) + self.further_judge_calls,
         }
 
     def _row(self, series: Series) -> dict[str, Any]:
@@ -137,6 +149,8 @@ class Plan:
 def plan_run(selection: Selection, baseline: bool = False, others: Sequence[Arm] = ()) -> Plan:
     """The skilled arm, beside any others and a baseline, of which a recorded one is reused."""
     dataset = selection.config.dataset
+    if selection.config.stop_early and set(selection.config.tiers) != {"trigger"}:
+        raise InputError("--stop-early ends a trial before its work is done, so it needs --tiers trigger")
     if dataset in ("default", "extra"):
         if baseline:
             raise InputError(f"--dataset {dataset} is without skills, so --baseline has nothing to compare it with")

@@ -56,6 +56,7 @@ class Run:
         self.folder = RunFolder(path, RunInfo.model_validate({**info, "started": started}))
         self.store = Store(selection, path, self._earlier, cache, panel, retry_errors)
         self.grading = Grading(selection, panel, executor, cache)
+        self.panel = panel
         self.trials: list[TrialResult] = []
         self.stops: list[str] = []  # why planned trials were not done
 

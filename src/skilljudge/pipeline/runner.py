@@ -19,57 +19,17 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import metadata_path, read_metadata, write_metadata
 from skilljudge.core.results.records import BASELINE, NEEDS_WORKSPACE, SKILLED, ArmInfo, Outcome, TrialResult
 from skilljudge.core.results.run_folder import BaselineRecord, content_digest
-from skilljudge.llm.base import is_unpriced
+from skilljudge.pipeline.baselines import store_baseline
+from skilljudge.pipeline.budget import Budget
 from skilljudge.pipeline.dependencies import assertions_digest, launch_inputs
 from skilljudge.pipeline.executor import Launch
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Entry
 from skilljudge.pipeline.plan import Plan, Series, check_readiness
 from skilljudge.pipeline.run import Run, judge_requests, open_run
-from skilljudge.pipeline.store import LaunchKey, store_baseline
+from skilljudge.pipeline.store import LaunchKey
 
 log = logging.getLogger(__name__)
-
-
-class Budget:
-    def __init__(self, limit: float | None) -> None:
-        self._limit = limit
-        self._spent, self._priced, self._open = 0.0, 0, 0
-        self._changed = asyncio.Event()
-        self.refusal: str | None = None
-
-    async def reserve(self) -> bool:
-        """Wait until a launch may start, or say that none will. Until a cost is known, trials go one at a time."""
-        while self._limit is not None and self.refusal is None:
-            if self._spent >= self._limit:
-                self.refusal = f"--max-cost was reached: ${self._spent:.4g} spent of ${self._limit:g}"
-            elif not self._open or (self._priced and self._spent * (1 + self._open / self._priced) < self._limit):
-                break
-            else:
-                self._changed.clear()
-                await self._changed.wait()
-        self._open += self.refusal is None
-        return self.refusal is None
-
-    def settle(self, trial: TrialResult | None) -> None:
-        """Close a reservation with what its trial cost."""
-        self._open -= 1
-        self._changed.set()
-        if trial is None or self._limit is None:
-            return
-        self._spent += (trial.usage.cost_usd or 0) + (trial.judge_usage.cost_usd or 0)
-        if trial.usage.cost_usd is not None:
-            self._priced += 1
-        elif trial.ending in ("completed", "limit", "unknown"):
-            self.refusal = (
-                f"--max-cost cannot be kept, because the cost of {trial.agent} is unknown. "
-                f'Give its price under [prices."{trial.model or "MODEL"}"] in skilljudge.toml'
-            )
-        if is_unpriced(trial.judge_usage):
-            self.refusal = (
-                "--max-cost cannot be kept, because the cost of the judge is unknown. "
-                'Name its model in --judge, and give its price under [prices."MODEL"] in skilljudge.toml'
-            )
 
 
 async def run_plan(plan: Plan, retry_errors: bool = False, **info: Any) -> Finished:
@@ -95,7 +55,7 @@ class Runner:
         self._config, self._store, self._grading = run.config, run.store, run.grading
         self.jobs = self._config.jobs or run.executor.capacity
         self._free_jobs = asyncio.Semaphore(self.jobs)
-        self._budget = Budget(self._config.max_cost)
+        self.budget = Budget(self._config.max_cost)
         self._stopped_agents: set[str] = set()
         self._trials: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)  # by scenario and agent
         self.baseline_pages: set[Path] = set()
@@ -261,8 +221,8 @@ class Runner:
             self.run.stops.append("some trials have no transcript that holds. Leave out --regrade to launch them")
             return None
         async with self._job() as end_job:
-            if self._is_halted(entry.agent) or not await self._budget.reserve():
-                self.run.stops += filter(None, [self._budget.refusal])
+            if self._is_halted(entry.agent) or not await self.budget.reserve():
+                self.run.stops += filter(None, [self.budget.refusal])
                 return None
             result = None
             try:
@@ -273,7 +233,7 @@ class Runner:
             except InputError as error:
                 result = self._grading.unmeasured(entry, Outcome.broke("input", str(error)))
             finally:
-                self._budget.settle(result)
+                self.budget.settle(result)
             return result
 
     @asynccontextmanager

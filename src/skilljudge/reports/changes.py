@@ -74,6 +74,12 @@ def _side(change: Change, arm: str, passed: int, shows_a_pass: bool, trials: Seq
     return Side(arm, passed, change.trials, trial, reason, one_line(quote, _QUOTE_LENGTH), bool(check.evidence))
 
 
+def described(side: Side) -> str:
+    reason = f" ({one_line(side.reason, 400)})" if side.reason else ""
+    said = f'"{side.quote}"' if side.is_evidence else f'it answered "{side.quote}"'
+    return f"{side.arm} passed {side.passed} of {side.trials}{reason}" + (f": {said}" if side.quote else "")
+
+
 def why_undecided(change: Change) -> str:
     if not change.trials:
         return "No pair of trials was measured."
@@ -127,7 +133,7 @@ def print_changes(console: Console, info: RunInfo, changes: Sequence[Change], tr
             for line in _diff_lines(arm):
                 console.print(Text(printable(line), _DIFF_STYLES.get(line[:1], "")), soft_wrap=True)
         console.print()
-        print_rows(console, _rows(arm.name, own, trials))
+        print_rows(console, totals(arm.name, own, trials))
         console.print()
 
 
@@ -152,7 +158,7 @@ def _diff_lines(arm: ArmInfo) -> Iterator[str]:
         yield f"... and {len(lines) - _DIFF_LINES} more lines, which `skilljudge report` shows"
 
 
-def _rows(arm: str, changes: Sequence[Change], trials: Sequence[TrialResult]) -> Iterator[tuple[str, str]]:
+def totals(arm: str, changes: Sequence[Change], trials: Sequence[TrialResult]) -> Iterator[tuple[str, str]]:
     both = [trial for trial in trials if trial.arm in (SKILLED, arm)]
     reused = sum(trial.reused for trial in both)
     scenarios = wording.count(len({trial.scenario for trial in both if trial.scenario}), "scenario")
@@ -166,4 +172,4 @@ def _rows(arm: str, changes: Sequence[Change], trials: Sequence[TrialResult]) ->
     for reason, times in broken.most_common(3):
         yield "Broke", f"{wording.count(times, 'trial')}: {reason}"
     if any(change.verdict == "same" for change in changes):
-        yield "Same", "means that no break was seen. A small change takes more --trials to show."
+        yield "Same", "no break was seen. A small change takes more --trials to show."

@@ -1,14 +1,16 @@
 """JUnit XML. A skilled trial is a test case. A baseline is meant to fail, so its test case is its verdict.
 
-Any other arm is there to be compared with: its test case gives the counts, and never fails.
+Any other arm is there to be compared with. Where that is `previous`, or the skill without some parts, the comparison
+has the test cases and the trials have none: a check that fails in both versions is no worse.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from skilljudge.analysis.changes import Change
 from skilljudge.analysis.diagnosis import ScenarioResult
-from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, SKILLED, TrialResult
-from skilljudge.reports import wording
+from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, PREVIOUS, SKILLED, TrialResult
+from skilljudge.reports import ablation, changes, preferences, wording
 from skilljudge.reports.report import UNPAIRED, Report, explain, publishable, unmet, what_broke
 
 _TAGS = {"fail": "failure", "error": "error", PARTLY_GRADED: "skipped"}
@@ -41,7 +43,11 @@ def render(report: Report) -> str:
 
 
 def _suites(report: Report) -> Iterator[tuple[str, list[Element]]]:
-    for agent in report.summary.agents:
+    yield from _findings(report)
+    decides = report.run.info.ablation or any(change.arm == PREVIOUS for change in report.summary.changes)
+    if decides:
+        yield "unusable", [_trial(trial) for trial in report.trials if trial.transcript is None]
+    for agent in [] if decides else report.summary.agents:
         own = [trial for trial in report.trials if trial.agent == agent.agent]
         yield agent.agent, [_trial(trial) for trial in own if trial.arm == SKILLED or trial.scenario is None]
         results = report.summary.results_of(agent.agent)
@@ -61,6 +67,32 @@ def _suites(report: Report) -> Iterator[tuple[str, list[Element]]]:
     if report.summary.incomplete:
         whole.append(_case("run", "complete", "error", f"The run stopped early: {report.summary.incomplete}"))
     yield "run", whole
+
+
+def _findings(report: Report) -> Iterator[tuple[str, list[Element]]]:
+    info, trials = report.run.info, report.trials
+    for arm in changes.compared_arms(info):
+        own = [change for change in report.summary.changes if change.arm == arm.name]
+        yield f"against {arm.name}", [_change(change, trials, arm.diffs.values()) for change in own]
+    cases = []
+    for one in info.ablation.sections if info.ablation else ():
+        tag = {"needed": None, "undecided": "error"}.get(one.verdict, "skipped")
+        message = f"{ablation.LABELS[one.verdict]}, {one.tokens} tokens. {ablation.proof(one, trials)}"
+        cases.append(_case(one.skill, one.heading, tag, message))
+    yield "ablation", cases
+    for name, own_pairs in preferences.by_arm(info.preferences).items():
+        yield f"preference over {name}", [_case("preference", name, "skipped", preferences.conclusion(name, own_pairs))]
+
+
+def _change(change: Change, trials: Sequence[TrialResult], diffs: Iterable[str]) -> Element:
+    tag = "skipped" if change.verdict in ("worse", "undecided") else None
+    if change.arm == PREVIOUS and (change.verdict == "worse" or change.may_be_worse):
+        tag = "failure" if change.verdict == "worse" else "error"
+    lines = [f"{change.verdict}: {change.text}", *map(changes.described, changes.sides(change, trials))]
+    text = "\n".join([*lines, *(diffs if tag == "failure" else ())])
+    case = _case(change.scenario, f"{change.scenario} {change.check} ({change.agent})", tag, lines[0], text)
+    SubElement(case, "system-out").text = "\n".join(lines)
+    return case
 
 
 def _trial(trial: TrialResult) -> Element:

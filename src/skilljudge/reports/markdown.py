@@ -9,12 +9,14 @@ from skilljudge.analysis.summary import AgentSummary
 from skilljudge.core.results.records import PERSON, SKILLED
 from skilljudge.reports import wording
 from skilljudge.reports.console import printable
+from skilljudge.reports.outline import Block
 from skilljudge.reports.report import Report, explain, publishable
 
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of more than 65,536
 _MOST_ROWS = 100
 _LONGEST_CELL = 300
 _LONGEST_FAILURE = 3_000
+_LONGEST_DIFF = 8_000
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$!]")
 # GitHub makes links and notifications of these even when they are escaped, but not across a zero-width space.
 _LINKED = re.compile(r"[@#](?=\w)|:(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
@@ -34,7 +36,8 @@ def render(report: Report) -> str:
 def _blocks(report: Report) -> Iterator[str]:
     summary = report.summary
     yield f"## skilljudge: {_text(report.name)}"
-    for agent in summary.agents:
+    yield from (f"**{_text(headline)}**" for headline in report.headlines)
+    for agent in [] if report.headlines else summary.agents:
         name = f"{_text(agent.agent)}: " if len(summary.agents) > 1 else ""
         yield f"**{name}{_text(wording.answer(summary, agent))}**"
     yield from (f"> {_text(caveat.text)}" for caveat in report.caveats)
@@ -42,12 +45,14 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"**Gate: {gate.verdict}.** {_text(gate.reason)}"
         if gate.commands:
             yield fenced(publishable("\n".join(gate.commands)))
+    for block in report.outline:
+        yield from _laid_out(block)
     if report.earlier:
         yield f"### Against {_text(report.earlier)}"
     for comparison in report.comparisons:
         yield f"Agent {_text(wording.comparison(comparison))}"
         yield from _table(("Scenario", "Before", "Now", "Change"), wording.changed(comparison))
-    for agent in summary.agents:
+    for agent in summary.agents if report.run.info.baseline_trials or not report.headlines else ():
         yield from _agent(report, agent)
     if breakages := report.breakages():
         yield "### What broke"
@@ -59,7 +64,19 @@ def _blocks(report: Report) -> Iterator[str]:
     if decided := sum(check.judge == PERSON for trial in report.trials for check in trial.checks):
         judges.append(("a person", f"decided {wording.count(decided, 'check')}"))
     yield from _table(("Judge", "How far to trust it"), judges)
-    yield from _failures(report)
+    if not report.headlines:
+        yield from _failures(report)
+
+
+def _laid_out(block: Block) -> Iterator[str]:
+    if block.kind == "table":
+        yield from _table(block.rows[0], block.rows[1:])
+    elif block.kind == "code":
+        yield fenced(_clipped(block.text, _LONGEST_DIFF), "diff")
+    else:
+        yield {"heading": "### {}", "finding": "**{}**", "text": "{}", "quote": "> {}"}[block.kind].format(
+            _text(block.text)
+        )
 
 
 def _agent(report: Report, agent: AgentSummary) -> Iterator[str]:
@@ -134,7 +151,7 @@ def escaped(text: str) -> str:
     return _LINKED.sub("\\g<0>\u200b", _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))))
 
 
-def fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     """The text in a code block that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{printable(text.strip())}\n{fence}"
+    return f"{fence}{language}\n{printable(text.strip())}\n{fence}"

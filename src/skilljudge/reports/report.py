@@ -22,6 +22,7 @@ from skilljudge.core.results.records import (
 from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.reports import wording
 from skilljudge.reports.console import printable
+from skilljudge.reports.outline import Block, headlines, outline
 from skilljudge.sandbox.redact import redact
 
 UNPAIRED = "(no scenario)"
@@ -44,6 +45,15 @@ class Report:
     @property
     def name(self) -> str:
         return self.run.path.resolve().name
+
+    @cached_property
+    def headlines(self) -> list[str]:
+        """Of a run that compared versions or parts of the skills. They stand in place of its rates."""
+        return headlines(self.run.info, self.summary.changes)
+
+    @cached_property
+    def outline(self) -> list[Block]:
+        return list(outline(self.run.info, self.summary.changes, self.trials))
 
     @property
     def with_the_skills(self) -> str:

@@ -57,7 +57,8 @@ def _write_workspace(report: Report, trials: Sequence[TrialResult], folder: Path
                 run = _write_run(report, trial, checks, case / names[arm] / f"run-{number}")
                 place = {"eval_id": eval_id, "eval_name": id, "configuration": names[arm]}
                 runs.append({**place, "run_number": number, **run})
-    notes = [caveat.text for caveat in report.caveats]
+    notes = [*report.headlines, *(block.text for block in report.outline if block.kind in ("finding", "quote", "text"))]
+    notes += [caveat.text for caveat in report.caveats]
     notes += [f"Trials left out because they {_NO_STATE[outcome]}: {number}." for outcome, number in left_out.items()]
     notes += ["Checks and scenarios that need the skill are left out of both arms."] if fair_only else []
     _write_json(folder / "benchmark.json", _benchmark(report, trials, list(names.values()), runs, notes))

@@ -11,6 +11,7 @@ COLUMNS = """
     scenario agent model arm trial ending trial_status trial_reason diagnosis baseline_verdict scripted run_incomplete
     seconds input_tokens cached_tokens output_tokens cost_usd
     check tier text skilled_only status reason decided provisional evidence check_diagnosis partly_graded
+    change arm_source section_verdict preference
 """.split()  # noqa: SIM905
 
 _LONGEST_CELL = 32_000  # Excel holds 32,767 characters, and spills the rest into rows of its own
@@ -28,7 +29,13 @@ def render(report: Report) -> str:
 
 def _rows(report: Report) -> Iterator[dict[str, object]]:
     results = {(scenario.id, result.agent): result for scenario, result in report.summary.results()}
+    info = report.run.info
+    changes = {(one.arm, one.scenario, one.agent, one.check): one.verdict for one in report.summary.changes}
+    sections = {one.arm: one.verdict for one in info.ablation.sections} if info.ablation else {}
+    preferences = {(one.arm, one.scenario, one.agent, one.trial): one.verdict for one in info.preferences}
+    sources = {arm.name: arm.source for arm in info.arms}
     for trial in report.trials:
+        series = trial.arm, trial.scenario or "", trial.agent
         result = results.get((trial.scenario or "", trial.agent))
         diagnoses = {(c.id, c.text): c.diagnosis.kind for c in (result.checks if result else ()) if c.diagnosis}
         row = {
@@ -43,6 +50,9 @@ def _rows(report: Report) -> Iterator[dict[str, object]]:
             "diagnosis": result and result.diagnosis and result.diagnosis.kind,
             "baseline_verdict": result and result.baseline,
             "run_incomplete": report.summary.incomplete,
+            "arm_source": sources.get(trial.arm),
+            "section_verdict": sections.get(trial.arm),
+            "preference": preferences.get((*series, trial.trial)),
         }
         if not trial.checks:
             yield row
@@ -51,6 +61,7 @@ def _rows(report: Report) -> Iterator[dict[str, object]]:
                 **row,
                 **check.model_dump(include={"tier", "text", "skilled_only", "status", "reason"}),
                 "check": check.id,
+                "change": changes.get((*series, check.id)),  # of the skilled arm, beside this row's
                 "decided": ", ".join(marks(check)),
                 "provisional": check.screening,
                 "evidence": "\n".join(evidence.quote for evidence in check.evidence),

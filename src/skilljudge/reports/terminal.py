@@ -1,20 +1,21 @@
 """Each scenario's checks with their proof, and the plan that `--dry-run` prints, for a terminal or a pipe."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 from rich.cells import chop_cells
 from rich.console import Console
 from rich.style import Style
-from rich.table import Column, Table
 
 from skilljudge.core.errors import display_path
 from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, PERSON, CheckResult, CheckStatus, TrialResult
 from skilljudge.reports.console import one_line, print_rows, printable
-from skilljudge.reports.wording import count, tallied
+from skilljudge.reports.wording import count, dollars, tallied
 
 _STYLES = {"pass": "green", "fail": "red", "error": "yellow", "unverified": "yellow", "skipped": "dim"}
 _TRIAL_STYLES = {"pass": "green", "fail": "red", PARTLY_GRADED: "yellow", "error": "yellow"}
@@ -23,6 +24,7 @@ _STATUS_WIDTH = len("unverified") + 1
 _INDENT = " " * (2 + _STATUS_WIDTH)
 _QUOTE_LENGTH = 240
 _REASON_LINES = 12
+_MOST_NAMED = 4
 
 
 class _Page:
@@ -119,19 +121,48 @@ def _deciders(check: CheckResult) -> str:
 
 
 def print_plan(console: Console, plan: Mapping[str, Any]) -> None:
-    texts = (Column(title, overflow="fold") for title in ("Scenario", "Agent", "Arm"))
-    numbers = (Column(title, justify="right", no_wrap=True) for title in ("Trials", "Reused", "Judge"))
-    table = Table(*texts, *numbers, box=None, pad_edge=False)
-    for row in plan["series"]:
-        table.add_row(*(printable(str(cell)) for cell in row.values()))
-    console.print(table)
-    console.print()
-    trials = f"{plan['launches']} to launch" + (f", {plan['reused']} reused" if plan["reused"] else "")
+    """It fits a screen, however large the suite."""
+    series, estimate = plan["series"], plan["estimate"]
+    rows = [("Scenarios", _some(row["scenario"] for row in series) or "none"), ("Agents", ", ".join(plan["agents"]))]
+    launches = Counter[str]()
+    for row in series:
+        launches[row["arm"]] += row["launches"]
+    trials = f"{plan['launches']} to launch"
+    if len(launches) > 1:
+        trials += f" ({', '.join(f'{number} {arm}' for arm, number in launches.items())})"
+    if plan["reused"]:
+        trials += f", {plan['reused']} reused"
     if plan["max_trials"]:
-        trials += f"; more until each is settled, up to {plan['max_trials']} each"
+        trials += f"; more until each is settled, up to {plan['max_trials']} for a scenario and arm"
     calls = f"{count(plan['judge_calls'], 'call')}, and more for a long transcript or a second ask"
-    rows = [("Agents", ", ".join(plan["agents"])), ("Trials", trials)]
-    rows += [("Judge", f"{', '.join(plan['judges'])}: {calls}" if plan["judge_calls"] else "no calls")]
-    rows += [("Exempt", ", ".join(plan["exempt"]))] if plan["exempt"] else []
-    print_rows(console, rows + [("Unusable", problem) for problem in plan["problems"]])
-    console.print("\nNothing was launched.")
+    rows += [
+        ("Trials", trials),
+        ("Judge", f"{', '.join(plan['judges'])}: {calls}" if plan["judge_calls"] else "no calls"),
+    ]
+    if plan["launches"]:
+        rows += [("Price", text) for text in _price(estimate, plan)]
+    rows += [("Exempt", _some(plan["exempt"]))] if plan["exempt"] else []
+    rows += [("Unusable", one_line(problem, 300)) for problem in plan["problems"][:_MOST_NAMED]]
+    if plan["problems"][_MOST_NAMED:]:
+        rows.append(("Unusable", f"and {len(plan['problems']) - _MOST_NAMED} more"))
+    print_rows(console, rows)
+    console.print("\nNothing was launched. --json lists every scenario and arm.")
+
+
+def _some(ids: Iterable[str]) -> str:
+    names = list(dict.fromkeys(ids))
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
+
+
+def _price(estimate: Mapping[str, Any], plan: Mapping[str, Any]) -> Iterator[str]:
+    if estimate["cost_usd"] is None and estimate["minutes"] is None:
+        yield "not known, as there is no earlier trial to go by. Run one scenario first, or set --max-cost."
+        return
+    cost = "cost unknown" if estimate["cost_usd"] is None else f"about {dollars(estimate['cost_usd'])}"
+    time = "time unknown" if estimate["minutes"] is None else f"about {count(ceil(estimate['minutes']), 'minute')}"
+    yield f"{cost}; {time}, {estimate['at_once']} at a time; going by {count(estimate['from_trials'], 'earlier trial')}"
+    if plan["judge_calls"] and plan["judges"] != ["local"]:
+        judging = estimate["judge_cost_usd"]
+        yield "the judge's cost is not known" if judging is None else f"and about {dollars(judging)} for the judge"
+    if plan["max_trials"]:
+        yield "that is for the first trials; --max-cost bounds the rest"

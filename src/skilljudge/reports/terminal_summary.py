@@ -45,10 +45,16 @@ def print_summary(console: Console, summary: Summary) -> None:
 
 
 def print_findings(
-    console: Console, summary: Summary, comparisons: Sequence[Comparison], gates: Sequence[Gate]
+    console: Console,
+    summary: Summary,
+    comparisons: Sequence[Comparison],
+    gates: Sequence[Gate],
+    headlines: Sequence[str] = (),
 ) -> None:
     """What `report` says of a report that went to a file."""
-    for agent in summary.agents:
+    for headline in headlines:
+        print_hanging(console, "", Text(printable(headline), "bold"))
+    for agent in [] if headlines else summary.agents:
         name = f"{agent.agent}: " if len(summary.agents) > 1 else ""
         print_hanging(console, "", Text(printable(name + wording.answer(summary, agent)), "bold"))
     stopped = [f"The run stopped early: {summary.incomplete}"] if summary.incomplete else []

@@ -4,7 +4,7 @@ import pytest
 
 from skilljudge.core.config import load_config
 from skilljudge.llm import retries
-from skilljudge.pipeline.store import baseline_state
+from skilljudge.pipeline.baselines import baseline_state
 from skilljudge.suites.project import Project
 from skilljudge.transcripts.extract.extraction import read_facts
 from tests.support.agents import launch_once, put

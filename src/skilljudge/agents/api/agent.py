@@ -255,6 +255,8 @@ class _Loop:
                 )
                 self._stream.result(id, answer)
                 results.append((call, answer))
+            if decided := self._trial.stop_if_decided(self._out):
+                return decided
             self._chat.answer(results)
         return Stop("limit", f"reached the limit of {most} turns")
 

@@ -41,27 +41,9 @@ jobs:
       MAX_COST: ${{ inputs.max_cost }}
     steps:
 {% include "install.yml" %}
-      - uses: actions/setup-node@v5
-        with:
-          node-version: "22"
-          package-manager-cache: false
-      - name: Install the agent's and the judge's programs
-        run: |
-          for name in "${AGENT%%:*}" "${JUDGE%%:*}"; do
-            case "$name" in
-{% for name, package in packages.items() %}
-              [[ name ]]) npm install --global [[ package ]] ;;
-{% endfor %}
-            esac
-          done
+{% include "programs.yml" %}
       - name: Run the scenarios
-        env:
-          # Set the secrets that your agent and judge need. A key that is set selects nothing.
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          CODEX_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
-          COPILOT_GITHUB_TOKEN: ${{ secrets.COPILOT_GITHUB_TOKEN }}
+{% include "keys.yml" %}
         run: |
           read -ra selected <<< "$SCENARIOS"
           skilljudge run --baseline --agent="$AGENT" --judge="$JUDGE" --trials="$TRIALS" \

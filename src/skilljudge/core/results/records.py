@@ -156,6 +156,7 @@ class TrialResult(Record):
     skills_version: str | None = None
     notes: tuple[str, ...] = ()  # what a reader should know: denials, an answer that is only a question
     scripted: bool = False
+    stopped_early: bool = False  # as soon as its triggers were decided, so it can show nothing else
     reused: bool = False  # it comes from a recorded baseline or an earlier comparison, and was not launched now
     usage: Usage = Usage()
     judge_usage: Usage = Usage()  # what judging it cost in this run; cached verdicts cost nothing
@@ -244,6 +245,20 @@ class Ablation(Record):
     missable_drop_in_one_check: float | None = None
 
 
+class Preference(Record):
+    """Whose work a judge found better, in one pair of trials. The verdict is of the skilled arm beside `arm`."""
+
+    arm: str
+    scenario: str
+    agent: str
+    trial: int
+    verdict: Literal["better", "worse", "same", "split", "unverified", "error"]  # the last three count for nothing
+    reason: str
+    evidence: dict[str, Evidence]  # by arm
+    judge: str
+    usage: Usage
+
+
 class RunInfo(Record):
     """What a run was asked to do."""
 
@@ -257,6 +272,7 @@ class RunInfo(Record):
     arms: tuple[ArmInfo, ...] = ()  # empty where no plan named them: they are then those of the trials
     comparisons: int = 0  # how many checks were compared with other versions; they share one error rate
     ablation: Ablation | None = None
+    preferences: tuple[Preference, ...] = ()
     incomplete: str | None = None  # why planned trials are missing; None once the command has done them all
     row_name: str = "scenario"  # what reports call one of `scenarios`
     tests_skills: bool = True  # False: trials are plain calls, so reports name no arm, and give latency for tokens

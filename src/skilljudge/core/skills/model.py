@@ -171,7 +171,14 @@ def find_skills(folder: Path | None) -> tuple[Skill, ...]:
         folder = folder.parent
     if not folder.is_dir():
         raise InputError("no such folder. --skills names a folder of skills, or one skill's folder", folder)
-    return tuple(_read_skill(file) for file in _skill_files(folder.absolute(), set(), _MAX_NESTING))
+    found = (_read_skill(file) for file in _skill_files(folder.absolute(), set(), _MAX_NESTING))
+    return tuple(skill for skill in found if skill.folder == folder.absolute() or not _is_ours(skill))
+
+
+def _is_ours(skill: Skill) -> bool:
+    """The one that `init` installs for the user's coding agent."""
+    metadata = skill.frontmatter.get("metadata")
+    return isinstance(metadata, dict) and metadata.get("installed-by") == "skilljudge"
 
 
 def _skill_files(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:

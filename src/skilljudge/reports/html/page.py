@@ -41,7 +41,7 @@ def render(report: Report) -> str:
         summary=report.summary,
         say=wording,
         headline=_headline(report, entries),
-        entries=entries if len(entries) > 1 else [],
+        entries=entries if len(entries) > 1 and not report.headlines else [],
         diagnosed=Counter(result.diagnosis.kind for result in results if result.diagnosis),
         policy=Markup(
             f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
@@ -57,6 +57,8 @@ def render(report: Report) -> str:
 
 
 def _headline(report: Report, entries: Sequence[Entry]) -> str:
+    if report.headlines:
+        return " ".join(report.headlines)
     summary = report.summary
     ranked = [(entry, entry.score) for entry in entries if entry.score]
     if len(ranked) < 2:

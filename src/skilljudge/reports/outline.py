@@ -1,0 +1,61 @@
+"""What a comparison, an ablation or a preference found, as blocks that Markdown and HTML each lay out in their way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from skilljudge.analysis.changes import Change
+from skilljudge.core.results.records import ArmInfo, RunInfo, TrialResult
+from skilljudge.reports import ablation, changes, preferences
+
+_MOST_CHANGES = 50
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Literal["heading", "finding", "text", "quote", "code", "table"]
+    text: str = ""
+    rows: Sequence[Sequence[str]] = ()  # of a table, the headings first
+    trial: int | None = None  # of a quote: the place among the run's trials of the one that it is from
+
+
+def headlines(info: RunInfo, found: Sequence[Change]) -> list[str]:
+    """In a run that has any, they are its answer."""
+    if info.ablation:
+        return [ablation.headline(info.ablation)]
+    return [changes.headline(arm, found) for arm in changes.compared_arms(info)]
+
+
+def outline(info: RunInfo, found: Sequence[Change], trials: Sequence[TrialResult]) -> Iterator[Block]:
+    for arm in changes.compared_arms(info):
+        yield from _comparison(arm, [change for change in found if change.arm == arm.name], trials)
+    if info.ablation:
+        rows = [
+            (one.heading, ablation.LABELS[one.verdict], f"{one.tokens:,}", ablation.proof(one, trials))
+            for one in info.ablation.sections
+        ]
+        yield Block("heading", "Parts of the skill")
+        yield Block("table", rows=[("Part", "Verdict", "Tokens", "Seen in"), *rows])
+        yield from (Block("text", sentence) for sentence in ablation.conclusions(info.ablation))
+    for arm_name, own in preferences.by_arm(info.preferences).items():
+        yield Block("heading", f"Whose work is better: skilled or {arm_name}")
+        yield Block("text", preferences.conclusion(arm_name, own))
+        for preference in preferences.decided(own)[:_MOST_CHANGES]:
+            yield Block("finding", preferences.finding(preference))
+            yield from (Block("quote", f'{side}: "{span.quote}"') for side, span in preference.evidence.items())
+
+
+def _comparison(arm: ArmInfo, found: Sequence[Change], trials: Sequence[TrialResult]) -> Iterator[Block]:
+    yield Block("heading", f"Against {changes.arm_name(arm)}")
+    shown = [change for change in found if change.verdict != "same"]
+    places = {trial.key: place for place, trial in enumerate(trials)}
+    for change in shown[:_MOST_CHANGES]:
+        yield Block("finding", f"{change.verdict.capitalize()}: {change.scenario} {change.check}, {change.text}")
+        for side in changes.sides(change, trials):
+            yield Block("quote", changes.described(side), trial=places[side.trial.key] if side.trial else None)
+        if change.verdict == "undecided":
+            yield Block("text", changes.why_undecided(change))
+    if len(shown) > _MOST_CHANGES:
+        yield Block("text", f"And {len(shown) - _MOST_CHANGES} more, which --json lists.")
+    yield from (Block("code", diff) for diff in arm.diffs.values())
+    yield from (Block("text", f"{label}: {text}") for label, text in changes.totals(arm.name, found, trials))
