@@ -1,5 +1,6 @@
 """No gate passes on results that are partly graded, too few, outdated or damaged."""
 
+import csv
 import json
 import shlex
 from pathlib import Path
@@ -49,7 +50,8 @@ def test_a_partly_graded_trial_is_neither_a_pass_nor_an_error_in_any_format(cli,
     assert "skilled: 50-100% passed (1/2, 1 open)" in done.stdout
     assert "0 of 1 trial passed, with 1 partly graded." in cli("report", "--format", "markdown").stdout
     assert '<skipped message="partly graded: Rounds' in cli("report", "--format", "junit").stdout
-    assert cli("report", "--format", "csv").stdout.endswith(",true\n")
+    rows = csv.DictReader(cli("report", "--format", "csv").stdout.splitlines(keepends=True))
+    assert {row["partly_graded"] for row in rows} == {"true"}
     assert gate(cli)[0] == 3
 
 

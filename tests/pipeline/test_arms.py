@@ -49,9 +49,11 @@ def test_each_arm_gets_its_own_skills_and_only_the_skilled_one_decides(three_arm
 
 def test_only_the_arm_whose_skills_changed_is_launched_again(three_arms, agent):
     three_arms()
+    launched = len(agent.launches)
     shutil.copy("skills/money/SKILL.md", "draft/money/SKILL.md")
-    assert {trial.arm: trial.status for trial in three_arms().trials}["draft"] == "pass"
-    assert len(agent.launches) == 4
+    drafts = [trial for trial in three_arms().trials if trial.arm == "draft"]
+    assert {trial.status for trial in drafts} == {"pass"}
+    assert len(agent.launches) == launched + len(drafts)
 
 
 @pytest.mark.parametrize("format", ["html", "markdown", "junit", "csv", "skill-creator"])

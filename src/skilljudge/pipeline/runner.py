@@ -268,7 +268,7 @@ class Runner:
                 log.info("%s is rate-limited. Waiting %g s before trying again.", entry.agent, wait)
                 await asyncio.sleep(wait)
             except asyncio.CancelledError:
-                if path.exists():
+                if digest and path.exists():  # a trial that is never reused has nothing to carry on from
                     cut_short = Outcome.broke("agent", "the command was stopped before this trial was graded")
                     self.run.add(self._grading.unmeasured(entry, cut_short, "interrupted"))
                 raise

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from skilljudge.agents.tools import serving
+from skilljudge.agents.claude import Claude
 from skilljudge.core.tools import Toolset
 from skilljudge.suites.governed.offer import installed_bundle, installed_folders
 from tests.support.agents import CLIS, launch_once, point_at, put, shell_step
@@ -100,7 +100,7 @@ def test_call_that_the_transcript_hides_is_an_error_and_no_pass(project):
 
 
 def test_cli_that_never_connects_is_an_error(model, monkeypatch, home):
-    monkeypatch.setitem(serving.TO_CLI, "claude", lambda *_: [])
+    monkeypatch.setattr(Claude, "connect_tools", lambda *_: [])
     model.play([{"steps": [{"text": "I have no way to send mail."}]}])
     agent = point_at(model, "claude", monkeypatch, home)
     launched, _ = launch_once(agent, tools=Toolset(bundles=(installed_bundle("office/gmail_handler"),)))
