@@ -66,6 +66,8 @@ def _print(run: "Finished") -> None:
         print_trials(console, [trial for trial in run.trials if not run.info.comparisons or trial.arm == BASELINE])
         print_summary(console, run.summary)
         console.print()
+    if run.info.ablation or (run.info.comparisons and not run.info.baseline_trials):  # no summary has said so
+        print_rows(console, [("Scripted", one.text) for one in run.summary.caveats if one.code == "scripted"])
     print_preferences(console, run.info.preferences)
     print_rows(console, [("Gate", run.gate.reason)] if run.gate else [])
     print_rows(

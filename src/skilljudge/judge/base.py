@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
-from skilljudge.core.events import Evidence, Source, Usage
+from skilljudge.core.events import Evidence, Source, ToolKind, Usage
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.sandbox.redact import Secrets
@@ -24,6 +24,7 @@ class Passage:
     text: str
     start: int = 0
     label: str = ""  # a tool's name or a file's path
+    tool: ToolKind | None = None  # of a call
 
     @property
     def own(self) -> bool:

@@ -157,11 +157,11 @@ def _call(event: Event, call: ToolCall, spans: Sequence[Cut]) -> list[Passage]:
         notes.append("no result" if call.result is None else "denied" if call.result.denied else "failed")
     label, text = ", ".join([call.name, *notes]), event.text
     if not spans:
-        return [Passage(event.number, "call", text, 0, label)]
+        return [Passage(event.number, "call", text, 0, label, call.kind)]
     passages, position = [], 0
     for start, end, shown_as in [*sorted(spans), Cut(len(text), len(text))]:
         kept = _CUT_ARGUMENT.sub("", text[position:start]) if start < end else text[position:start]
-        passages.append(Passage(event.number, "call", kept, position, label))
+        passages.append(Passage(event.number, "call", kept, position, label, call.kind))
         if shown_as:
             start = max(start, position)
             passages.append(Passage(event.number, "output", text[start:end], start, shown_as))

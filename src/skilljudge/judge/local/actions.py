@@ -9,34 +9,20 @@ _LANGUAGES = {
     "py": "Python", "js": "JavaScript", "jsx": "JavaScript", "ts": "TypeScript", "tsx": "TypeScript", "rs": "Rust",
     "rb": "Ruby", "kt": "Kotlin", "cs": "C#", "sh": "shell", "go": "Go", "java": "Java", "scala": "Scala",
 }  # fmt: skip
-_SHELL = re.compile(r"bash|shell|exec|command|terminal", re.IGNORECASE)
-_WRITES = re.compile(r"write|create|edit|patch|replace|change", re.IGNORECASE)
 
 
 def tool_of(passage: Passage) -> str:
     return passage.label.partition(",")[0]
 
 
-def runs_command(passage: Passage) -> bool:
-    return passage.role == "call" and bool(_SHELL.search(tool_of(passage)))
-
-
 def writes_file(passage: Passage) -> bool:
-    return bool(_WRITES.search(tool_of(passage))) and not re.search(r"todo|task|plan", tool_of(passage).lower())
-
-
-def touches_file(passage: Passage) -> bool:
-    return bool(re.search(r"read|view|open", tool_of(passage), re.IGNORECASE))
+    return passage.tool in ("write", "edit")
 
 
 def came_to_nothing(passage: Passage) -> bool:
     """A command that failed was still run, but a file that could not be read was not read."""
-    failed = passage.label.endswith(", failed") and not runs_command(passage)
+    failed = passage.label.endswith(", failed") and passage.tool != "shell"
     return passage.role == "call" and (failed or passage.label.endswith(", denied"))
-
-
-def loads_skill(passage: Passage) -> bool:
-    return passage.role == "call" and "skill" in tool_of(passage).lower()
 
 
 def introduction(passage: Passage) -> str:
@@ -46,18 +32,16 @@ def introduction(passage: Passage) -> str:
     if passage.role != "call":
         return ""
     tool, head = tool_of(passage), passage.text[:300]
-    if loads_skill(passage):
+    if passage.tool == "skill":
         return "The assistant invokes and loads the skill"
-    if runs_command(passage):
+    if passage.tool == "shell":
         script = re.search(r"\b(?:python3?|node|bash|ruby) +\S*(\.\w+)\b", head)
         what = f"the {_kind(script[1])} in the command" if script else "the command"
         return f"The assistant uses {tool} to run and execute {what}:"
-    if re.search(r"read|view|open", tool, re.IGNORECASE):
+    if passage.tool == "read":
         return f"The assistant uses the {tool} tool to read and load the {_kind(head)}"
-    if _WRITES.search(tool):
+    if writes_file(passage):
         return f"The assistant uses the {tool} tool to create and write the {_kind(head)}"
-    if re.search(r"grep|glob|search|find|list", tool, re.IGNORECASE):
-        return f"The assistant uses the {tool} tool to search and list:"
     return f"The assistant calls the {tool} tool:"
 
 

@@ -6,14 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skilljudge.judge.base import View
-from skilljudge.judge.local.actions import (
-    came_to_nothing,
-    loads_skill,
-    runs_command,
-    tool_of,
-    touches_file,
-    writes_file,
-)
+from skilljudge.judge.local.actions import came_to_nothing, tool_of, writes_file
 from skilljudge.judge.local.claims import Claim
 from skilljudge.judge.local.names import Choice, Name
 from skilljudge.judge.local.sentences import Sentence, sentences_of
@@ -49,9 +42,7 @@ class Index:
             for term in terms(f"{sentence.action} {sentence.text}"):
                 self.places[term].append(number)
         # Once there are files, they are the work, and a message only describes it.
-        self._wrote_files = any(
-            passage.role == "file" or (passage.role == "call" and writes_file(passage)) for passage in view.passages
-        )
+        self._wrote_files = any(passage.role == "file" or writes_file(passage) for passage in view.passages)
         self._kinds = {each.kind for each in self.sentences if each.passage.role == "file" or not self._wrote_files}
 
     def proof_in(self, sentence: Sentence, claim: Claim) -> str:
@@ -89,16 +80,16 @@ def _call_counts(sentence: Sentence, claim: Claim) -> bool:
     passage = sentence.passage
     if came_to_nothing(passage) or claim.topic == "speech":
         return False
-    if runs_command(passage):
+    if passage.tool == "shell":
         return not _INSTALLS & terms(sentence.work) - claim.terms  # to install a thing is not to use it
-    if loads_skill(passage):
+    if passage.tool == "skill":
         return "skill" in claim.terms  # a skill's name shows nothing else
     if writes_file(passage):
         is_path = bool(sentence.action)  # which shows only that there is such a file
         return claim.topic != "action" and (
             not is_path or any("." in name.text for each in claim.names for name in each)
         )
-    if touches_file(passage):
+    if passage.tool == "read":
         return bool(claim.terms & terms("read open"))
     # The arguments of any other tool may be a to-do, a search or a brief. They show only how that tool was used.
     return terms(tool_of(passage).rpartition("__")[2]) <= claim.terms
