@@ -90,7 +90,9 @@ def hub(monkeypatch):
         server.may_finish.set()
         monkeypatch.setenv("HF_ENDPOINT", served.url)
         Path("skilljudge.toml").write_text('[judging]\nlocal_model = "our/tiny"\n')
-        Path("labels.jsonl").write_text(json.dumps({"response": "Use a lock.", "assertion": "Uses a lock", "label": 1}))
+        Path("labels.jsonl").write_text(
+            json.dumps({"response": "Use a lock.", "assertion": "Names a lock", "label": 1})
+        )
         yield server
         server.may_finish.set()
 
