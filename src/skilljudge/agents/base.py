@@ -61,6 +61,10 @@ class Stop:
     left_state: bool = False  # it ran out of time or kept silent, so a task's verifier can still grade what it left
 
 
+class TrialError(Exception):
+    """This trial cannot start, though the agent's other trials may."""
+
+
 class Recording:
     """A trial's transcript and metadata, as they are made. No credential that `secrets` knows reaches either file.
 
@@ -153,6 +157,7 @@ class Environment:
 
     confined = False
     end_state: object = None  # what the agent left that is no file, for the checks that need it
+    plugins: Mapping[str, Path] = {}  # where each of the arm's plugins is installed, by its name
 
     def __init__(self, trial: Trial, config: Config, out: Recording, folders: Folders | None = None) -> None:
         self.trial, self.config, self.out, self._folders = trial, config, out, folders
@@ -172,6 +177,10 @@ class Environment:
 
     def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
         """`argv` as it runs here. `needs` are places that it must be able to read."""
+        return list(argv)
+
+    def server_command_line(self, argv: Sequence[str], env: Mapping[str, str], project: Path) -> list[str]:
+        """`argv` as it runs here for a scenario's MCP server, which starts in the project and may read it."""
         return list(argv)
 
     async def run_solution(self) -> tuple[str, Finished] | None:
@@ -198,6 +207,7 @@ class Agent(ABC):
     usual_skills_folder = ".agents/skills"
     may_answer_plainly = False  # with text in place of a transcript
     reusable = True  # what it depends on is known, so an earlier trial of it can stand for a new one
+    plugin_parts: tuple[str, ...] = ()  # what it loads of a plugin by itself. With "skills", they are not staged apart.
 
     def __init__(self, spec: AgentSpec, config: Config) -> None:
         self.spec, self.config = spec, config
@@ -231,6 +241,10 @@ class Agent(ABC):
 
     def version(self) -> str | None:
         return None
+
+    def plugin_server_name(self, plugin: str, server: str) -> str:
+        """What it calls a plugin's MCP server."""
+        return server
 
     def logs(self, home: Path) -> Iterable[Path]:
         """What it left in the trial's home that tells more than its transcript."""

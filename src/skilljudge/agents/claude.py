@@ -3,9 +3,10 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,6 @@ from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress, last_words
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
-from skilljudge.core.skills.bundle import MCP_SERVER
 from skilljudge.sandbox.process import run_process
 
 _SETTINGS = ".claude/settings.json"
@@ -50,6 +50,7 @@ class Claude(CliAgent):
     home_variable = "CLAUDE_CONFIG_DIR"
     usual_skills_folder = ".claude/skills"
     limits_turns = True
+    plugin_parts = ("skills", "hooks", "subagents", "commands", "language servers", "output styles", "variables")
     variables = (
         *("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*_AUTH"),
         *("CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_PROXY_RESOLVES_HOSTS", "API_TIMEOUT_MS"),
@@ -119,11 +120,17 @@ class Claude(CliAgent):
             *self.extra_arguments(),
         ]
 
-    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
-        servers = {"mcpServers": {MCP_SERVER: {"type": "http", "url": url, "alwaysLoad": True}}}
+    def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
+        servers = {"mcpServers": {name: {"type": "http", "url": url, "alwaysLoad": True} for name, url in urls.items()}}
         arguments = ["--mcp-config", str(home.write(".claude/tools.json", json.dumps(servers)))]
-        arguments += ["--allowedTools", f"mcp__{MCP_SERVER}"]
+        arguments += ["--allowedTools", ",".join("mcp__" + re.sub(r"[^a-zA-Z0-9_-]", "_", name) for name in urls)]
         return arguments + (["--append-system-prompt-file", home.write_guidance(guidance)] if guidance else [])
+
+    def load_plugin(self, folder: Path) -> list[str]:
+        return ["--plugin-dir", str(folder)]
+
+    def plugin_server_name(self, plugin: str, server: str) -> str:
+        return f"plugin:{plugin}:{server}"
 
     def follow(self, event: Json, progress: Progress) -> None:
         match event["type"], event.get("subtype"):
@@ -142,6 +149,9 @@ class Claude(CliAgent):
                     if server["status"] in ("failed", "needs-auth"):
                         reason = f"claude never connected to the MCP server {server['name']} ({server['status']})"
                         progress.hopeless = Stop("error", reason)
+                for error in event.get("plugin_errors", ()):
+                    plugin = error["plugin"].partition("@")[0]
+                    progress.hopeless = Stop("error", f"claude could not load the plugin {plugin}: {error['message']}")
             case "assistant", _:
                 progress.working()
 

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from skilljudge.agents.program import CliAgent, ask_once, first_set
 from skilljudge.agents.turn import Json, Progress
 from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.files.text import read_text
-from skilljudge.core.skills.bundle import MCP_SERVER
 from skilljudge.sandbox.confine import sandbox_readiness
 from skilljudge.sandbox.process import in_thread
 
@@ -108,17 +107,16 @@ class Codex(CliAgent):
             "-",
         ]
 
-    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
-        server = {
-            "url": url,
+    def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
+        options = {
             "required": True,
             "default_tools_approval_mode": "approve",
             "omit_tools_from": ["deferred", "code_mode"],
         }
-        settings = {f"mcp_servers.{MCP_SERVER}.{key}": value for key, value in server.items()}
+        settings: dict[str, object] = {"mcp_servers": {name: {"url": url, **options} for name, url in urls.items()}}
         settings |= {"developer_instructions": guidance} if guidance else {}
         name = ".codex/config.toml"
-        added = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
+        added = "".join(f"{key} = {_toml(value)}\n" for key, value in settings.items())
         home.write(name, added + (home.path / name).read_text(encoding="utf-8"))
         return []
 

@@ -1,7 +1,7 @@
 """The agents that are no CLI: any program that the config names, and the two that test a task and not a skill."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import orjson
@@ -13,6 +13,7 @@ from skilljudge.core.config import CONFIG_NAME
 from skilljudge.core.errors import Readiness
 from skilljudge.core.events import Event, ToolCall, ToolResult
 from skilljudge.core.facts import Transcript
+from skilljudge.core.skills.bundle import MCP_SERVER
 from skilljudge.transcripts.formats.atif import to_atif
 
 
@@ -43,8 +44,13 @@ class Command(ProgramAgent):
             home.env["AGENT_MODEL"] = self.spec.model
         return self.extra_arguments()
 
-    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
-        home.env |= {"AGENT_MCP_URL": url, "AGENT_INSTRUCTIONS": home.write_guidance(guidance)}
+    def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
+        home.env |= {
+            "AGENT_MCP_SERVERS": orjson.dumps(urls).decode(),
+            "AGENT_INSTRUCTIONS": home.write_guidance(guidance),
+        }
+        if MCP_SERVER in urls:
+            home.env["AGENT_MCP_URL"] = urls[MCP_SERVER]
         return []
 
     def needs(self) -> Iterable[Path]:

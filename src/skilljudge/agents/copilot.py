@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,6 @@ from skilljudge.agents.base import Environment, Stop, Trial, failure
 from skilljudge.agents.logins import Home, read_settings, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress
-from skilljudge.core.skills.bundle import MCP_SERVER
 
 _TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 # Its keys have been spelled both in snake case and in camel case.
@@ -26,6 +25,7 @@ class Copilot(CliAgent):
     private = (".copilot", ".config/github-copilot")
     home_variable = "COPILOT_HOME"
     usual_skills_folder = ".github/skills"
+    plugin_parts = ("skills", "hooks", "subagents", "commands")
     variables = ("COPILOT_PROVIDER_*", "COPILOT_MODEL", "COPILOT_OFFLINE", "COPILOT_GH_HOST", "GH_HOST", *_TOKENS)
 
     def login(self) -> str | None:
@@ -58,12 +58,15 @@ class Copilot(CliAgent):
             *self.extra_arguments(),
         ]
 
-    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
-        servers = {"mcpServers": {MCP_SERVER: {"type": "http", "url": url, "tools": ["*"]}}}
+    def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
+        servers = {"mcpServers": {name: {"type": "http", "url": url, "tools": ["*"]} for name, url in urls.items()}}
         home.add_settings(".copilot/mcp-config.json", servers)
         if guidance:
             home.write(".copilot/copilot-instructions.md", guidance)
         return []
+
+    def load_plugin(self, folder: Path) -> list[str]:
+        return ["--plugin-dir", str(folder)]
 
     def follow(self, event: Json, progress: Progress) -> None:
         match event["type"]:

@@ -1,7 +1,7 @@
 """Gemini CLI."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ from skilljudge.agents.base import Environment, Stop, Trial, failure
 from skilljudge.agents.logins import Home, allowed, only, read_settings, read_variables, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
 from skilljudge.agents.turn import Json, Progress
-from skilljudge.core.skills.bundle import MCP_SERVER
 
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json")
 _TURN_LIMIT = Stop("limit", "reached the most turns allowed")
@@ -70,11 +69,15 @@ class Gemini(CliAgent):
             *self.extra_arguments(),
         ]
 
-    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
-        home.add_settings(".gemini/settings.json", {"mcpServers": {MCP_SERVER: {"httpUrl": url, "trust": True}}})
+    def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
+        servers = {name: {"httpUrl": url, "trust": True} for name, url in urls.items()}
+        home.add_settings(".gemini/settings.json", {"mcpServers": servers})
         if guidance:
             home.write(".gemini/GEMINI.md", guidance)
         return []
+
+    def load_plugin(self, folder: Path) -> list[str]:
+        return ["--include-directories", str(folder)]  # its tools read nothing outside the workspace otherwise
 
     def follow(self, event: Json, progress: Progress) -> None:
         error = table_at(event, "error")

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial, final_stop
+from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial, TrialError, final_stop
 from skilljudge.agents.workspace import open_workspace
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness
@@ -100,6 +100,8 @@ async def _run(trial: Trial, environment: Environment, out: Recording) -> tuple[
     out.start_clock()
     try:
         return await trial.agent.run(trial, environment, out), True
+    except TrialError as error:
+        return Stop("error", str(error)), True
     except InputError as error:  # the user's settings for this agent are at fault
         return Stop("error", str(error), fatal=True), True
 

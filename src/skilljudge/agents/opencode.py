@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from skilljudge.agents.program import CliAgent
 from skilljudge.agents.turn import Json, Progress
 from skilljudge.core.files.data import parse_json
 from skilljudge.core.files.text import read_text
-from skilljudge.core.skills.bundle import MCP_SERVER
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _VARIABLE = re.compile(r"\{env:(\w+)\}")
@@ -82,9 +81,9 @@ class OpenCode(CliAgent):
             *self.extra_arguments(),
         ]
 
-    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
+    def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
         settings = {
-            "mcp": {MCP_SERVER: {"type": "remote", "url": url, "oauth": False}},
+            "mcp": {name: {"type": "remote", "url": url, "oauth": False} for name, url in urls.items()},
             "instructions": [home.write_guidance(guidance)] if guidance else [],
         }
         home.add_settings(".config/opencode/opencode.json", settings)

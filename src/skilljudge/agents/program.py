@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import threading
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -48,12 +48,16 @@ class ProgramAgent(Agent):
         """Add what is only for a trial to the home."""
 
     @abstractmethod
-    def connect_tools(self, home: Home, url: str, guidance: str) -> list[str]:
-        """Tell it of the MCP server at `url`, and give it the bundles' guidance. Returns more arguments.
+    def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
+        """Tell it of the MCP servers, by their names, and give it the bundles' guidance. Returns more arguments.
 
         Guidance goes where it takes standing instructions: MCP has a field for it, but some cut that short or ignore
         it. The tools may not be hidden behind a search, or only the arm whose guidance names them would know to look.
         """
+
+    def load_plugin(self, folder: Path) -> list[str]:
+        """The arguments that give it the plugin that is installed there."""
+        return []
 
     def follow(self, event: Json, progress: Progress) -> None:
         """Note what a line of its output says of how the turn is going."""
@@ -138,9 +142,10 @@ class ProgramAgent(Agent):
             return Stop("error", self.readiness().detail, fatal=True)
         if trial.max_turns and not self.limits_turns:
             log.warning("%s has no limit on turns, so max_turns does not hold for it.", self.spec.name)
-        async with self.new_home(environment.folders, out.secrets) as home, serving_tools(trial, out) as tools:
+        async with self.new_home(environment.folders, out.secrets) as home, serving_tools(environment) as tools:
             self.configure(environment, home)
             for_tools = tools.hand_over(home, self.connect_tools)
+            for_tools += [word for folder in environment.plugins.values() for word in self.load_plugin(folder)]
             stop = Stop()
             async for turn, text in trial.turns(out):
                 if turn:  # a later turn's success would hide how the last one really ended

@@ -1,16 +1,16 @@
 """A trial's bundles, served to an agent that is a program."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from skilljudge.agents.base import Recording, Stop, Trial
+from skilljudge.agents.base import Environment, Recording, Stop
 from skilljudge.agents.logins import Home
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.core.errors import InputError
-from skilljudge.core.skills.bundle import bundle_called
+from skilljudge.core.skills.bundle import MCP_SERVER, bundle_called
 
 if TYPE_CHECKING:
     from skilljudge.agents.tools.server import ToolServer
@@ -34,14 +34,14 @@ class Served:
     server: "ToolServer | None" = None
     url: str = ""
 
-    def hand_over(self, home: Home, connect: Callable[[Home, str, str], list[str]]) -> list[str]:
+    def hand_over(self, home: Home, connect: Callable[[Home, Mapping[str, str], str], list[str]]) -> list[str]:
         """Tell the agent of the tools, once its home is prepared. Returns more arguments for its program."""
         if self.server is None:
             return []
         if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in home.env):
             direct = [home.env.get("no_proxy") or home.env.get("NO_PROXY"), "127.0.0.1"]
             home.env |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, direct)))
-        return connect(home, self.url, self.toolbox.guidance)
+        return connect(home, {MCP_SERVER: self.url}, self.toolbox.guidance)
 
     def review(self, stop: Stop, must_connect: bool) -> Stop:
         """A trial is no measurement if the agent never got the tools, or if it called them unseen."""
@@ -66,7 +66,8 @@ class Served:
 
 
 @asynccontextmanager
-async def serving_tools(trial: Trial, out: Recording) -> AsyncIterator[Served]:
+async def serving_tools(environment: Environment) -> AsyncIterator[Served]:
+    trial, out = environment.trial, environment.out
     toolbox = Toolbox(trial, out)
     if not toolbox.bundles:
         yield Served(trial.agent.spec.name, out, toolbox)
