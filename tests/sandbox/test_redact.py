@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 from skilljudge.sandbox.redact import Secrets, redact
 
 SHAPED = ["sk-ant-api03-" + "aB3" * 9, "sk-" + "aB3" * 9, "ghp_" + "aB3" * 12, "AKIA" + "AB34" * 4, "AIza" + "aB3" * 12]
+SHAPED += [start + "aB3" * 12 for start in ("ya29.", "ghs_", "github_pat_", "glpat-", "hf_", "npm_", "xoxb-")]
+SHAPED += ["ASIA" + "CD34" * 4, ".".join(["eyJ" + "aB3" * 5] * 3)]
+SHAPED += ["\n".join(["-----BEGIN EC PRIVATE KEY-----", "aB3" * 20, "-----END EC PRIVATE KEY-----"])]
 
 
 @pytest.mark.parametrize("key", SHAPED)

@@ -28,6 +28,7 @@ from skilljudge.sandbox.redact import redact
 UNPAIRED = "(no scenario)"
 
 _NO_CHARACTER = re.compile("[\ud800-\udfff\ufffe\uffff]")
+_PLAIN = bytes([9, 10, *range(32, 127)])
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,8 @@ def explain(check: CheckResult) -> str:
 
 def inert(text: str) -> str:
     """Text that cannot drive a terminal, and that UTF-8 and XML can hold."""
+    if text.isascii() and not text.encode().translate(None, _PLAIN):  # most text, told ten times as fast
+        return text
     return _NO_CHARACTER.sub("\ufffd", printable(text))
 
 

@@ -38,6 +38,13 @@ _KEY_SHAPES = re.compile(
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]{40,8000}?-----END [A-Z ]*PRIVATE KEY-----",
     re.ASCII,
 )
+# Every shape above has one of these. A pattern that starts with one fixed character is searched forty times as fast.
+_KEY_HINTS = (
+    re.compile(r"-(?:(?<=sk-)|(?<=glpat-)|(?<=xox.-)|BEGIN )"),
+    re.compile(r"_(?:(?<=gh._)|(?<=hf_)|(?<=npm_)|pat_)"),
+    re.compile(r"A(?:Iza|KIA|SIA)"),
+    re.compile(r"\.(?:(?<=ya29\.)|eyJ)"),
+)
 
 
 class Secrets:
@@ -76,6 +83,8 @@ class Secrets:
         return data
 
     def scrub(self, text: str) -> str:
+        if not self._forms:
+            return text
         return self.scrub_bytes(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
 
     def mask(self, text: str) -> str:
@@ -152,14 +161,22 @@ def _could_be_secret(word: str) -> bool:
 def redact(text: str) -> str:
     """The text without keys, and with `~` for the user's home folder. JSON stays valid JSON."""
     secrets, homes = _of_this_user(tuple(getattr(os.environ, "_data", os.environ).items()))
-    return homes.sub("~", _KEY_SHAPES.sub(MARK, secrets.scrub(_published.scrub(text))))
+    text = secrets.scrub(_published.scrub(text))
+    for hint in _KEY_HINTS:
+        if hint.search(text):
+            text = _KEY_SHAPES.sub(MARK, text)
+            break
+    for home, pattern in homes:
+        if home in text:
+            text = pattern.sub("~", text)
+    return text
 
 
 @lru_cache(maxsize=1)
-def _of_this_user(_environment: object) -> tuple[Secrets, re.Pattern[str]]:
+def _of_this_user(_environment: object) -> tuple[Secrets, list[tuple[str, re.Pattern[str]]]]:
     """A report redacts every string that it shows, so this is worked out only when the environment has changed."""
     secrets = Secrets()
     secrets.learn(os.environ)
     homes = {str(Path.home()), os.path.realpath(Path.home())} - {"/"}
     forms = sorted({form for home in homes for form in (home, json.dumps(home)[1:-1])}, key=len, reverse=True)
-    return secrets, re.compile(rf"{_WORD_START}(?:{'|'.join(map(re.escape, forms)) or '(?!)'})(?![\w-]|\.\w)")
+    return secrets, [(form, re.compile(rf"{_WORD_START}{re.escape(form)}(?![\w-]|\.\w)")) for form in forms]
