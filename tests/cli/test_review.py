@@ -92,7 +92,7 @@ def test_doubtful_checks_come_first():
         check("U", "unverified"),
         check("F", "compiled", tier="machine"),
     )
-    assert [item.check_id for item in Review(run).items] == [
+    assert [item.check_id for item in Review(run).queue()] == [
         "unverified",
         "split",
         "close",

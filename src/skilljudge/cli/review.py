@@ -1,5 +1,6 @@
 """`skilljudge review`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,56 +13,74 @@ from skilljudge.core.errors import InputError, display_path
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from skilljudge.pipeline.review import Decision, Item, Review
+    from skilljudge.core.results.decisions import Verdict
+    from skilljudge.pipeline.review import Item, Review
 
 Move = Literal["decided", "skip", "back", "quit"]
 
 _PROMPT = "[p]ass [f]ail [n]/a [a]gree [s]kip [b]ack [t]ranscript [q]uit [?] > "
 _WORDS = {word[0]: word for word in ("pass", "fail", "n/a", "agree", "skip", "back", "transcript", "quit")}
-_DECISIONS: "dict[str, Decision]" = {"pass": "pass", "fail": "fail", "n/a": "not_applicable"}
+_DECISIONS: "dict[str, Verdict]" = {"pass": "pass", "fail": "fail", "n/a": "not_applicable"}
 _MOVES: dict[str, Move] = {"": "skip", "skip": "skip", "back": "back", "quit": "quit"}
 
 
 def command(
     run: options.Run = None,
+    scenario: Annotated[str | None, Option("--scenario", metavar="ID", help="Only this scenario.")] = None,
+    check: Annotated[str | None, Option("--check", metavar="ID", help="Only this check, of any tier.")] = None,
     labels: Annotated[
         Path | None, Option("--labels", metavar="FILE", help="Append labels here. Default: labels.jsonl in the run.")
     ] = None,
     again: Annotated[bool, Option("--again", help="Also offer the checks that a person has decided.")] = False,
     baselines: options.Baselines = None,
 ) -> None:
-    """Grade a run's behavior checks yourself, doubtful ones first."""
+    """Overrule verdicts, or grade by hand. What you decide stands in later runs."""
     from skilljudge.core.config import load_config
     from skilljudge.core.results.run_folder import find_run
-    from skilljudge.pipeline.baselines import amend_baselines
     from skilljudge.pipeline.review import Review
-    from skilljudge.reports.console import open_console, printable
+    from skilljudge.reports.console import open_console
 
     config = load_config(baselines=baselines)
-    review, console = Review(find_run(config, run), labels, again), open_console()
-    if not review.items:
-        console.print("A person has decided every check of this run. --again offers them once more.")
+    review, console = Review(find_run(config, run), labels, config), open_console()
+    items = review.queue(again, scenario, check)
+    if not items:
+        console.print(f"A person has decided every check of this {'scenario' if scenario else 'run'}.", end=" ")
+        console.print("--again offers them once more.")
         return
-    try:
-        decided = _go_through(console, review)
-    finally:
-        pages = amend_baselines(config, review.trials.values())
+    decided = _go_through(console, review, items)
+    console.print(f"\nDecided {decided} of {len(items)}. The run's trials now: {_totals(review)}.")
+    if decided < len(items):
+        words = ["skilljudge", "review", display_path(review.run.path)]
+        words += ["--scenario", scenario] if scenario else []
+        words += ["--check", check] if check else []
+        _say(console, f"To go on: {shlex.join(words)}")
+    if decided:
+        _say_what_was_saved(console, review)
+
+
+def _say(console: "Console", line: str) -> None:
+    from skilljudge.reports.console import printable
+
+    console.print(printable(line), soft_wrap=True)
+
+
+def _totals(review: "Review") -> str:
     statuses = [trial.outcome for trial in review.trials.values()]
     totals = ", ".join(f"{statuses.count(status)} {status}" for status in ("pass", "fail", "error"))
-    if partly := sum(trial.partly_graded for trial in review.trials.values()):
+    if partly := statuses.count("partly graded"):
         totals += f", {partly} partly graded"
-    console.print(f"\nDecided {decided} of {len(review.items)}. The run's trials now: {totals}.")
-    for page in pages:
-        console.print(printable(f"Updated {display_path(page)}"), soft_wrap=True)
-    if decided < len(review.items):
-        console.print(printable(f"To go on: skilljudge review {display_path(review.run.path)}"), soft_wrap=True)
-    if decided:
-        console.print(
-            printable(f"To measure a judge: skilljudge calibrate {display_path(review.labels)}"), soft_wrap=True
-        )
+    return totals
 
 
-def _go_through(console: "Console", review: "Review") -> int:
+def _say_what_was_saved(console: "Console", review: "Review") -> None:
+    _say(console, f"Saved in {display_path(review.decisions.path)}. Commit it to share your decisions.")
+    for page in review.baseline_pages:
+        _say(console, f"Updated {display_path(page)}")
+    if review.labels.exists():
+        _say(console, f"To measure a judge: skilljudge calibrate {display_path(review.labels)}")
+
+
+def _go_through(console: "Console", review: "Review", items: "list[Item]") -> int:
     """Ask about each check until the end or the person stops, and say how many were decided."""
     from skilljudge.reports.console import printable
     from skilljudge.reports.transcript import print_check, print_trial
@@ -69,8 +88,8 @@ def _go_through(console: "Console", review: "Review") -> int:
     visited: list[int] = []
     decided, unreadable = set(), set()
     place, on_screen = 0, None
-    while place < len(review.items):
-        item = review.items[place]
+    while place < len(items):
+        item = items[place]
         try:
             view = None if item.key in unreadable else review.view(item)
         except InputError as error:
@@ -83,7 +102,7 @@ def _go_through(console: "Console", review: "Review") -> int:
         if on_screen != item.key:
             print_trial(console, review.trials[item.key], view)
             on_screen = item.key
-        print_check(console, review.check(item), f"{place + 1}/{len(review.items)}", item.doubt)
+        print_check(console, review.check(item), f"{place + 1}/{len(items)}", item.doubt)
         move = _ask(console, review, item)
         if move == "quit":
             break

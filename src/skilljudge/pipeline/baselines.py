@@ -16,6 +16,7 @@ from skilljudge.core.events import Usage
 from skilljudge.core.files.paths import write_whole
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
 from skilljudge.core.metadata import metadata_path
+from skilljudge.core.results.decisions import Decisions
 from skilljudge.core.results.records import BASELINE, TrialResult
 from skilljudge.core.results.run_folder import RECORD_NAME, BaselineRecord, content_digest, read_record
 from skilljudge.core.scenario import AgentSpec, Scenario
@@ -107,7 +108,20 @@ def store_baseline(config: Config, record: BaselineRecord) -> Path | None:
     return _write_page(folder.parent)
 
 
-def amend_baselines(config: Config, trials: Iterable[TrialResult]) -> list[Path]:
+def recorded_copies(config: Config, trial: TrialResult) -> list[str]:
+    """The digests by which a recorded baseline knows this trial's transcript: as it was made, and redacted."""
+    if trial.arm != BASELINE or not trial.scenario:
+        return []
+    folder = record_folder(config, trial.scenario, trial.agent)
+    record = read_record(folder)
+    for saved in record.trials if record else ():
+        digests = _digests_of(saved, folder)
+        if trial.transcript_digest in digests:
+            return digests
+    return []
+
+
+def amend_baselines(config: Config, trials: Iterable[TrialResult], decisions: Decisions) -> list[Path]:
     """Carry a person's decisions on baseline trials into the records that hold those trials. Gives the pages."""
     pages = []
     for trial in trials:
@@ -115,7 +129,9 @@ def amend_baselines(config: Config, trials: Iterable[TrialResult]) -> list[Path]
             continue
         folder = record_folder(config, trial.scenario, trial.agent)
         if record := read_record(folder):
-            amended = tuple(_amended(saved, trial, folder) for saved in record.trials)
+            amended = tuple(
+                decisions.applied_to(_amended(saved, trial, folder), record.query) for saved in record.trials
+            )
             if amended != record.trials:
                 _write_record(folder, record.model_copy(update={"trials": amended}))
                 pages.append(_write_page(folder.parent))
@@ -123,9 +139,12 @@ def amend_baselines(config: Config, trials: Iterable[TrialResult]) -> list[Path]
 
 
 def _amended(saved: TrialResult, reviewed: TrialResult, folder: Path) -> TrialResult:
+    return saved.with_decisions_of(reviewed) if reviewed.transcript_digest in _digests_of(saved, folder) else saved
+
+
+def _digests_of(saved: TrialResult, folder: Path) -> list[str]:
     copy = folder / f"baseline-{saved.trial}.jsonl"  # which is redacted, and is what a run that reused it has
-    is_same = reviewed.transcript_digest in (saved.transcript_digest, content_digest(copy))
-    return saved.with_decisions_of(reviewed) if is_same else saved
+    return list(filter(None, (saved.transcript_digest, content_digest(copy))))
 
 
 def _write_record(folder: Path, record: BaselineRecord) -> None:

@@ -16,6 +16,7 @@ from skilljudge.core.concurrency import for_each, until_signalled
 from skilljudge.core.config import Config
 from skilljudge.core.errors import FatalError, InputError, display_path
 from skilljudge.core.results.cache import Cache, open_cache
+from skilljudge.core.results.decisions import Decisions
 from skilljudge.core.results.records import RunInfo, ScenarioInfo, TrialResult
 from skilljudge.core.results.run_folder import INFO_NAME, RESULTS_NAME, RunFolder, new_run_path, remember_out
 from skilljudge.core.scenario import Scenario, Selection
@@ -42,7 +43,9 @@ class Run:
         panel: Panel,
         executor: Executor,
         retry_errors: bool,
+        decisions: Decisions,
     ) -> None:
+        self._decisions = decisions
         self._selection, self.config, self.executor = selection, selection.config, executor
         self._earlier: dict[str, TrialResult] = {}
         self._scenarios: dict[str, ScenarioInfo] = {}
@@ -90,8 +93,9 @@ class Run:
         async def reread(place: int) -> None:
             trial = self.trials[place]
             if trial.scenario in scenarios and not self.grading.judge_failure:
-                self.trials[place] = await self.grading.reread(trial, scenarios[trial.scenario])
-                if self.trials[place] is not trial:
+                again = await self.grading.reread(trial, scenarios[trial.scenario])
+                if again is not trial:
+                    self.trials[place] = self._decisions.applied_to(again, scenarios[trial.scenario].query)
                     self.folder.append(self.trials[place])
 
         await for_each(range(len(self.trials)), reread, judge_requests(self.config))
@@ -109,6 +113,8 @@ class Run:
         earlier = self._earlier.pop(trial.key, None)
         if earlier and earlier.transcript_digest == trial.transcript_digest:
             trial = trial.with_decisions_of(earlier)
+        if scenario:
+            trial = self._decisions.applied_to(trial, scenario.query)
         if earlier != trial:
             self.folder.append(trial)
         self.trials.append(trial)
@@ -128,6 +134,7 @@ def judge_requests(config: Config) -> int:
 async def open_run(selection: Selection, retry_errors: bool, **info: Any) -> AsyncIterator[Run]:
     """`info` holds the command, and what else the `RunInfo` is to say."""
     config = selection.config
+    decisions = Decisions(config)  # first, so that a damaged file is refused before anything is spent
     async with AsyncExitStack() as stack:
         cache = stack.enter_context(closing(open_cache(config)))
         panel = open_panel(config, cache, judge_requests(config), retry_errors)
@@ -141,7 +148,7 @@ async def open_run(selection: Selection, retry_errors: bool, **info: Any) -> Asy
             with suppress(FatalError):  # the first trial meets it too, and stops the run with a record of why
                 await panel.read(text for scenario in selection.scenarios for text in doubtful(scenario))
         info |= {"judges": panel.names if "behavior" in config.tiers else (), "suite_skills": selection.skill_names}
-        yield Run(selection, path, info, cache, panel, executor, retry_errors)
+        yield Run(selection, path, info, cache, panel, executor, retry_errors, decisions)
 
 
 @contextmanager
@@ -166,6 +173,11 @@ def _claim(path: Path, config: Config) -> FileLock:
     if (path / RESULTS_NAME).exists() and not (path / INFO_NAME).exists():
         raise InputError(f"this is no run folder, and has a {RESULTS_NAME} of its own. Choose another --out.", path)
     path.mkdir(parents=True, exist_ok=True)
+    return lock_folder(path)
+
+
+def lock_folder(path: Path) -> FileLock:
+    """The run folder's lock, held. Only one command at a time may write its results."""
     lock = FileLock(path / ".lock", blocking=False)
     try:
         lock.acquire()
