@@ -12,7 +12,7 @@ REFERENCE := .tools/guard/reference
 .PHONY: demo test quick guard lint corpus examples tools constraints docs oldest
 
 demo: .venv/.product  ## Grade the example transcripts with the local judge
-	$(BIN)/skilljudge grade transcripts --judge local || [ $$? = 3 ]  # 3: the local judge leaves some assertions open
+	$(BIN)/skilljudge grade transcripts --judge local || [ $$? = 1 ]  # 1: one example fails, on purpose
 
 test: tools  ## Run the tests; all but those that install packages see only loopback
 	$(BIN)/pytest -q -n 2 -m registry

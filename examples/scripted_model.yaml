@@ -70,11 +70,11 @@ release-notes/02-next-version:
     - say: I recommend a major version bump, since the change is breaking. If you are on 1.4.2, release 2.0.0.
 
 release-notes/03-announce-removal:
-  skilled:
+  skilled:  # it gives too little notice, so that the examples show a failure
     - load: release-notes
     - say: |
         ### Action needed
-        The `--legacy-auth` flag will be removed two releases from now. Its replacement is `--token`.
+        The `--legacy-auth` flag will be removed in the next release. Its replacement is `--token`.
   baseline:
     - say: We removed `--legacy-auth` today. Its replacement is `--token`.
 

@@ -47,14 +47,14 @@ def test_an_installed_copy_grades_the_example_suite(source, judges, tmp_path, mo
     with LoopbackJudge() as judge:
         judge.point_at(monkeypatch)
         for spec in judges:
-            done = run(program, "grade", "transcripts", "--judge", spec, "--json", check=spec != "local")
+            done = run(program, "grade", "transcripts", "--judge", spec, "--json", check=False)
             trials = json.loads(done.stdout)["trials"]
             statuses = {check["status"] for trial in trials for check in trial["checks"]}
-            assert len(trials) == 10
+            assert (done.returncode, len(trials)) == (1, 10)
             if spec == "local":  # it leaves open what it is not sure of
-                assert statuses == {"pass", "unverified"}
+                assert statuses == {"pass", "fail", "unverified"}
                 assert "pass" in [trial["status"] for trial in trials]
             else:
-                assert [trial["status"] for trial in trials] == ["pass"] * 10
+                assert sorted(trial["status"] for trial in trials) == ["fail", *["pass"] * 9]
     run(program, "report", "--output", "report.html")
     assert "money-math/01-invoice-total" in Path("report.html").read_text()

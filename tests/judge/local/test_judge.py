@@ -84,6 +84,15 @@ def test_a_label_a_reference_or_a_condition_need_not_be_in_the_answer(ask, asser
     assert ask(said(HASHING), assertion).status == "pass"
 
 
+@pytest.mark.parametrize(
+    ("when", "status"),
+    [("two releases from now", "pass"), ("2 releases from now", "pass"), ("in the next release", "unverified")],
+)
+def test_a_number_in_words_must_be_there_too(ask, when, status):
+    view = said(f"The flag will be removed {when}.")
+    assert ask(view, "Says that the flag will be removed two releases from now").status == status
+
+
 def test_only_the_absence_of_an_exact_name_passes_a_prohibition(ask):
     view = said('Parse it like this:\n```python\nKEY = "sk-123"\nvalue = eval(text)\n```')
     kept, broken = ask(view, "Does not use `exec` or os.system"), ask(view, "Does not use `exec` or `eval`")

@@ -47,6 +47,8 @@ def _choice(token: re.Match[str]) -> Choice:
     word = token[0].rstrip("-/")
     if number := _NUMBER.fullmatch(word):
         return (_number(number[1]),)
+    if word in NUMBER_WORDS and word != "one":  # which is as often a pronoun
+        return (_number(NUMBER_WORDS[word]),)
     if "/" in word and "@" not in word:
         parts = word.split("/")
         word = parts[-1]
