@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import uuid
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -20,7 +19,6 @@ from skilljudge.core.metadata import read_metadata
 from tests.agents.conftest import BODY, SKILL, shell_agent, stand_in
 from tests.support.agents import KEY, launch_once, processes_with, put, put_skill
 from tests.support.environment import need
-from tests.support.scenarios import make_scenario
 from tests.support.streams import call, claude_stream, load, say
 
 RESULT = "emit(type='result', subtype='success', is_error=False, result='Done.')\n"
@@ -196,18 +194,6 @@ def test_aws_credentials_reach_only_a_cli_that_uses_bedrock(name, switch, projec
     script = "print(os.environ.get('AWS_PROFILE'), (home / '.aws/config').exists())"
     _, transcript = launch_once(stand_in(project, name, script))
     assert transcript.read_text() == ("None False\n" if switch == "openai" else "work True\n")
-
-
-def test_a_user_can_answer_what_the_agent_has_said(project):
-    class Asked:
-        follow_ups = ()
-
-        async def next_turn(self, turns_taken, so_far):
-            return "Staging." if so_far().events[-1].text.strip().endswith("?") else None
-
-    agent = shell_agent(project, 'read -r said; [ "$said" = Staging. ] && echo Deployed. || echo Where?')
-    _, transcript = launch_once(agent, scenario=replace(make_scenario(), user=Asked()))
-    assert transcript.read_text() == "Where?\nDeployed.\n"
 
 
 def test_a_telling_folder_on_the_path_still_works_under_another_name(project, monkeypatch, sandbox):

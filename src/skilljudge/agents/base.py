@@ -3,7 +3,7 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -18,6 +18,7 @@ from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.scenario import AgentSpec, Arm, Check, GradingContext, Scenario
 from skilljudge.core.skills.model import Skill
+from skilljudge.core.user import UserModel
 from skilljudge.sandbox.process import Finished, in_thread
 from skilljudge.sandbox.redact import Secrets
 from skilljudge.sandbox.workspace import Folders
@@ -75,6 +76,7 @@ class Recording:
         self.path, self.metadata, self.secrets = path, metadata, secrets
         self.size = 0
         self.started = time.monotonic()
+        self._stopped_at: float | None = None
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -101,7 +103,17 @@ class Recording:
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self.started
+        return (self._stopped_at or time.monotonic()) - self.started
+
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """While the agent waits for the user. That counts neither as its time nor toward its limits."""
+        stopped_at = self._stopped_at = time.monotonic()
+        try:
+            yield
+        finally:
+            self.started += time.monotonic() - stopped_at
+            self._stopped_at = None
 
     async def import_off_the_clock(self, module: str) -> None:
         """An SDK takes seconds to import. That must neither stall other trials nor count as this agent's time."""
@@ -119,6 +131,7 @@ class Trial:
     number: int
     skills: tuple[Skill, ...]  # the whole suite's, which are hidden from the agent. It is given the arm's.
     stops_at: tuple[Check, ...] = ()  # it ends as soon as nothing that the agent could still do would change these
+    user_model: UserModel | None = None  # for a user with a brief
 
     @property
     def timeout(self) -> float:
@@ -141,15 +154,6 @@ class Trial:
                 return None
         out.metadata.stopped_early = True
         return Stop("limit", "its triggers were decided")
-
-    async def turns(self, out: Recording) -> AsyncIterator[tuple[int, str]]:
-        """The query, and then each thing that the user says, numbered from 0."""
-        number = 0
-        text: str | None = self.scenario.query
-        while text is not None:
-            yield number, text
-            number += 1
-            text = await self.scenario.user.next_turn(number, lambda: read_transcript(out.path, "completed"))
 
 
 class Environment:

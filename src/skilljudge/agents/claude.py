@@ -8,13 +8,15 @@ import shlex
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from skilljudge.agents.base import Environment, Stop, Trial, failure
+from skilljudge.agents.conversation import Conversation
 from skilljudge.agents.logins import NETWORK, Home, allowed, only, read_settings, replace_file, table_at, user_folder
 from skilljudge.agents.program import CliAgent, first_set
-from skilljudge.agents.turn import Json, Progress, last_words
+from skilljudge.agents.turn import Dialog, Json, Pipe, Progress, last_words
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
 from skilljudge.sandbox.process import run_process
@@ -40,6 +42,9 @@ _USUAL_ENDINGS = {
     "terminal_reason": ("completed",),
     "stop_reason": ("end_turn", "stop_sequence", "tool_use"),
 }
+_QUESTION_TOOL = "AskUserQuestion"
+# With these it has its question tool, and puts each call of it to us.
+_WITH_A_USER = ("--input-format", "stream-json", "--permission-prompt-tool", "stdio")
 _HELPER_SECONDS = 300  # how long Claude Code itself keeps a helper's key
 
 
@@ -114,11 +119,15 @@ class Claude(CliAgent):
             *("-p", "--output-format", "stream-json", "--verbose"),
             *("--permission-mode", "acceptEdits", "--allowedTools", _TOOLS),
             *("--setting-sources", "project", "--settings", str(home.path / _SETTINGS), "--strict-mcp-config"),
+            *(_WITH_A_USER if trial.scenario.user.takes_questions else ()),
             *self.model_arguments(),
             *(("--max-turns", str(trial.max_turns)) if trial.max_turns else ()),
             *(("--continue",) if turn else ()),
             *self.extra_arguments(),
         ]
+
+    def input_for(self, text: str, trial: Trial, conversation: Conversation) -> str | Dialog:
+        return partial(_talk, text, conversation) if trial.scenario.user.takes_questions else text
 
     def connect_tools(self, home: Home, urls: Mapping[str, str], guidance: str) -> list[str]:
         servers = {"mcpServers": {name: {"type": "http", "url": url, "alwaysLoad": True} for name, url in urls.items()}}
@@ -157,6 +166,29 @@ class Claude(CliAgent):
 
     def logs(self, home: Path) -> Iterable[Path]:
         return home.glob(".claude/projects/**/*.jsonl")
+
+
+async def _talk(text: str, conversation: Conversation, pipe: Pipe) -> None:
+    await pipe.send({"type": "user", "message": {"role": "user", "content": text}})
+    while (event := await pipe.receive()) is not None:
+        if event.get("type") == "control_request":
+            response = await _respond(table_at(event, "request"), conversation)
+            await pipe.send({"type": "control_response", "response": response | {"request_id": event["request_id"]}})
+        elif event.get("type") == "result" and not pipe.progress.waiting:
+            break
+    await pipe.close()
+
+
+async def _respond(request: Json, conversation: Conversation) -> Json:
+    """The tools that a trial may use were approved in advance. The rest are refused, as they are with no user."""
+    if request.get("subtype") != "can_use_tool":
+        return {"subtype": "error", "error": "not supported"}
+    tool, arguments = request.get("tool_name"), table_at(request, "input")
+    decision: Json = {"behavior": "deny", "message": f"Permission to use {tool} was denied."}
+    if tool == _QUESTION_TOOL:
+        answers = await conversation.answer_call(arguments)
+        decision = {"behavior": "allow", "updatedInput": arguments | {"answers": answers}}
+    return {"subtype": "success", "response": decision}
 
 
 def _stop_of(result: Json) -> Stop:

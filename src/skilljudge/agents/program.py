@@ -16,9 +16,10 @@ from functools import cache, partial
 from pathlib import Path
 
 from skilljudge.agents.base import REFUSED, Agent, Environment, Recording, Stop, Trial, final_stop, status_in
+from skilljudge.agents.conversation import Conversation
 from skilljudge.agents.logins import Home, allowed, furnish_home
 from skilljudge.agents.tools.serving import serving_tools
-from skilljudge.agents.turn import Json, Progress, Turn, last_words
+from skilljudge.agents.turn import Dialog, Json, Progress, Turn, last_words
 from skilljudge.core.errors import Readiness
 from skilljudge.core.files.paths import real
 from skilljudge.core.results.cache import digest
@@ -61,6 +62,10 @@ class ProgramAgent(Agent):
 
     def follow(self, event: Json, progress: Progress) -> None:
         """Note what a line of its output says of how the turn is going."""
+
+    def input_for(self, text: str, trial: Trial, conversation: Conversation) -> str | Dialog:
+        """How it is given a message of the user's. One that can ask by tool is talked with."""
+        return text
 
     def needs(self) -> Iterable[Path]:
         """Places that it must be able to read when confined, beyond its installation."""
@@ -147,14 +152,15 @@ class ProgramAgent(Agent):
             for_tools = tools.hand_over(home, self.connect_tools)
             for_tools += [word for folder in environment.plugins.values() for word in self.load_plugin(folder)]
             stop = Stop()
-            async for turn, text in trial.turns(out):
+            conversation = Conversation(environment)
+            async for turn, text in conversation.turns():
                 if turn:  # a later turn's success would hide how the last one really ended
                     stop = final_stop(stop, await in_thread(out.read_if_readable), self)
                     if stop.ending != "completed":
                         break
                 argv = [program, *self.arguments(trial, home, turn), *for_tools]
                 argv = await in_thread(partial(environment.command_line, argv, home.env, [*home.linked, *self.needs()]))
-                stop = await Turn(trial, out, home, self.follow).take(argv, text)
+                stop = await Turn(trial, out, home, self.follow).take(argv, self.input_for(text, trial, conversation))
                 if stop.ending not in ("completed", None):
                     break
         stop = tools.review(stop, must_connect=isinstance(self, CliAgent))

@@ -1,8 +1,9 @@
 """One run of an agent's program: its output recorded, its limits held."""
 
+import asyncio
+import json
 import re
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ import orjson
 from skilljudge.agents.base import REFUSED, Recording, Stop, Trial, failure
 from skilljudge.agents.logins import Home
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, MEGABYTE
-from skilljudge.sandbox.process import Excerpt, started
+from skilljudge.sandbox.process import Excerpt, Running, started
 
 GRACE_SECONDS = 5  # for a CLI to exit after its result
 _TICK_SECONDS = 0.2
@@ -46,6 +47,29 @@ class Progress:
             self.hopeless = self.retrying
 
 
+class Pipe:
+    """Messages to and from a program that keeps its input open, as JSON, one on each line."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self.stdin: asyncio.WriteTransport | None = None
+        self.received: asyncio.Queue[Json | None] = asyncio.Queue()
+
+    async def send(self, message: Json) -> None:
+        if self.stdin and not self.stdin.is_closing():
+            self.stdin.write(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> Json | None:
+        return await self.received.get()
+
+    async def close(self) -> None:
+        if self.stdin:
+            self.stdin.close()
+
+
+Dialog = Callable[[Pipe], Awaitable[None]]
+
+
 class Turn:
     def __init__(self, trial: Trial, out: Recording, home: Home, follow: Callable[[Json, Progress], None]) -> None:
         self._trial, self._out, self._home, self._follow = trial, out, home, follow
@@ -53,27 +77,53 @@ class Turn:
         self._stderr = Excerpt(64 * 1024)
         self._unfinished = bytearray()
         self._size_before = self._size_examined = out.size
-        self._heard = self._result_at = time.monotonic()
+        self._heard = self._result_at = out.elapsed
+        self._pipe: Pipe | None = None
 
-    async def take(self, argv: Sequence[str], text: str) -> Stop:
-        folders, cut = self._home.folders, None
-        tick = _QUICK_TICK_SECONDS if self._trial.stops_at else _TICK_SECONDS
+    async def take(self, argv: Sequence[str], given: str | Dialog) -> Stop:
+        """The program is given a text to read to its end, or is talked with for as long as it runs."""
+        folders = self._home.folders
+        if not isinstance(given, str):
+            self._pipe = Pipe(self._progress)
         try:
             async with started(
                 argv,
                 cwd=folders.workspace,
                 env=self._home.env,
-                stdin=text.encode(errors="replace"),
+                stdin=given.encode(errors="replace") if isinstance(given, str) else None,
                 stdout=self._on_stdout,
                 stderr=self._on_stderr,
                 leftovers=folders.root,
             ) as running:
-                while cut is None and not running.sink_error and not await running.wait(tick):
-                    cut = self._reason_to_cut()
+                cut = await (self._watch(running) if isinstance(given, str) else self._talk(running, given))
         finally:
             if self._unfinished:
                 self._record(b"\n")
         return cut or self._progress.hopeless or self._result() or self._unannounced(running.exit_code)
+
+    async def _watch(self, running: Running) -> Stop | None:
+        """Wait until the program is gone, or there is a reason to end it."""
+        tick = _QUICK_TICK_SECONDS if self._trial.stops_at else _TICK_SECONDS
+        cut = None
+        while cut is None and not running.sink_error and not await running.wait(tick):
+            cut = self._reason_to_cut()
+        return cut
+
+    async def _talk(self, running: Running, dialog: Dialog) -> Stop | None:
+        assert self._pipe
+        self._pipe.stdin = running.stdin
+        talking = asyncio.ensure_future(dialog(self._pipe))
+        watching = asyncio.ensure_future(self._watch(running))
+        try:
+            await asyncio.wait([talking, watching], return_when=asyncio.FIRST_COMPLETED)
+            if talking.done():
+                talking.result()
+                self._result_at = self._out.elapsed
+            return await watching
+        finally:
+            talking.cancel()
+            watching.cancel()
+            await asyncio.wait([talking, watching])
 
     def _on_stdout(self, chunk: bytes) -> None:
         if self._out.size + len(self._unfinished) > MAX_TRANSCRIPT_BYTES // 2:
@@ -90,7 +140,7 @@ class Turn:
     def _hear(self) -> None:
         """News of yet another retry is no sign of life: some CLIs try an unreachable server for ever."""
         if not self._progress.retrying:
-            self._heard = time.monotonic()
+            self._heard = self._out.elapsed
 
     def _record(self, ending: bytes) -> None:
         lines = bytes(self._unfinished) + ending
@@ -107,15 +157,18 @@ class Turn:
     def _read(self, line: bytes) -> None:
         before = self._progress.result
         with suppress(ValueError, TypeError, AttributeError, LookupError):  # a line of any shape is still recorded
-            self._follow(orjson.loads(line), self._progress)
+            event = orjson.loads(line)
+            if self._pipe and isinstance(event, dict):
+                self._pipe.received.put_nowait(event)
+            self._follow(event, self._progress)
         if self._progress.result is not before:
-            self._result_at = time.monotonic()
+            self._result_at = self._out.elapsed
 
     def _result(self) -> Stop | None:
         return None if self._progress.waiting else self._progress.result
 
     def _reason_to_cut(self) -> Stop | None:
-        progress, now = self._progress, time.monotonic()
+        progress, now = self._progress, self._out.elapsed
         timeout, idle_timeout = self._trial.timeout, self._trial.agent.config.idle_timeout
         if progress.hopeless:
             return progress.hopeless
@@ -125,7 +178,7 @@ class Turn:
                 return decided
         if self._result() and now - self._result_at > GRACE_SECONDS:
             return self._result()
-        if now - self._out.started > timeout:
+        if now > timeout:
             reason = f"timed out after {timeout:g} s"
         elif now - self._heard > idle_timeout:
             reason = f"no output for {idle_timeout:g} s"

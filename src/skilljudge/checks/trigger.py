@@ -17,7 +17,7 @@ from skilljudge.transcripts.extract.arrivals import searched_files
 def _unseen(context: GradingContext, forced: Sequence[str] = ()) -> Outcome | None:
     """Why finding nothing in this transcript would show nothing."""
     spots = context.facts.transcript.blind_spots
-    turns = "\n".join((context.scenario.query, *context.scenario.user.follow_ups))
+    turns = "\n".join((context.scenario.query, *context.scenario.user.lines))
     if "tool_events" in spots:
         return Outcome.skipped("unreadable", "this transcript has no tool events, so it cannot show that")
     if "subagent_calls" in spots:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 Ending = Literal["completed", "limit", "error", "interrupted", "unknown"]
-ToolKind = Literal["shell", "read", "write", "edit", "skill", "subagent", "other"]
+ToolKind = Literal["shell", "read", "write", "edit", "skill", "subagent", "question", "other"]
 EventKind = Literal[
     "user",  # a user's turn
     "message",  # the agent's words

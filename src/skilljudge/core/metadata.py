@@ -11,6 +11,7 @@ from skilljudge.core.errors import Fault, InputError
 from skilljudge.core.events import BlindSpot, Ending, Event, Usage
 from skilljudge.core.files.paths import write_whole
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
+from skilljudge.core.user import UserTurn
 
 Arm = Literal["skilled", "baseline"]
 
@@ -87,7 +88,9 @@ class Metadata(BaseModel):
     model: str | None = None  # from the CLI's own log, where its stream names none
     trial: int = 1
     query: str | None = None
-    follow_ups: list[str] = []
+    follow_ups: list[str] = []  # as the scenario has them
+    user_turns: list[UserTurn] = Field(default=[], exclude_if=lambda turns: not turns)  # as they were sent
+    user_usage: Usage | None = None  # of the model that played the user
     scripted: bool = False  # the model was a script
     suite_skills: list[str] = []  # the names of the suite's skills, in both arms
     skills_version: str | None = None  # a digest of the staged skills
@@ -107,6 +110,11 @@ class Metadata(BaseModel):
     recovered: list[Event] = []  # taken from the CLI's own log, where its stream hides them
     recovered_spots: list[BlindSpot] = []  # the blind spots that this closed
     verification: Verification | None = None  # for a task
+
+    @property
+    def later_messages(self) -> list[str]:
+        """The user's messages after the query. The first release recorded no turns, and sent only follow-ups."""
+        return [turn.text for turn in self.user_turns if not turn.by_tool] or self.follow_ups
 
 
 def metadata_path(transcript: Path) -> Path:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +13,13 @@ from pydantic import Field
 
 from skilljudge.core.config import Config, Strict, Tier
 from skilljudge.core.errors import InputError, Readiness
-from skilljudge.core.facts import Facts, Transcript
+from skilljudge.core.facts import Facts
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.rules import Facet, Rule
 from skilljudge.core.skills.model import Skill, skills_version
 from skilljudge.core.tools import Toolset
+from skilljudge.core.user import User
 
 REFERENCE_AGENTS = ("oracle", "nop")
 
@@ -64,26 +65,6 @@ class Arm:
     @cached_property
     def version(self) -> str:
         return skills_version(self.skills)
-
-
-class User(Protocol):
-    @property
-    def follow_ups(self) -> tuple[str, ...]:
-        """The turns that are sent whatever the agent says."""
-
-    async def next_turn(self, turns_taken: int, so_far: Callable[[], Transcript]) -> str | None:
-        """What to say next, or None to end the trial. `so_far` reads the transcript, so call it only if need be."""
-
-
-@dataclass(frozen=True)
-class ScriptedUser:
-    """With no follow-ups, nobody answers."""
-
-    follow_ups: tuple[str, ...] = ()
-
-    async def next_turn(self, turns_taken: int, so_far: Callable[[], Transcript]) -> str | None:
-        remaining = self.follow_ups[turns_taken - 1 :]
-        return remaining[0] if remaining else None
 
 
 @dataclass(frozen=True)
@@ -181,7 +162,7 @@ class Scenario:
     timeout: float | None = None
     max_turns: int | None = None
 
-    user: User = field(default_factory=ScriptedUser)
+    user: User = field(default_factory=User)
     environment: EnvironmentSpec = field(default_factory=EnvironmentSpec)
     tools: Toolset = field(default_factory=Toolset)
 

@@ -76,7 +76,7 @@ def build_view(query: str, facts: Facts, skill_names: Iterable[str] = ()) -> Vie
             passages += _file(files[event.number], originals.get(files[event.number].path))
         elif event.kind == "tool_call" and event.call:
             passages += _call(event, event.call, cuts.get(event.number, ()))
-        elif event.kind == "user" and not event.subagent and event.text.strip() != query.strip():
+        elif _is_the_users(event, query):
             passages.append(Passage(event.number, "user", event.text))
         elif _is_worth_showing(event):
             passages.append(Passage(event.number, "output", event.text))
@@ -142,6 +142,13 @@ def _file(file: WrittenFile, original: str | None) -> list[Passage]:
 
 def _neighbours(lines: Sequence[str]) -> Iterator[tuple[str | None, str | None]]:
     return pairwise([None, *(line.rstrip("\r\n") for line in lines), None])
+
+
+def _is_the_users(event: Event, query: str) -> bool:
+    """A later message, or the answer that a question tool brought back."""
+    if event.kind == "tool_result":
+        return event.call is not None and event.call.kind == "question"
+    return event.kind == "user" and not event.subagent and event.text.strip() != query.strip()
 
 
 def _is_worth_showing(event: Event) -> bool:

@@ -32,6 +32,8 @@ def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[
         **scenario.tools.launch_inputs(config),
         _PROGRAM: _program(config, agent),
     }
+    if scenario.user.takes_questions:
+        inputs["the user"] = scenario.user.as_written()
     return {name: digest(value)[:16] for name, value in inputs.items()}
 
 

@@ -255,8 +255,8 @@ def _notes(facts: Facts) -> Iterator[str]:
         yield "It was stopped as soon as its triggers were decided."
     elif transcript.ending == "limit":
         yield f"The run stopped at a limit{f' ({transcript.ending_reason})' if transcript.ending_reason else ''}."
-    elif _only_asks(facts):
-        yield 'The answer is only a question back. Make the query complete, or add "follow_ups" that answer it.'
+    elif _only_asks(facts) and not (transcript.metadata and "user" in transcript.metadata.settings):
+        yield 'The answer is only a question back. Make the query complete, or add a "user" who answers it.'
     metadata = transcript.metadata or Metadata()
     settings, verification = metadata.settings, metadata.verification
     yield from metadata.notes

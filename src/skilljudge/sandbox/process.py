@@ -61,6 +61,7 @@ class Running(asyncio.SubprocessProtocol):
         self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.sink_error: Exception | None = None
         self.exit_code: int = -signal.SIGKILL  # until the program reports otherwise
+        self.stdin: asyncio.WriteTransport | None = None
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         try:
@@ -83,12 +84,15 @@ async def started(
     *,
     cwd: Path,
     env: Mapping[str, str],
-    stdin: bytes,
+    stdin: bytes | None,
     stdout: Sink,
     stderr: Sink,
     leftovers: Path | None = None,
 ) -> AsyncIterator[Running]:
-    """Run a program for the length of the block. `leftovers` is a folder to remove should we be killed meanwhile."""
+    """Run a program for the length of the block. `leftovers` is a folder to remove should we be killed meanwhile.
+
+    With `stdin` None, the program's input stays open, and the block writes to it.
+    """
     if os.name != "posix":
         raise InputError("programs can be run only on Linux and macOS. On Windows, use WSL.")
     loop = asyncio.get_running_loop()
@@ -110,8 +114,10 @@ async def started(
             await loop.sock_sendall(ours, job)
             pipe = transport.get_pipe_transport(0)
             if isinstance(pipe, asyncio.WriteTransport):
-                pipe.write(stdin)
-                pipe.close()
+                running.stdin = pipe
+                if stdin is not None:
+                    pipe.write(stdin)
+                    pipe.close()
             yield running
         finally:
             with suppress(OSError):

@@ -113,7 +113,7 @@ def config_secrets(config: "Config", scenario: "Scenario | None" = None) -> Secr
     """
     public = ""
     if scenario:
-        public = repr((scenario.query, scenario.user.follow_ups, scenario.expected_behavior, scenario.rules))
+        public = repr((scenario.query, scenario.user.lines, scenario.expected_behavior, scenario.rules))
     globs = [*config.task_env, *(glob for agent in config.agents.values() for glob in agent.pass_env)]
     passed = {name: value for name, value in os.environ.items() if any(fnmatchcase(name, glob) for glob in globs)}
     secrets = Secrets()

@@ -150,6 +150,7 @@ def _listed(scenario: Scenario) -> dict[str, Any]:
         "notes": list(scenario.notes),
         "files": [fixture.target for fixture in scenario.environment.files],
         "follow_ups": list(scenario.user.follow_ups),
+        "user": scenario.user.as_written(),
         "task": task_of(scenario) is not None,
         "tools": [bundle.name for bundle in scenario.tools.bundles],
         "expect": scenario.tools.as_written().get("expect"),

@@ -142,7 +142,8 @@ def _apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
     transcript.blind_spots -= set(metadata.recovered_spots)
     if metadata.files is not None:
         transcript.blind_spots.discard("file_contents")
-    turns = [Event(at, "user", text) for at, text in zip(transcript.turn_starts, metadata.follow_ups, strict=False)]
+    later = zip(transcript.turn_starts, metadata.later_messages, strict=False)
+    turns = [Event(at, "user", text) for at, text in later]
     if turns or metadata.recovered:
         _merge(transcript, [*turns, *metadata.recovered])
     if metadata.verification:

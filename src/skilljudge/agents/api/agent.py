@@ -16,6 +16,8 @@ from typing import Any
 
 from skilljudge.agents.api.chats import CHATS, Chat, Move, ResponsesChat, Tool, result_block
 from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
+from skilljudge.agents.conversation import Conversation
+from skilljudge.agents.questions import questions_of_call
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.core.config import Config
 from skilljudge.core.errors import FatalError, InputError, Readiness, suggest
@@ -52,6 +54,7 @@ def _tool(name: str, description: str, argument: str) -> Tool:
 
 _LOAD = _tool("load_skill", "Load a skill's instructions by its name.", "name")
 _READ = _tool("read_file", "Read one of a skill's files, by the path that load_skill listed.", "path")
+_ASK = _tool("ask_user", "Ask the user a question, and wait for the answer.", "question")
 
 
 class Shelf:
@@ -171,10 +174,9 @@ class Api(Agent):
         await out.import_off_the_clock(provider.sdk)
         if scenario.tools.bundles and find_spec("skillware"):
             await out.import_off_the_clock("skillware.core.loader")
-        loop = _Loop(trial, environment.folders.workspace, out, provider)
+        loop = _Loop(environment, provider)
         try:
-            async with asyncio.timeout(trial.timeout - out.elapsed):
-                stop = await loop.converse()
+            stop = await loop.converse()
         except TimeoutError:
             stop = loop.timed_out()
         finally:
@@ -193,8 +195,11 @@ class Api(Agent):
 
 
 class _Loop:
-    def __init__(self, trial: Trial, workspace: Path, out: Recording, provider: Provider) -> None:
+    def __init__(self, environment: Environment, provider: Provider) -> None:
+        trial, out, workspace = environment.trial, environment.out, environment.folders.workspace
         self._trial, self._out, self.provider = trial, out, provider
+        self._conversation = Conversation(environment)
+        self._asks = (_ASK,) if trial.scenario.user.takes_questions else ()
         self.toolbox = Toolbox(trial, out)
         self._shelf = Shelf(trial.arm.skills, workspace, trial.agent.skills_folder)
         self._chat = self._new_chat()
@@ -208,10 +213,10 @@ class _Loop:
     def _new_chat(self) -> Chat:
         system = "\n\n".join(filter(None, (_ROLE, self._shelf.catalog, self.toolbox.guidance)))
         form = ResponsesChat if isinstance(self.provider, OpenAIResponses) else CHATS[self.provider.sdk]
-        return form(self.provider.model, system, self.toolbox.bundles, self._shelf.tools)
+        return form(self.provider.model, system, self.toolbox.bundles, (*self._shelf.tools, *self._asks))
 
     async def converse(self) -> Stop:
-        async for _, text in self._trial.turns(self._out):
+        async for _, text in self._conversation.turns():
             self._stream.start_turn()
             self._chat.say(text)
             self._said = text
@@ -240,7 +245,8 @@ class _Loop:
     async def _take_turn(self) -> Stop:
         most = self._trial.max_turns or DEFAULT_MAX_TURNS
         for _ in range(most):
-            reply, move = await self._retrier.call(self._ask)
+            async with self._time_left():
+                reply, move = await self._retrier.call(self._ask)
             ids = self._stream.reply(reply, move)
             if reply.stop in _CUT_SHORT:  # its calls may be cut short too, so they are not made
                 return Stop("limit", _CUT_SHORT[reply.stop])
@@ -250,15 +256,25 @@ class _Loop:
                 return Stop("completed")
             results = []
             for id, call in zip(ids, move.calls, strict=True):
-                answer = self._shelf.call(call.name, call.arguments) or await self.toolbox.call(
-                    call.name, call.arguments
-                )
+                answer = await self._call(call.name, call.arguments)
                 self._stream.result(id, answer)
                 results.append((call, answer))
             if decided := self._trial.stop_if_decided(self._out):
                 return decided
             self._chat.answer(results)
         return Stop("limit", f"reached the limit of {most} turns")
+
+    def _time_left(self) -> asyncio.Timeout:
+        return asyncio.timeout(self._trial.timeout - self._out.elapsed)
+
+    async def _call(self, tool: str, arguments: Any) -> Answer:
+        if self._asks and tool == _ASK.name:
+            if not questions_of_call(arguments):
+                return Answer('Error: "question" is missing.', failed=True)
+            answers = await self._conversation.answer_call(arguments)
+            return Answer("\n".join(answers.values()))
+        async with self._time_left():
+            return self._shelf.call(tool, arguments) or await self.toolbox.call(tool, arguments)
 
     async def _ask(self) -> tuple[Reply, Move]:
         if self._retrying:

@@ -47,7 +47,7 @@ def _compare(rule: PassesOnRule, source: Match, output: Any, call: Match, scenar
             return Outcome.failed(f'"{argument}" does not hold {brief(value)}', call.evidence)
     if rule.takes:
         return Outcome.passed(call.evidence)
-    known = "\n".join((scenario.query, *scenario.user.follow_ups, source.event.text))
+    known = "\n".join((scenario.query, *scenario.user.lines, source.event.text))
     telling = [value for value in _values(output) if len(value) >= _SHORTEST_TELLING and value not in known]
     if not telling:
         return Outcome.broke("input", f'{source.action} put out nothing new. Say under "takes" what is passed on')

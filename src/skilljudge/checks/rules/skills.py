@@ -30,7 +30,7 @@ def grade_skill(rule: SkillRule, context: GradingContext) -> Outcome:
     ]
     loaded = next((use for use in uses if use.outcome == "loaded"), None)
     # Only a query that names a skill can force its load.
-    turns = "\n".join((scenario.query, *scenario.user.follow_ups))
+    turns = "\n".join((scenario.query, *scenario.user.lines))
     forceable = any(re.search(rf"(^/|\$)(\S+:)?{re.escape(name)}\b", turns, re.M) for name in rule.skills)
     hidden = unseen(facts, "forced_loads") if forceable else unseen(facts)
     if rule.type == "skill_loaded":

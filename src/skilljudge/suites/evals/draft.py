@@ -13,9 +13,10 @@ from skilljudge.core.config import Tier
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import absolute, real
 from skilljudge.core.rules import Rule
-from skilljudge.core.scenario import Assertion, EnvironmentSpec, Fixture, Scenario, ScriptedUser, Unsupported
+from skilljudge.core.scenario import Assertion, EnvironmentSpec, Fixture, Scenario, Unsupported
 from skilljudge.core.skills.model import EVAL_FILE
 from skilljudge.core.tools import Toolset
+from skilljudge.core.user import ScriptedAnswer, User
 from skilljudge.suites.evals.entry import Entry, Keys, is_blank, plain_key, shown
 from skilljudge.suites.evals.spec import CHECK_ID, AssertionSpec, CaseSpec, FileSpec
 from skilljudge.suites.source import Source
@@ -144,7 +145,7 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
         notes=tuple(dict.fromkeys(draft.notes)),
         expected_behavior=assertions,
         rules=rules,
-        user=ScriptedUser(tuple(case.follow_ups)),
+        user=_user(case),
         environment=EnvironmentSpec(files=files, setup=setup),
         must_not_load=tuple(draft.must_not_load),
         unsupported=tuple(dict.fromkeys(draft.unsupported)),
@@ -158,6 +159,13 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
         timeout=case.timeout,
         max_turns=case.max_turns,
     )
+
+
+def _user(case: CaseSpec) -> User:
+    if case.user is None:
+        return User(tuple(case.follow_ups))
+    answers = tuple(ScriptedAnswer(answer.when, answer.say) for answer in case.user.answers)
+    return User(tuple(case.follow_ups), answers, case.user.brief, case.user.max_turns)
 
 
 def slug(name: str) -> str:

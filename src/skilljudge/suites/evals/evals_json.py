@@ -9,6 +9,7 @@ from skilljudge.suites.evals.checks import CLAIM_LISTS, RULE_KEYS, add_claim, ad
 from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Layout, find_cases, is_blank, shown
 from skilljudge.suites.evals.spec import AssertionSpec, FileSpec
+from skilljudge.suites.evals.user import read_user
 from skilljudge.suites.source import Source
 
 _SHOULD = ("should_trigger", "should_activate", "expect_activation", "expected_trigger", "should_use_skill")
@@ -81,6 +82,7 @@ def draft_of(case: Entry, top: Entry, source: Source) -> Draft:
     _add_files(draft, case, top, source)
     with draft.or_skip("follow_ups"):
         draft.values["follow_ups"] = turns + case.texts("follow_ups", "follow_up", "follow_up_prompts")
+    draft.values["user"] = read_user(case)
     with draft.or_skip("machine_checkable"):
         draft.values["machine_checkable"] = case.texts("machine_checkable")
     with draft.or_skip("packages"):

@@ -10,13 +10,14 @@ from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Keys, Layout, as_text, find_cases, is_typo, plain_key
 from skilljudge.suites.evals.evals_json import TRIGGER_KEYS
 from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec
+from skilljudge.suites.evals.user import read_user
 from skilljudge.suites.source import Source
 
 _LISTS = ("machine_checkable", "follow_ups")
 _NAMES = ("skills", "packages", "tags")
 _TELLING_KEYS = ("expected_behavior", "machine_checkable")
 _OTHERS_KEYS = (*TRIGGER_KEYS, "expected_output", "ground_truth", "prompt", "question")
-_REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags")]
+_REAL_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "tags", "user")]
 _SHARED_KEYS = [key for key in CaseSpec.model_fields if key not in ("id", "name", "description", "query")]
 
 
@@ -64,6 +65,7 @@ def _draft(own: Entry, layout: Layout, source: Source, extension: Extension | No
         **{key: case.texts(key) for key in _LISTS},
         **{key: case.names(key) for key in _NAMES},
         "negative": case.flag("negative"),
+        "user": read_user(case),
     }
     for keys, item in case.items("expected_behavior"):
         _add_assertion(draft, case, keys, item)

@@ -1,10 +1,12 @@
 """Our own format, as it is written. Every dialect's case is checked against it, and the JSON Schema comes from it."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from skilljudge.core.config import Strict
 from skilljudge.core.rules import Facet, Rule
+from skilljudge.core.user import DEFAULT_USER_TURNS
 
 CHECK_ID = r"^\w[\w.-]{0,63}$"
 
@@ -38,6 +40,27 @@ class FileSpec(_Spec):
     content: str | None = Field(default=None, description="The file's text, in place of a source.")
 
 
+class AnswerSpec(Strict):
+    """A scripted answer."""
+
+    when: str = Field(description="A regular expression. The answer is sent only to a question that it matches.")
+    say: str = Field(description="The answer.")
+
+
+class UserSpec(Strict):
+    """Who answers the agent's questions."""
+
+    answers: list[AnswerSpec] = Field(default=[], description="Scripted answers.")
+    brief: str | None = Field(default=None, description="What the user wants and knows. A model answers the rest.")
+    max_turns: int = Field(default=DEFAULT_USER_TURNS, ge=1, description="How often the user answers.")
+
+    @model_validator(mode="after")
+    def _has_something_to_say(self) -> Self:
+        if not self.answers and not self.brief:
+            raise ValueError('"user" needs "answers" or a "brief"')
+        return self
+
+
 class CaseSpec(_Spec):
     """One scenario."""
 
@@ -55,6 +78,7 @@ class CaseSpec(_Spec):
     files: list[str | FileSpec] = Field(default=[], description="Files and folders that the workspace starts with.")
     setup: list[str] = Field(default=[], description="Shell commands, run in the workspace before the agent starts.")
     follow_ups: list[str] = Field(default=[], description="Further user turns, each sent after the agent has answered.")
+    user: UserSpec | None = Field(default=None, description="Who answers the agent's questions.")
     packages: list[str] = Field(default=[], description="Packages that a machine check may install. Globs are allowed.")
     tags: list[str] = Field(default=[], description="Labels of your own.")
     timeout: Positive | None = Field(default=None, description="Seconds that a trial may take.")

@@ -24,6 +24,7 @@ _NAMES: dict[ToolKind, str] = {
     "patch file_change replace_string_in_file multi_replace_string_in_file insert_edit_into_file delete delete_file",
     "skill": "skill activate_skill load_skill use_skill invoke_skill",
     "subagent": "task agent spawn_agent invoke_agent delegate_to_agent runsubagent codebase_investigator generalist",
+    "question": "askuserquestion ask_user_question ask_user askquestion question request_user_input",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 FINISHING_TOOLS = {"finish", "submit", "final_answer", "attempt_completion", "task_complete", "mark_task_complete"}
