@@ -9,6 +9,7 @@ from skilljudge.core.config import Strict
 from skilljudge.core.skills.bundle import Bundle
 
 Facet = Literal["trigger", "compliance", "boundary"]
+CITES = "The line of the skill that it tests, as `FILE:LINE: text`. It is no part of the grading."
 
 
 class _Rule(Strict):
@@ -21,6 +22,7 @@ class _Rule(Strict):
         exclude_if=lambda facet: facet is None,
         description="The part of the Skill-Use score that it counts in.",
     )
+    cites: str | None = Field(default=None, exclude=True, repr=False, description=CITES)
 
 
 class CallPattern(Strict):

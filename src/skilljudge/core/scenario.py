@@ -136,6 +136,7 @@ class Assertion(Strict):
     pass_examples: tuple[str, ...] = ()
     fail_examples: tuple[str, ...] = ()
     facet: Facet | None = Field(default=None, exclude_if=lambda facet: facet is None)
+    cites: str | None = Field(default=None, exclude=True, repr=False)  # a skill's text, so in no digest or prompt
 
 
 class Unsupported(Strict):

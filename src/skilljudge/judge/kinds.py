@@ -7,6 +7,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness, suggest
 from skilljudge.core.results.cache import Cache
 from skilljudge.judge.base import Judge
+from skilljudge.llm.base import Model
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Kind:
     readiness: Callable[[str, Config], Readiness]
     batches: bool = False
     varies: bool = True  # asked twice, it may answer differently, so that votes mean something
+    model: Callable[[str, Config, int], Model] | None = None  # the language model behind it, for other work
 
 
 def _open_local(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
@@ -30,12 +32,16 @@ def _local_readiness(spec: str, config: Config) -> Readiness:
     return local_readiness(config)
 
 
-def _open_api(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
-    from skilljudge.judge.model_judge import ModelJudge
+def _api_model(spec: str, config: Config, concurrency: int, batches: Cache | None = None) -> Model:
     from skilljudge.llm.api_model import ApiModel, provider_for
 
-    provider = provider_for(spec, config.judging.timeout)
-    return ModelJudge(spec, ApiModel(provider, config, concurrency, cache if config.batch else None), config, cache)
+    return ApiModel(provider_for(spec, config.judging.timeout), config, concurrency, batches)
+
+
+def _open_api(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
+    from skilljudge.judge.model_judge import ModelJudge
+
+    return ModelJudge(spec, _api_model(spec, config, concurrency, cache if config.batch else None), config, cache)
 
 
 def _api_readiness(spec: str, config: Config) -> Readiness:
@@ -44,11 +50,16 @@ def _api_readiness(spec: str, config: Config) -> Readiness:
     return provider_for(spec, config.judging.timeout).readiness(f"judge {spec}")
 
 
-def _open_cli(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
+def _cli_model(spec: str, config: Config, concurrency: int) -> Model:
     from skilljudge.judge.cli_model import CliModel
+
+    return CliModel(spec, config, concurrency)
+
+
+def _open_cli(spec: str, config: Config, cache: Cache, concurrency: int) -> Judge:
     from skilljudge.judge.model_judge import ModelJudge
 
-    return ModelJudge(spec, CliModel(spec, config, concurrency), config, cache)
+    return ModelJudge(spec, _cli_model(spec, config, concurrency), config, cache)
 
 
 def _cli_readiness(spec: str, config: Config) -> Readiness:
@@ -59,10 +70,10 @@ def _cli_readiness(spec: str, config: Config) -> Readiness:
 
 _KINDS = {
     "local": Kind("local", _open_local, _local_readiness, varies=False),
-    "anthropic": Kind("anthropic:MODEL", _open_api, _api_readiness, batches=True),
-    "openai": Kind("openai:MODEL", _open_api, _api_readiness, batches=True),
-    "claude": Kind("claude[:MODEL]", _open_cli, _cli_readiness),
-    "codex": Kind("codex[:MODEL]", _open_cli, _cli_readiness),
+    "anthropic": Kind("anthropic:MODEL", _open_api, _api_readiness, batches=True, model=_api_model),
+    "openai": Kind("openai:MODEL", _open_api, _api_readiness, batches=True, model=_api_model),
+    "claude": Kind("claude[:MODEL]", _open_cli, _cli_readiness, model=_cli_model),
+    "codex": Kind("codex[:MODEL]", _open_cli, _cli_readiness, model=_cli_model),
 }
 
 
@@ -77,3 +88,14 @@ def kind_of(spec: str) -> Kind:
     if model and "MODEL" not in kind.usage:
         raise InputError(f'the judge "{name}" takes no model here. Set local_model under [judging].')
     return kind
+
+
+def open_model(config: Config, work: str, concurrency: int = 1) -> tuple[str, Model]:
+    """The first language model among the judges, and its name. `work` says what needs it. Nothing is sent yet."""
+    for spec in config.judge:
+        if spec != "none" and (make := kind_of(spec).model):
+            if not (readiness := kind_of(spec).readiness(spec, config)).ready:
+                raise InputError(str(readiness))
+            return spec, make(spec, config, concurrency)
+    usages = ", ".join(kind.usage for kind in _KINDS.values() if kind.model)
+    raise InputError(f"{work} needs a language model. Name one with --judge: {usages}")

@@ -93,19 +93,25 @@ def read_readings(text: str, ids: Iterable[str]) -> dict[str, tuple[bool, bool]]
     return readings
 
 
-def _entries(text: str, name: str) -> list[dict[str, Any]] | Unreadable:
+def read_json(text: str) -> Any | Unreadable:
     """JSON amid prose may be an echo, so it is not read. Thinking may lack its opening tag, which the server wrote."""
     after_thinking = (text[tag.end() :] for tag in re.finditer("</think>", text))
     for candidate in map(str.strip, (text, *after_thinking)):
         fenced = _FENCED.fullmatch(candidate)
         try:
-            document = orjson.loads(fenced[1] if fenced else candidate)
+            return orjson.loads(fenced[1] if fenced else candidate)
         except orjson.JSONDecodeError:
             continue
-        if not isinstance(document, dict) or not isinstance(document.get(name), list):
-            return Unreadable(f'the reply has no "{name}" list')
-        return [entry for entry in document[name] if isinstance(entry, dict)]
     return Unreadable("the reply is not JSON" if candidate else "the reply is empty")
+
+
+def _entries(text: str, name: str) -> list[dict[str, Any]] | Unreadable:
+    document = read_json(text)
+    if isinstance(document, Unreadable):
+        return document
+    if not isinstance(document, dict) or not isinstance(document.get(name), list):
+        return Unreadable(f'the reply has no "{name}" list')
+    return [entry for entry in document[name] if isinstance(entry, dict)]
 
 
 def _read(entries: list[dict[str, Any]]) -> Verdict | Unreadable:

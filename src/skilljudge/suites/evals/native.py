@@ -94,6 +94,7 @@ def _add_assertion(draft: Draft, case: Entry, keys: Keys, item: object) -> None:
     entry = case.below(keys, item)
     values = {"text": entry.text("text"), "id": entry.text("id"), **assertion_options(entry)}
     values["facet"] = entry.take("facet")
+    values["cites"] = entry.text("cites")
     entry.refuse_typos(key for key in AssertionSpec.model_fields if key != "id")
     if values["text"] is None and entry.rest():
         add_claim(draft, case, keys, item)  # an object of another tool

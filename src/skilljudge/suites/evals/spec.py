@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from skilljudge.core.config import Strict
-from skilljudge.core.rules import Facet, Rule
+from skilljudge.core.rules import CITES, Facet, Rule
 from skilljudge.core.user import DEFAULT_USER_TURNS
 
 CHECK_ID = r"^\w[\w.-]{0,63}$"
@@ -30,6 +30,7 @@ class AssertionSpec(_Spec):
     pass_examples: list[str] = Field(default=[], description="What the judge should pass.")
     fail_examples: list[str] = Field(default=[], description="What the judge should fail.")
     facet: Facet | None = Field(default=None, description="The part of the Skill-Use score that it counts in.")
+    cites: str | None = Field(default=None, description=CITES)
 
 
 class FileSpec(_Spec):
