@@ -11,7 +11,7 @@ import typer
 
 from skilljudge.core.errors import FatalError, InputError
 
-COMMANDS = "run baseline grade show list check report calibrate review golden route init doctor".split()  # noqa: SIM905
+COMMANDS = "run baseline grade show list check report calibrate review golden route usage init doctor".split()  # noqa: SIM905
 
 EXIT_USAGE = 2
 EXIT_BROKEN = 3

@@ -40,6 +40,7 @@ class Transcript:
     session: str | None = None  # the CLI's own id for the conversation
     turn_starts: list[int] = field(default_factory=list)  # where a user's later turns, not in the file, would stand
     stands_alone: bool = True  # no file but its own and its metadata could add to it
+    stamps: list[object] = field(default_factory=list, compare=False)  # by event: its time, as the format gives it
 
     @property
     def answers(self) -> list[Event]:

@@ -166,6 +166,8 @@ def _merge(transcript: Transcript, added: list[Event]) -> None:
             shared = call and calls.setdefault((event.subagent, call.id), replace(call))
             placed.append(replace(event, call=shared))
     events = sorted([*placed, *transcript.events], key=lambda event: event.number)
+    stamps = dict(zip(map(id, transcript.events), transcript.stamps, strict=False))
+    transcript.stamps = [stamps.get(id(event)) for event in events]
     for number, event in enumerate(events):
         event.number = number
         event.call = fuller.get(id(event.call), event.call)

@@ -7,16 +7,19 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Event, Evidence, ToolCall
 from skilljudge.core.facts import Facts, Route, SkillUse
 from skilljudge.core.files.text import read_text
-from skilljudge.core.skills.model import Skill
 from skilljudge.transcripts.extract.reads import folder_name, is_skill_file, names_with_a_body
 from skilljudge.transcripts.extract.skill_text import searches_blindly, telling_lines
 from skilljudge.transcripts.formats.builder import arguments_text
 from skilljudge.transcripts.formats.vendors import embedded
+
+if TYPE_CHECKING:
+    from skilljudge.core.skills.model import Skill  # pydantic is slow to import
 
 _SEARCH = re.compile(r"(?:\b[ef]?|_)(?:grep|rg|ag|ack|select-string|sls|findstr|search)(?:\b|_)", re.IGNORECASE)
 _PATH = r"(?:[A-Za-z]:)?[^\s:]*[/\\][^\s:]*?\.\w{1,5}"
@@ -81,7 +84,7 @@ def _search_hits(event: Event, call: ToolCall, output: str) -> Iterator[tuple[st
             yield only_file, line
 
 
-def with_known_skills(facts: Facts, skills: Sequence[Skill], query: str) -> Facts:
+def with_known_skills(facts: Facts, skills: Sequence["Skill"], query: str) -> Facts:
     """The facts, with a load of each of the suite's skills whose own lines came before the model."""
     lines = {skill.name: _lines_of(skill) for skill in skills if not skill.bundle}
     owners = Counter(line for own in lines.values() for line in own)
@@ -128,7 +131,7 @@ class _Written:
         return line in self._query or (first is not None and first < event.number)
 
 
-def _lines_of(skill: Skill) -> frozenset[str]:
+def _lines_of(skill: "Skill") -> frozenset[str]:
     with suppress(OSError, InputError):
         return _body_lines(skill.file, skill.file.stat().st_mtime_ns, skill.description)
     return frozenset()

@@ -61,6 +61,7 @@ class Builder:
             self._join_pieces()
         event = Event(len(self.events), kind, text, call, None, skill, self.subagent)
         self.events.append(event)
+        self.transcript.stamps.append(self.stamp)
         return event
 
     def text(self, kind: EventKind, text: str) -> None:

@@ -4,10 +4,12 @@ import re
 
 from skilljudge.core.events import ToolCall, Usage
 from skilljudge.transcripts.formats.builder import Builder
-from skilljudge.transcripts.formats.vendors import Row, add_usage, integer, obj, objs, string, text_of, tool_call, total
+from skilljudge.transcripts.formats.vendors import Row, integer, obj, objs, string, text_of, tool_call, total
 
 SYNTHETIC = "<synthetic>"  # in the place of a model's name, on a reply that Claude Code made up
 
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_COUNTS = (*_INPUT_COUNTS, "output_tokens")
 _SKILL_TEXT = re.compile(r"(?:<command-[^\n]*\s*)*Base directory for this skill: *([^\n]*)")
 _COMMAND = re.compile(r"<command-name>/?([^<]+)</command-name>(?:\s*<command-message>[^<]*</command-message>)?")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)
@@ -21,7 +23,7 @@ _REFUSAL = re.compile(
 
 def message_usage(usage: Row) -> Usage:
     return Usage(
-        total(map(usage.get, ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"))),
+        total(map(usage.get, _INPUT_COUNTS)),
         integer(usage.get("cache_read_input_tokens")),
         integer(usage.get("output_tokens")),
     )
@@ -67,7 +69,8 @@ class Conversation:
 
     def usage(self) -> Usage:
         """Each block repeats its message's usage, and the last has the final count."""
-        return add_usage(map(message_usage, self._usages.values()))
+        usages = self._usages.values()
+        return message_usage({key: total([usage[key] for usage in usages if key in usage]) for key in _COUNTS})
 
     def assistant(self, row: Row) -> None:
         out, message = self.out, obj(row.get("message"))

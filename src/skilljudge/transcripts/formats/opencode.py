@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Usage
@@ -173,12 +174,21 @@ def database_rows(path: Path, session: str | None) -> list[Row]:
         SELECT m.id, m.session_id, m.data, p.data FROM message m JOIN part p ON p.message_id = m.id
         WHERE m.session_id IN family ORDER BY m.time_created, m.id, p.id"""
     messages: dict[str, Row] = {}
+    for id, owner, info, part in _select(path, query, session):
+        if id not in messages:
+            messages[id] = {"info": embedded(info), "parts": [], "subagent_log": owner != session and owner}
+        messages[id]["parts"].append(embedded(part))
+    return list(messages.values())
+
+
+def database_sessions(path: Path) -> list[str]:
+    """The ids of the sessions that are not a subagent's."""
+    return [id for (id,) in _select(path, "SELECT id FROM session WHERE parent_id IS NULL ORDER BY id")]
+
+
+def _select(path: Path, query: str, *values: object) -> Iterator[tuple[Any, ...]]:
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
-            for id, owner, info, part in database.execute(query, (session,)):
-                if id not in messages:
-                    messages[id] = {"info": embedded(info), "parts": [], "subagent_log": owner != session and owner}
-                messages[id]["parts"].append(embedded(part))
+            yield from database.execute(query, values)
     except sqlite3.Error as error:
         raise InputError(f"cannot be read as OpenCode's database: {error}", path) from None
-    return list(messages.values())

@@ -8,15 +8,15 @@ from skilljudge.transcripts.formats.vendors import Row, integer, obj, objs, stri
 def live_claude_rows(rows: list[Row], is_prompt: Callable[[Row], bool]) -> list[Row]:
     """The log is a tree. Parallel calls fork it too, so a branch is dead only if a live prompt took its place."""
     nodes = {row["uuid"]: row for row in rows if string(row.get("uuid")) and not row.get("isSidechain")}
-    prompts = {id for id, row in nodes.items() if is_prompt(row)}
-    if len(prompts) < 2:
-        return rows
     parents = {id: string(row.get("parentUuid") or row.get("logicalParentUuid")) for id, row in nodes.items()}
     live: set[str] = set()
-    id = next(id for id in reversed(nodes) if nodes[id].get("type") in ("user", "assistant"))
+    id = next((id for id in reversed(nodes) if nodes[id].get("type") in ("user", "assistant")), "")
     while id in nodes and id not in live:
         live.add(id)
         id = parents[id]
+    if not any(is_prompt(nodes[id]) for id in nodes.keys() - live):
+        return rows
+    prompts = {id for id, row in nodes.items() if is_prompt(row)}
     replies_to: dict[str, str] = {}  # the agent's last row above each one, or else the session
     for id, row in nodes.items():
         parent = parents[id]

@@ -1,0 +1,1 @@
+"""`usage`: how skills are used in session logs. It needs no scenario, model or network."""
