@@ -1,13 +1,17 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from skilljudge.core.config import Config
 from skilljudge.core.errors import FatalError
+from skilljudge.core.files.products import read_product
+from skilljudge.judge.base import Passage, View
 from skilljudge.judge.panel import judge_readiness
 from tests.judge.grading import PROOF, grade, grade_all, questions, said, statuses
 from tests.support.agents import KEY, point_at, put, put_skill
 from tests.support.judges import verdict
+from tests.support.products import picture
 
 REPLY = {"verdicts": [verdict("b1", "pass", PROOF)]}
 ANSWERS = {"claude": {"tools": [{"name": "StructuredOutput", "input": REPLY}]}, "codex": {"text": json.dumps(REPLY)}}
@@ -73,3 +77,15 @@ def test_a_spent_plan_stops_the_run_at_the_first_launch(model, monkeypatch, home
     play(model, {"status": 429, "message": "You've hit your 5-hour limit · resets 3pm"})
     with pytest.raises(FatalError, match="5-hour limit"):
         grade(spec, said(PROOF), "Rounds ties to even")
+
+
+def test_a_cli_is_shown_a_picture(name, spec, model):
+    picture("chart.png")
+    chart = read_product("chart.png", Path("chart.png").read_bytes()).picture
+    reply = {"verdicts": [verdict("b1", "pass", "[picture: chart.png]")]}
+    steps = {"claude": {"tools": [{"name": "StructuredOutput", "input": reply}]}, "codex": {"text": json.dumps(reply)}}
+    play(model, steps[name])
+    view = View("Draw it.", (Passage(0, "file", "[picture: chart.png]", label="chart.png", picture=chart),))
+    [outcome] = grade(spec, view, "The chart is red")
+    assert (outcome.status, outcome.evidence[0].source) == ("pass", "seen")
+    assert chart.data in model.sent

@@ -101,9 +101,10 @@ class Workspace(Environment):
         writes = (call for call in calls if call.kind in ("write", "edit") and call.result and call.result.ok)
         written = (path for call in writes for path in (call.path, *(change.path for change in call.changes)) if path)
         downloaded = (path for call in calls for path in _downloads(call))
-        changes = self._snapshot.changes(_below(workspace, written), _below(workspace, downloaded))
+        named = [getattr(rule, "file", None) or "" for rule in self.trial.scenario.rules]
+        changes = self._snapshot.changes(_below(workspace, written), _below(workspace, downloaded), named)
         metadata.files, metadata.other_files = changes.files, changes.others
-        metadata.originals = changes.originals
+        metadata.originals, metadata.products = changes.originals, changes.products
         if changes.left_out:
             metadata.settings["files_left_out"] = str(changes.left_out)
             log.warning("%s: the agent left more than %d files. The rest are not graded.", metadata.scenario, MAX_FILES)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from skilljudge.checks.rules.matching import path_matches
 from skilljudge.core.errors import InputError
-from skilljudge.core.events import BlindSpot, Event
+from skilljudge.core.events import BlindSpot, Event, Product
 from skilljudge.core.facts import Facts
+from skilljudge.core.files.products import is_document, read_if_kept, read_products
 from skilljudge.core.files.text import read_text
 from skilljudge.core.metadata import OtherFiles
 from skilljudge.core.results.records import OPEN, Outcome
@@ -34,6 +35,7 @@ class FinalFile:
     content: str | None  # None: it is not shown
     event: Event | None = None  # only the agent's own work has one
     untouched: bool = False
+    product: Product | None = None
 
 
 def unseen(facts: Facts, *also: BlindSpot) -> Outcome | None:
@@ -65,6 +67,9 @@ def unseen_content(path: str) -> Outcome:
 
 def unseen_contents(files: list[FinalFile]) -> Outcome | None:
     for file in files:
+        if file.product and file.product.problem and is_document(file.path):
+            return left_unread(f"{file.path} was not read: {file.product.problem}")
+    for file in files:
         if file.content is None:
             return unseen_content(file.path) if file.event else _left_open(f"what {file.path} holds")
     return None
@@ -79,7 +84,7 @@ def final_files(
     if not was_recorded and (lost := lost_events(facts)):
         return [], lost
     files = [
-        FinalFile(file.relative, file.content, facts.events[file.event])
+        FinalFile(file.relative, file.content, facts.events[file.event], product=facts.events[file.event].product)
         for file in facts.files.values()
         if glob is None or path_matches(glob, file.relative)
     ]
@@ -88,10 +93,11 @@ def final_files(
     if metadata is None or metadata.other_files is None:
         return _without_record(context, glob, files, untouched)
     others = metadata.other_files
-    files += [FinalFile(path, content) for path, content in others.made.items() if path_matches(glob, path)]
-    for path, content in others.untouched.items() if untouched else ():
+    for path, content in (others.made | (others.untouched if untouched else {})).items():
         if path_matches(glob, path):
-            files.append(FinalFile(path, content, untouched=True))
+            product = read_if_kept(path, metadata.products[path]) if path in metadata.products else None
+            text = product.text if product else content
+            files.append(FinalFile(path, text, untouched=path in others.untouched, product=product))
     return files, _unlisted(others, glob, untouched)
 
 
@@ -127,7 +133,7 @@ def _without_record(
         if posixpath.basename(path) in (environment.setup or "") or _may_have_touched(facts, path):
             hidden = _left_open(f"what became of {path}, which the agent was given")
         else:
-            files.append(FinalFile(path, _text_of(source), untouched=True))
+            files.append(_as_given(path, source))
     if environment.setup and not files:
         hidden = hidden or _left_open("the files of the scenario's setup")
     return files, hidden
@@ -140,6 +146,13 @@ def _given_files(fixture: Fixture) -> Iterator[tuple[str, Path | str]]:
     for file in sorted(fixture.source.rglob("*")):
         if file.is_file():
             yield posixpath.normpath(f"{fixture.target}/{file.relative_to(fixture.source).as_posix()}"), file
+
+
+def _as_given(path: str, source: Path | str) -> FinalFile:
+    if isinstance(source, Path) and is_document(source.name):
+        product = read_products(source.parent, [source.name])[source.name]
+        return FinalFile(path, product.text, untouched=True, product=product)
+    return FinalFile(path, _text_of(source), untouched=True)
 
 
 def _text_of(source: Path | str) -> str | None:
@@ -167,6 +180,11 @@ def _may_have_touched(facts: Facts, path: str) -> bool:
 def _left_open(what: str) -> Outcome:
     """Such a transcript usually shows this, so the trial's other checks do not make it a pass."""
     return _not_shown(what).with_details(**{OPEN: True})
+
+
+def left_unread(reason: str) -> Outcome:
+    """A document is what was asked for, so the trial's other checks do not make it a pass."""
+    return Outcome.skipped("unreadable", reason).with_details(**{OPEN: True})
 
 
 def _not_shown(what: str) -> Outcome:

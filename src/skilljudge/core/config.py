@@ -71,6 +71,7 @@ class JudgingConfig(Strict):
     context_tokens: Count | None = None
     requests: Count | None = None  # most requests in flight; `jobs` when that is given
     timeout: Positive = 300
+    pictures: bool = True  # false: the agent's pictures are sent to no judge
     local_model: str | None = None  # a model's name on the hub, or a folder
 
 

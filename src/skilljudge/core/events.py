@@ -24,7 +24,7 @@ BlindSpot = Literal[
     "subagent_calls",
     "lost_events",  # the stream says or shows that events were dropped
 ]
-Source = Literal["said", "done", "output"]
+Source = Literal["said", "done", "seen", "output"]
 
 _SOURCES: dict[EventKind, Source] = {"message": "said", "tool_call": "done", "file": "done"}
 
@@ -81,6 +81,31 @@ class ToolCall:
     original: str | None = None  # edit: the file before it, where the harness reports that
 
 
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """At a size that models take."""
+
+    media_type: str
+    data: str  # base64
+    width: int
+    height: int
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """A document's text or a picture, or why the file gave neither."""
+
+    text: str | None = None
+    picture: Picture | None = None
+    problem: str | None = None  # such as "it is empty"
+    uncalculated: bool = False  # a workbook whose formulas were saved without their results
+    kept: str | None = None  # the file itself in base64, where nothing was installed that could read it
+
+
 @dataclass(slots=True)
 class Event:
     """One thing that happened. Evidence points into `text`."""
@@ -93,6 +118,7 @@ class Event:
     skill: str | None = None  # skill
     subagent: str | None = None  # set when a subagent, not the main agent, is at work
     early_answer: bool = False  # message: it closed the turn, and then a background task woke the agent again
+    product: Product | None = None  # file: a document, whose text the event has, or a picture, whose label it has
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +129,8 @@ class Evidence:
     start: int
     end: int
     quote: str
-    source: Source = "said"  # the agent said it, the agent did it, or a tool or the harness put it out
+    # The agent said it or did it; a judge saw it in the picture that the quote names; or a tool put it out.
+    source: Source = "said"
 
     @classmethod
     def of(cls, event: Event, start: int = 0, end: int | None = None) -> Self:

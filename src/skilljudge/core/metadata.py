@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from skilljudge.core.errors import Fault, InputError
-from skilljudge.core.events import BlindSpot, Ending, Event, Usage
+from skilljudge.core.events import BlindSpot, Ending, Event, Product, Usage
 from skilljudge.core.files.paths import write_whole
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
 from skilljudge.core.user import UserTurn
@@ -106,6 +106,7 @@ class Metadata(BaseModel):
     workspace: str | None = None
     files: dict[str, str | None] | None = None  # created or changed, below the workspace; None for one that is no text
     originals: dict[str, str] = {}  # of those files, the text that fixtures or `setup` had given them
+    products: dict[str, Product] = Field(default={}, exclude_if=lambda products: not products)  # documents, pictures
     other_files: OtherFiles | None = None  # only rules that name a file see these
     recovered: list[Event] = []  # taken from the CLI's own log, where its stream hides them
     recovered_spots: list[BlindSpot] = []  # the blind spots that this closed

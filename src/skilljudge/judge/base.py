@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
-from skilljudge.core.events import Evidence, Source, ToolKind, Usage
+from skilljudge.core.events import Evidence, Picture, Source, ToolKind, Usage
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.sandbox.redact import Secrets
@@ -25,6 +25,7 @@ class Passage:
     start: int = 0
     label: str = ""  # a tool's name or a file's path
     tool: ToolKind | None = None  # of a call
+    picture: Picture | None = None  # the text is then its label, by which a judge cites it
 
     @property
     def own(self) -> bool:
@@ -51,7 +52,7 @@ class Passage:
 
     def evidence(self, start: int, end: int) -> Evidence:
         """Evidence for a span of this passage's text."""
-        source = _SOURCES.get(self.role, "output")
+        source = "seen" if self.picture else _SOURCES.get(self.role, "output")
         return Evidence(self.event, self.start + start, self.start + end, self.text[start:end], source)
 
 
@@ -63,6 +64,7 @@ class Gap:
     hides: frozenset[Subject]
     presumed: bool = False  # it is taken to matter unless the wording or the judge says that it does not
     firm: bool = False  # no judge may wave it aside for an assertion that is plainly about what it hides
+    names: tuple[str, ...] = ()  # of the documents and pictures that it hides
 
 
 @dataclass(frozen=True)

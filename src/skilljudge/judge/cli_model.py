@@ -1,5 +1,6 @@
 """A judge model reached through the user's logged-in agent CLI, in an empty folder and a new home."""
 
+import base64
 import os
 import re
 from collections.abc import Callable
@@ -12,9 +13,10 @@ import orjson
 from skilljudge.core.config import Config
 from skilljudge.core.errors import FatalError, InputError, Readiness
 from skilljudge.core.events import Usage
+from skilljudge.llm.anthropic_api import picture_blocks
 from skilljudge.llm.base import Json, Request, cost_of
 from skilljudge.llm.provider import count
-from skilljudge.llm.retries import Failure, Retrier, TimedOut, TooLong, Transient, classify
+from skilljudge.llm.retries import Failure, Rejected, Retrier, TimedOut, TooLong, Transient, classify
 
 if TYPE_CHECKING:
     from skilljudge.agents.table import CleanCli
@@ -40,13 +42,18 @@ class _Result:
 
 
 def _claude_call(request: Request, cli: "CleanCli") -> _Call:
+    formats, stdin = ["--output-format", "json"], request.text
+    if request.pictures:
+        formats = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        content = [*picture_blocks(request), {"type": "text", "text": request.text}]
+        stdin = orjson.dumps({"type": "user", "message": {"role": "user", "content": content}}).decode() + "\n"
     arguments = [
-        *("-p", "--output-format", "json", "--tools", "", "--safe-mode", "--strict-mcp-config"),
+        *("-p", *formats, "--tools", "", "--safe-mode", "--strict-mcp-config"),
         *("--no-session-persistence", "--disable-slash-commands", f"--system-prompt={request.system}"),
         *("--json-schema", orjson.dumps(request.schema).decode()),
     ]
     # With attachments on, an @path in the transcript would send that file. Retries are ours, so a 401 stops at once.
-    return _Call(arguments, request.text, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "0"})
+    return _Call(arguments, stdin, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "0"})
 
 
 def _claude_result(events: list[Json]) -> _Result | None:
@@ -69,8 +76,13 @@ def _codex_call(request: Request, cli: "CleanCli") -> _Call:
         *("agents.enabled=false", 'web_search="disabled"', "project_doc_max_bytes=0", "features.shell_tool=false"),
         *("features.view_image=false", "skills.include_instructions=false", "skills.bundled.enabled=false"),
     )
+    images = []
+    for number, (_, picture) in enumerate(request.pictures, 1):
+        file = schema.with_name(f"picture-{number}.{picture.media_type.partition('/')[2]}")
+        file.write_bytes(base64.b64decode(picture.data))
+        images.append(f"--image={file}")
     arguments = [
-        *("exec", "--json", "--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral"),
+        *("exec", *images, "--json", "--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral"),
         *(word for setting in settings for word in ("-c", setting)),
         *("--output-schema", str(schema), "-"),
     ]
@@ -168,4 +180,4 @@ def _failure(message: str, status: int | None) -> Failure | FatalError:
         return TooLong(message)
     if stop.rate_limited or (status or 0) >= 500 or _CONNECTION.search(message):
         return Transient(message, throttled=stop.rate_limited)
-    return Failure(message)
+    return Rejected(message) if status == 400 else Failure(message)

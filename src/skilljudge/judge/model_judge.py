@@ -11,6 +11,7 @@ from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Judgement, View
+from skilljudge.judge.pictures import HOW_TO_CITE, PicturesRefused, pictures_in, without_pictures
 from skilljudge.judge.preference import Comparer
 from skilljudge.judge.prompts import Prompts, Scope, shown_id
 from skilljudge.judge.proof import verify
@@ -18,7 +19,7 @@ from skilljudge.judge.reading import Reader
 from skilljudge.judge.replies import Unreadable, Verdict, read_reply, verdicts_schema
 from skilljudge.judge.splitting import Part, combine, excerpts, size, split
 from skilljudge.llm.base import Model, Request, total_usage
-from skilljudge.llm.retries import CutOff, Failure, TooLong
+from skilljudge.llm.retries import CutOff, Failure, Rejected, TooLong
 
 Answer = Verdict | Unreadable
 Outcomes = dict[str, Outcome]
@@ -64,6 +65,7 @@ class Asker:
             ask.view.answer_only,
             ask.scope,
             ask.vote,
+            *pictures_in(ask.part),
         )
         keys = {each.id: digest(context, each.for_cache(), ask.complaints.get(each.id)) for each in ask.questions}
         answers: dict[str, Answer] = {}
@@ -83,14 +85,17 @@ class Asker:
         questions = list(wanted.values())
         may_dispute = self._prompts.explains("wrong_kind") and any(each.disputable for each in questions)
         asks_unseen = self._prompts.explains("unseen") and bool(ask.view.gaps)
+        pictures = pictures_in(ask.part)
         request = Request(
             system=self._prompts.system(),
             prefix=transcript,
-            prompt=self._prompts.assertions(questions, ask.complaints, ask.scope, ask.view),
+            prompt=HOW_TO_CITE * bool(pictures)
+            + self._prompts.assertions(questions, ask.complaints, ask.scope, ask.view),
             schema=verdicts_schema(may_dispute, asks_unseen),
             max_tokens=min(max(_REPLY_TOKENS, _REPLY_TOKENS_EACH * len(questions)), self._most_tokens),
             cache_prefix=self._reuse,
             sample=ask.vote,
+            pictures=tuple((self._prompts.escape(label), picture) for label, picture in pictures),
         )
         answers: dict[str, Answer] = {}
         self._in_flight |= {key: asyncio.get_running_loop().create_future() for key in wanted}
@@ -110,6 +115,7 @@ class Asker:
 class ModelJudge:
     def __init__(self, name: str, model: Model, config: Config, cache: Cache) -> None:
         self.name = name
+        self.takes_pictures = config.judging.pictures
         self._model = model
         self._prompts = Prompts(config.judging.prompts)
         if config.judging.prompts:
@@ -167,14 +173,17 @@ class ModelJudge:
     async def _settle(self, ask: Ask) -> Outcomes:
         """Asks, and asks once more, with the reason, about each verdict that is missing or lacks its proof."""
         outcomes: Outcomes = {}
+        citable = without_pictures(ask.view, but=ask.part)
         for _ in range(2):
             try:
                 answers = await self._asker.ask(ask)
             except TooLong:
                 raise
             except Failure as failure:
+                if isinstance(failure, Rejected) and pictures_in(ask.part):
+                    raise PicturesRefused(str(failure)) from None
                 return outcomes | _broken(ask.questions, str(failure))
-            outcomes |= {each.id: _outcome(answers[each.id], each, ask.view) for each in ask.questions}
+            outcomes |= {each.id: _outcome(answers[each.id], each, citable) for each in ask.questions}
             again = [each for each in ask.questions if _is_worth_asking_again(outcomes[each.id])]
             if not again:
                 break

@@ -14,9 +14,10 @@ from skilljudge.core.events import Evidence, Usage
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
-from skilljudge.judge.base import Judge, Judgement, View
+from skilljudge.judge.base import Gap, Judge, Judgement, View
 from skilljudge.judge.kinds import kind_of
 from skilljudge.judge.outputs import CUT_OUTPUT, SECOND_LOOK, USUAL, Budget, abridged
+from skilljudge.judge.pictures import PicturesRefused, pictures_in, without_pictures
 from skilljudge.judge.proof import gap_under
 from skilljudge.judge.reading import Reader, Reading
 from skilljudge.llm.base import total_usage
@@ -39,6 +40,7 @@ class Panel:
 
     def __init__(self, ballots: Sequence[Ballot], cache: Cache, in_batches: bool = False, retry: bool = False) -> None:
         self._ballots, self._cache, self._retry = ballots, cache, retry
+        self._refusals: set[str] = set()
         self._judges = [judge for judge, vote in ballots if vote == 0]
         self.names = tuple(judge.name for judge in self._judges) or ("none",)
         readers = (getattr(judge, "reader", None) for judge in self._judges)
@@ -49,13 +51,15 @@ class Panel:
 
     def fingerprint(self) -> str:
         """Changes whenever the same view and question could get another verdict."""
-        return digest(_RULES_VERSION, [(judge.fingerprint(), vote) for judge, vote in self._ballots])
+        told_not_to_look = [judge.name for judge in self._judges if not getattr(judge, "takes_pictures", True)]
+        ballots = [(judge.fingerprint(), vote) for judge, vote in self._ballots]
+        return digest(_RULES_VERSION, ballots, *told_not_to_look)
 
     async def grade(self, view: View, questions: Sequence[Question]) -> Judgement:
         """An outcome for each question's id. Raises `FatalError` when no later call could work either."""
         if not self._ballots:
             return _for_all(questions, Outcome.skipped("not_asked", "no judge was asked"))
-        if not any(passage.own and passage.text.strip() for passage in view.passages):
+        if not _shows_work(view) and not any(gap.names for gap in view.gaps):
             return _for_all(questions, Outcome.broke("agent", "it wrote and did nothing that a judge could read"))
         bill: list[Usage] = []
         await self.read(each.text for each in questions if each.read_by is None)
@@ -101,12 +105,33 @@ class Panel:
             unsettled = [each for each in questions if not is_settled(votes[each.id], len(left))]
             if not unsettled:
                 break
-            for judgement in await together(self._vote(ballot, view, seen, unsettled) for ballot in left[:count]):
+            for judgement in await together(
+                self._admitted_vote(ballot, view, seen, unsettled) for ballot in left[:count]
+            ):
                 bill.append(judgement.usage)
                 for question in unsettled:
-                    votes[question.id].append(_admitted(judgement.outcomes[question.id], question, view))
+                    votes[question.id].append(judgement.outcomes[question.id])
             left, count = left[count:], 1
         return {id: tally(cast) for id, cast in votes.items()}
+
+    async def _admitted_vote(self, ballot: Ballot, view: View, seen: str, questions: Sequence[Question]) -> Judgement:
+        """A judge that takes no pictures votes on the rest, and what it was not shown counts against its absences."""
+        judge, judgement = ballot[0], None
+        if pictures_in(view.passages):
+            try:
+                if getattr(judge, "takes_pictures", False):
+                    judgement = await self._vote(ballot, view, seen, questions)
+            except PicturesRefused as refusal:
+                if judge.name not in self._refusals:
+                    log.warning("%s refused a request with pictures, so it is asked without: %s", judge.name, refusal)
+                self._refusals.add(judge.name)
+            if judgement is None:
+                view, seen = without_pictures(view), digest(seen, "without pictures")
+        if not _shows_work(view):
+            return _for_all(questions, _not_shown(next(gap for gap in view.gaps if gap.names), judge.name))
+        judgement = judgement or await self._vote(ballot, view, seen, questions)
+        outcomes = {each.id: _admitted(judgement.outcomes[each.id], each, view) for each in questions}
+        return Judgement(outcomes, judgement.usage)
 
     async def _vote(self, ballot: Ballot, view: View, seen: str, questions: Sequence[Question]) -> Judgement:
         judge, vote = ballot
@@ -154,9 +179,17 @@ def _admitted(vote: Outcome, question: Question, view: View) -> Outcome:
     if question.read_by is None and is_open:
         return replace(vote, status="unverified", reason=_IN_DOUBT, by_absence=False)
     if gap := gap_under(vote, question, view):
-        skip = Outcome.skipped("unreadable", f"nothing was found, but the judge was not shown {gap.what}")
-        return replace(skip, judge=vote.judge).with_details(gap=gap.what)
+        return _not_shown(gap, vote.judge)
     return replace(vote, details={key: value for key, value in vote.details.items() if key != "unseen"})
+
+
+def _not_shown(gap: Gap, judge: str | None) -> Outcome:
+    skip = Outcome.skipped("unreadable", f"nothing was found, but the judge was not shown {gap.what}")
+    return replace(skip, judge=judge).with_details(gap=gap.what)
+
+
+def _shows_work(view: View) -> bool:
+    return any(passage.own and passage.text.strip() for passage in view.passages)
 
 
 def _for_all(questions: Sequence[Question], outcome: Outcome) -> Judgement:
@@ -169,6 +202,8 @@ def _view_digest(view: View) -> str:
     for each in view.passages:
         head = f"\0{each.event} {each.role} {each.start} {len(each.text)} {each.label}\0"
         seen.update((head + each.text).encode(errors="replace"))
+        if each.picture:
+            seen.update(each.picture.data.encode())
     return seen.hexdigest()
 
 

@@ -10,6 +10,7 @@ from skilljudge.core.facts import Facts
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.judge.base import View
 from skilljudge.judge.outputs import abridged
+from skilljudge.judge.pictures import without_pictures
 from skilljudge.judge.prompts import Prompts
 from skilljudge.judge.proof import locate
 from skilljudge.judge.replies import PREFERENCE_SCHEMA, Unreadable, read_preference
@@ -40,7 +41,7 @@ class Choice:
 
 def blind_view(query: str, facts: Facts, skill_names: Sequence[str]) -> View:
     """Without the loads of skills too, which could give the arm away."""
-    view = build_view(query, facts, skill_names)
+    view = without_pictures(build_view(query, facts, skill_names))
     calls = [facts.events[use.evidence.event].call for use in facts.skill_uses]
     loads = {event.number for event in facts.events if event.call and any(event.call is call for call in calls)}
     return abridged(replace(view, passages=tuple(one for one in view.passages if one.event not in loads)))

@@ -65,7 +65,7 @@ class Prompts:
         """The first half of a request. It is the same for every ask about these passages, so providers can cache it."""
         groups = groupby(passages, key=lambda passage: (passage.event, passage.role, passage.label))
         elements = [self._element(role, label, list(group)) for (_, role, label), group in groups]
-        return self._render("transcript.md", query=self._escape(query), transcript="\n".join(elements), scope=scope)
+        return self._render("transcript.md", query=self.escape(query), transcript="\n".join(elements), scope=scope)
 
     def assertions(
         self, questions: Sequence[Question], complaints: Mapping[str, str], scope: Scope, view: View | None = None
@@ -74,18 +74,18 @@ class Prompts:
         shown = [
             {
                 "id": shown_id(question),
-                "text": self._escape(question.text),
+                "text": self.escape(question.text),
                 "forbids": question.forbids,
                 "conditional": question.conditional,
                 "disputable": question.disputable,
-                "pass_examples": [self._escape(example) for example in question.pass_examples],
-                "fail_examples": [self._escape(example) for example in question.fail_examples],
-                "complaint": self._escape(complaints.get(question.id, "")),
+                "pass_examples": [self.escape(example) for example in question.pass_examples],
+                "fail_examples": [self.escape(example) for example in question.fail_examples],
+                "complaint": self.escape(complaints.get(question.id, "")),
             }
             for question in questions
         ]
         view = view or View("", ())
-        unseen = [self._escape(gap.what) for gap in view.gaps]
+        unseen = [self.escape(gap.what) for gap in view.gaps]
         return self._render("assertions.md", assertions=shown, scope=scope, unseen=unseen, answer_only=view.answer_only)
 
     def explains(self, word: str) -> bool:
@@ -94,15 +94,15 @@ class Prompts:
 
     def reading(self, texts: Mapping[str, str]) -> str:
         """The request to say how these assertions, by id, are to be read."""
-        statements = [{"id": id, "text": self._escape(text)} for id, text in texts.items()]
+        statements = [{"id": id, "text": self.escape(text)} for id, text in texts.items()]
         return self._render("reading.md", statements=statements)
 
     def _element(self, role: Role, label: str, passages: Sequence[Passage]) -> str:
         attribute = f' {"path" if role == "file" else "name"}="{_attribute(label)}"' if label else ""
-        text = self._escape(GAP.join(passage.text for passage in passages))
+        text = self.escape(GAP.join(passage.text for passage in passages))
         return f"<{_TAGS[role]}{attribute}>{text}</{_TAGS[role]}>"
 
-    def _escape(self, text: str) -> str:
+    def escape(self, text: str) -> str:
         return self._tag.sub("&lt;", text)
 
     def _render(self, name: str, **values: Any) -> str:

@@ -8,6 +8,7 @@ from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import Gap, Passage, View
 from skilljudge.judge.matching import Needle, Span
+from skilljudge.judge.pictures import cited_picture
 from skilljudge.judge.replies import Verdict
 from skilljudge.judge.wording import subject_of
 
@@ -53,10 +54,18 @@ def verify(verdict: Verdict, question: Question, view: View) -> Outcome:
 
 
 def gap_under(outcome: Outcome, question: Question, view: View) -> Gap | None:
-    """What the view does not show, if a verdict by absence may be wrong because of it."""
+    """What the view does not show, if a verdict by absence may be wrong because of it.
+
+    Nor does the agent's own word settle an assertion that names a document or picture which is not shown.
+    """
+    subject = subject_of(question.text)
+    is_hearsay = outcome.status == "pass" and all(span.source == "said" for span in outcome.evidence)
+    if (outcome.by_absence or is_hearsay) and subject not in ("words", "actions"):
+        for gap in view.gaps:
+            if any(name in question.text for name in gap.names):
+                return gap
     if not outcome.by_absence:
         return None
-    subject = subject_of(question.text)
     judge_says = outcome.details.get("unseen")
     for gap in view.gaps:
         is_about_it = subject in gap.hides or "words" in gap.hides  # what hides even words hides anything
@@ -88,7 +97,9 @@ def _why_refused(quote: str) -> str:
 
 def locate(quote: str, view: View) -> list[Evidence]:
     """A span for each part of the quote, or none. The agent's own words come first; the user's never count."""
-    citable = [passage for passage in view.passages if passage.role != "user"]
+    if picture := cited_picture(quote, view.passages):
+        return picture
+    citable = [passage for passage in view.passages if passage.role != "user" and not passage.picture]
     own = [passage for passage in citable if passage.own]
     spellings = list(_spellings(quote))
     for passages in (own, citable):

@@ -11,13 +11,20 @@ from skilljudge.judge.base import Passage, View
 Part = tuple[Passage, ...]
 
 _TAG_BYTES = 40
+_PIXELS_PER_BYTE = 250  # a token holds about 750 pixels, or three bytes
 _OVERLAP = 400  # characters that two pieces of one event share, so that no sentence is only ever seen in halves
 _MARGIN = 200  # characters shown around a quote in the last look
 
 
 def size(passages: Iterable[Passage]) -> int:
     """Bytes in a prompt. They follow tokens more closely than characters do, across scripts."""
-    return sum(_bytes(passage.text) + _bytes(passage.label) + _TAG_BYTES for passage in passages)
+    return sum(
+        _bytes(passage.text) + _bytes(passage.label) + _TAG_BYTES + _picture_bytes(passage) for passage in passages
+    )
+
+
+def _picture_bytes(passage: Passage) -> int:
+    return passage.picture.width * passage.picture.height // _PIXELS_PER_BYTE if passage.picture else 0
 
 
 def split(passages: Sequence[Passage], room: int) -> list[Part]:
@@ -67,7 +74,7 @@ def _excerpts(view: View, spans: Sequence[Evidence], margin: int) -> Iterator[Pa
 
 
 def _pieces(passage: Passage, room: int) -> Iterator[Passage]:
-    if size([passage]) <= room:
+    if size([passage]) <= room or passage.picture:
         yield passage
         return
     text, start = passage.text, 0

@@ -72,6 +72,9 @@ def build_view(query: str, facts: Facts, skill_names: Iterable[str] = ()) -> Vie
     for event in sorted(events, key=lambda event: (places.get(event.number, event.number), event.number in places)):
         if event.kind == "message":
             passages.append(Passage(event.number, "message", event.text, label="subagent" if event.subagent else ""))
+        elif event.product and event.product.picture:
+            picture = event.product.picture
+            passages.append(Passage(event.number, "file", event.text, label=event.path or "", picture=picture))
         elif event.number in files:
             passages += _file(files[event.number], originals.get(files[event.number].path))
         elif event.kind == "tool_call" and event.call:
@@ -98,10 +101,31 @@ def _gaps(facts: Facts, writes: Mapping[str, list[_Write]]) -> Iterator[Gap]:
     if transcript.metadata and "files_left_out" in transcript.metadata.settings:
         yield Gap("some of the agent's files, as there were too many", frozenset({"files"}), presumed=True)
     spelled_out = {path for path, own in writes.items() if any(each.text and _worked(each.event) for each in own)}
-    unknown = [file.relative for path, file in facts.files.items() if file.content is None and path not in spelled_out]
+    plain = {path: file for path, file in facts.files.items() if not facts.events[file.event].product}
+    unknown = [file.relative for path, file in plain.items() if file.content is None and path not in spelled_out]
     if unknown:
-        names = ", ".join(unknown[:_MOST_NAMED]) + (" and more files" if len(unknown) > _MOST_NAMED else "")
-        yield Gap(f"what is in {names}", frozenset({"files"}), presumed=True, firm="file_contents" in spots)
+        yield Gap(f"what is in {_some(unknown)}", frozenset({"files"}), presumed=True, firm="file_contents" in spots)
+    yield from _gaps_in_products(facts)
+
+
+def _gaps_in_products(facts: Facts) -> Iterator[Gap]:
+    events = {file.relative: facts.events[file.event] for file in facts.files.values()}
+    products = {path: event.product for path, event in events.items() if event.product}
+    if documents := [path for path, product in products.items() if product.text is not None]:
+        results = any(product.uncalculated for product in products.values())
+        what = f"the {'formulas’ results, ' * results}layout, formatting, charts and pictures in {_some(documents)}"
+        yield Gap(what, frozenset())
+    unread: dict[str, list[str]] = defaultdict(list)
+    for path, product in products.items():
+        if product.problem:
+            unread[product.problem].append(path)
+    for problem, paths in unread.items():
+        names = tuple(map(posixpath.basename, paths))
+        yield Gap(f"what is in {_some(paths)}, as {problem}", frozenset({"files"}), presumed=True, names=names)
+
+
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:_MOST_NAMED]) + (" and more files" if len(paths) > _MOST_NAMED else "")
 
 
 def _originals(facts: Facts, writes: Mapping[str, list[_Write]]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from skilljudge.core.errors import FatalError
@@ -27,6 +27,12 @@ _STATUSES = {
 }
 
 
+def picture_blocks(request: Request) -> Iterator[Json]:
+    for label, picture in request.pictures:
+        yield {"type": "text", "text": label}
+        yield {"type": "image", "source": {"type": "base64", "media_type": picture.media_type, "data": picture.data}}
+
+
 class Anthropic(Provider):
     sdk = "anthropic"
     client_class = "AsyncAnthropic"
@@ -42,6 +48,10 @@ class Anthropic(Provider):
         if request.cache_prefix:
             prefix = {"type": "text", "text": request.prefix, "cache_control": {"type": "ephemeral"}}
             content = [prefix, {"type": "text", "text": request.prompt}]
+        elif request.pictures:
+            content = [{"type": "text", "text": request.text}]
+        if request.pictures:
+            content = [*picture_blocks(request), *content]
         body = {
             "model": self.model,
             "max_tokens": request.max_tokens,

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Literal, Protocol
 
 from skilljudge.core.config import Config
-from skilljudge.core.events import Usage
+from skilljudge.core.events import Picture, Usage
 
 Json = dict[str, Any]
 # `broken` is any reason that is not known to be one of the others; `unstated` is a reply with no field for one.
@@ -18,7 +18,7 @@ _MILLION = 1_000_000
 
 @dataclass(frozen=True)
 class Request:
-    """One question whose answer is JSON. The user's turn is `prefix`, then `prompt`."""
+    """One question whose answer is JSON. The user's turn is the `pictures`, `prefix`, then `prompt`."""
 
     system: str
     prefix: str
@@ -27,6 +27,7 @@ class Request:
     max_tokens: int
     cache_prefix: bool = False  # it will be sent again, so it is worth a provider's fee for caching it
     sample: int = 0  # tells apart requests that are meant to be answered afresh
+    pictures: tuple[tuple[str, Picture], ...] = ()  # each is sent after its label
 
     @property
     def text(self) -> str:

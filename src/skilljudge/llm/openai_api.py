@@ -22,6 +22,15 @@ _STOPS: dict[str, Stop] = {
 }
 
 
+def _content(request: Request) -> str | list[Json]:
+    if not request.pictures:
+        return request.text
+    parts: list[Json] = []
+    for label, picture in request.pictures:
+        parts += [{"type": "text", "text": label}, {"type": "image_url", "image_url": {"url": picture.url}}]
+    return [*parts, {"type": "text", "text": request.text}]
+
+
 class OpenAI(Provider):
     sdk = "openai"
     client_class = "AsyncOpenAI"
@@ -33,7 +42,7 @@ class OpenAI(Provider):
     batch_bytes = 200_000_000
 
     def body(self, request: Request, plain: bool) -> Json:
-        messages = [{"role": "system", "content": request.system}, {"role": "user", "content": request.text}]
+        messages = [{"role": "system", "content": request.system}, {"role": "user", "content": _content(request)}]
         if plain:
             return {"model": self.model, "messages": messages, "max_tokens": request.max_tokens}
         schema = {"name": "reply", "strict": True, "schema": request.schema}

@@ -108,6 +108,8 @@ def classify(status: int, body: Any, headers: Mapping[str, str] | None = None) -
         return FatalError(f"the key was refused ({said})")
     if status == 413 or ("too large" in whole if status == 429 else _TOO_LONG.search(whole)):
         return TooLong(said)
+    if "image input" in whole and status not in (408, 429):  # OpenRouter says so with 404, and llama.cpp with 500
+        return Rejected(said)
     if status == 404 or (status in (400, 422) and _NO_MODEL.search(whole)):
         return NotFound(f"the server knows no such model or address ({said})")
     if status in (408, 409, 429, 499) or (status >= 500 and status != 501 and "response_format" not in whole):

@@ -12,6 +12,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.errors import FatalError, InputError
 from skilljudge.core.events import Ending
 from skilljudge.core.facts import Facts
+from skilljudge.core.files.products import is_document
 from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.results.records import (
@@ -268,6 +269,9 @@ def _notes(facts: Facts) -> Iterator[str]:
         yield f"The environment is approximate: {doubts}."
     if transcript.ending == "interrupted" and verification and verification.reward is not None:
         yield f"The agent was stopped ({transcript.ending_reason}), and the verifier graded what it left."
+    for file in facts.files.values():
+        if (product := facts.events[file.event].product) and product.problem and is_document(file.path):
+            yield f"{file.relative} was not read: {product.problem}."
     if "subagent_calls" in transcript.blind_spots:
         yield "A subagent ran, and this transcript does not show its calls."
     if settings.get("skills_changed"):

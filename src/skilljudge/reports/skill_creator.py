@@ -1,5 +1,6 @@
 """A run as skill-creator's workspace: a `grading.json` for each trial, and `benchmark.json` for them all."""
 
+import base64
 import json
 import re
 import shutil
@@ -127,8 +128,13 @@ def _write_outputs(transcript: Path | None, folder: Path) -> None:
     if facts and facts.answer:
         write_whole(folder / "answer.md", publishable(facts.answer.text))
     for number, file in enumerate(facts.files.values() if facts else (), 1):
-        if file.content is not None:
-            write_whole(folder / f"{number}-{_slug(publishable(file.relative))}", publishable(file.content))
+        name = f"{number}-{_slug(publishable(file.relative))}"
+        product = facts.events[file.event].product if facts else None
+        if product and product.picture:
+            kind = product.picture.media_type.partition("/")[2]
+            write_whole(folder / f"{name}.{kind}", base64.b64decode(product.picture.data))
+        elif file.content is not None:
+            write_whole(folder / (f"{name}.md" if product else name), publishable(file.content))
 
 
 def _benchmark(

@@ -134,7 +134,9 @@ def _detail(facts: Facts, event: Event) -> str:
     if event.call and event.kind == ("tool_result" if event.call.result else "tool_call"):
         result = event.call.result
         parts.append(f"({_status(result)}{f', exit {result.exit_code}' if result and result.exit_code else ''})")
-    if event.kind == "file" and facts.files[event.path or ""].content is None:
+    if event.product and event.product.problem:
+        parts.append(f"(not read: {event.product.problem})")
+    elif event.kind == "file" and not event.product and facts.files[event.path or ""].content is None:
         parts.append("(content unknown)")
     return " ".join([*parts, "[subagent]" if event.subagent else ""])
 

@@ -5,13 +5,21 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from skilljudge.core.events import Product
 from skilljudge.core.files.paths import read_plain_file, real
+from skilljudge.core.files.products import (
+    MAX_PRODUCT_BYTES,
+    is_document,
+    read_product,
+    read_products,
+    suffix_of,
+)
 from skilljudge.core.files.text import MEGABYTE
 from skilljudge.core.metadata import OtherFiles
 
@@ -19,6 +27,7 @@ MAX_FILE_BYTES = 2 * MEGABYTE
 MAX_TOTAL_BYTES = 16 * MEGABYTE
 MAX_FILES = 2000
 MAX_OTHER_BYTES = 2 * MEGABYTE
+_MAX_GIVEN_DOCUMENT_BYTES = 64 * MEGABYTE
 _MAX_LOOKED_AT = 100_000
 _EMPTY = hashlib.sha256().hexdigest()
 
@@ -48,6 +57,7 @@ class Changes:
     skills_changed: list[str]
     originals: dict[str, str]  # how changed files read before
     others: OtherFiles
+    products: dict[str, Product]  # the documents and pictures among `files`, and those of `others` that were asked for
 
 
 @dataclass
@@ -66,19 +76,26 @@ def is_made_by_tools(path: str) -> bool:
 
 
 class Snapshot:
-    """A workspace as the agent finds it."""
+    """A workspace as the agent finds it. `given` has the first content of files that are too many to hold here."""
 
-    def __init__(self, workspace: Path, skills_folder: str) -> None:
+    def __init__(self, workspace: Path, skills_folder: str, given: Callable[[str], bytes | None] | None = None) -> None:
+        self._given = given
         self._workspace, self._skills_folder = workspace, PurePosixPath(skills_folder)
         self._folders: set[str] = set()
         self._before = self._list(first=True)
         self._files = {path: self._digest(path) for path in self._before.own}
         self._texts = self._first_texts()
+        self._documents = self._first_documents()
         self._skills = self._staged_skills()
         self._taken = time.time()
 
-    def changes(self, written: Collection[str] = (), downloaded: Collection[str] = ()) -> Changes:
-        """What is new or different now. Paths that the agent is known to have `written` count wherever they are."""
+    def changes(
+        self, written: Collection[str] = (), downloaded: Collection[str] = (), named: Iterable[str] = ()
+    ) -> Changes:
+        """What is new or different now. Paths that the agent is known to have `written` count wherever they are.
+
+        Documents that are not the agent's own work are read only if they are of a kind that a `named` file is.
+        """
         skills = self._staged_skills()
         staged = {PurePosixPath(path).relative_to(self._skills_folder).parts[0] for path in self._skills}
         staged_folders = [self._skills_folder / name for name in staged]
@@ -89,7 +106,7 @@ class Snapshot:
         known, skill_texts = set(self._files.values()), set(self._skills.values()) - {_EMPTY}
         listing = self._list(first=False)
         found = {path for path in listing.own if path not in downloaded} | set(written)
-        unchanged = set()
+        unchanged, own = set(), []
         files: dict[str, str | None] = {}
         room, left_out = MAX_TOTAL_BYTES, 0
         for path in sorted(found, key=lambda path: (path not in written, path.count("/"), path)):
@@ -105,20 +122,47 @@ class Snapshot:
                 left_out += 1
                 continue
             is_copy = digest in skill_texts and path not in written
-            text = None if is_copy else _text(read_plain_file(self._workspace, path, min(room, MAX_FILE_BYTES)))
+            if not is_copy:
+                own.append(path)
+            text = None if is_copy else self._text(path, min(room, MAX_FILE_BYTES))
             room -= len(text.encode()) if text else 0
             files[_printable(path)] = text
         changed = [path for path in {*skills, *self._skills} if skills.get(path) != self._skills.get(path)]
         rest = [path for path in listing.stamps if _printable(path) not in files and not is_staged(path)]
         others = self._others(rest, unchanged, listing, skill_texts)
-        originals = {path: self._texts[path] for path, text in files.items() if text and path in self._texts}
+        kinds = {suffix_of(path) for path in named if is_document(path)}
+        asked_for = [path for path in rest if suffix_of(path) in kinds]
+        products = read_products(self._workspace, asked_for) | read_products(self._workspace, own)
+        for path in products.keys() & self._files.keys() & set(own):
+            products[path] = replace(products[path], kept=None)  # read later, its given text would pass for the agent's
+        readable = [path for path in own if files[_printable(path)] or (path in products and products[path].text)]
+        originals = {_printable(path): text for path in readable if (text := self._original(path))}
         skills_changed = sorted(map(_printable, filter(is_staged, changed)))
-        return Changes(dict(sorted(files.items())), left_out, skills_changed, originals, others)
+        products = {_printable(path): product for path, product in sorted(products.items())}
+        return Changes(dict(sorted(files.items())), left_out, skills_changed, originals, others, products)
+
+    def _text(self, path: str, limit: int) -> str | None:
+        """A PDF may be all ASCII, and is still not the text that it shows."""
+        return None if is_document(path) else _text(read_plain_file(self._workspace, path, limit))
+
+    def _original(self, path: str) -> str | None:
+        if path in self._texts or path not in self._files:
+            return self._texts.get(path)
+        content = self._documents.get(path) or (self._given(path) if self._given else None)
+        return read_product(path, content).text if content and is_document(path) else _text(content)
+
+    def _first_documents(self) -> dict[str, bytes]:
+        documents, room = {}, _MAX_GIVEN_DOCUMENT_BYTES
+        for path in filter(is_document, self._files):
+            if content := read_plain_file(self._workspace, path, min(room, MAX_PRODUCT_BYTES)):
+                documents[path] = content
+                room -= len(content)
+        return documents
 
     def _first_texts(self) -> dict[str, str]:
         texts, room = {}, MAX_TOTAL_BYTES
         for path in islice(self._files, MAX_FILES):
-            if text := _text(read_plain_file(self._workspace, path, min(room, MAX_FILE_BYTES))):
+            if text := self._text(path, min(room, MAX_FILE_BYTES)):
                 texts[path] = text
                 room -= len(text.encode())
         return texts
@@ -134,7 +178,7 @@ class Snapshot:
         for path in sorted(made[:MAX_FILES] + untouched[:MAX_FILES], key=lambda path: listing.stamps[path][0]):
             content = read_plain_file(self._workspace, path, room)
             is_copy = content is not None and hashlib.sha256(content).hexdigest() in skill_texts
-            contents[path] = text = None if is_copy else _text(content)
+            contents[path] = text = None if is_copy or is_document(path) else _text(content)
             room -= len(text.encode()) if text else 0
         unlisted = (path for path in self._before.stamps if path not in listing.stamps)
         deleted = [path for path in unlisted if not os.path.lexists(self._workspace / path)]

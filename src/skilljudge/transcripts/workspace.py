@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from skilljudge.core.errors import InputError
 from skilljudge.core.facts import Transcript
 from skilljudge.core.files.data import read_data
+from skilljudge.core.files.products import is_document, read_products
 from skilljudge.core.files.text import MEGABYTE, read_text
 
 if TYPE_CHECKING:
@@ -116,7 +117,12 @@ def read_outputs(
         if not (files or beside):
             transcript.ending, transcript.ending_reason = "interrupted", "the run left nothing in outputs/"
     metadata = transcript.metadata or Metadata()
-    known = {"files": files, "seconds": _seconds(outputs.parent), "agent": _iteration_among_several(outputs)}
+    known = {
+        "files": files,
+        "products": read_products(outputs, files),
+        "seconds": _seconds(outputs.parent),
+        "agent": _iteration_among_several(outputs),
+    }
     return transcript, metadata.model_copy(update={key: value for key, value in known.items() if value})
 
 
@@ -150,7 +156,7 @@ def _stream_of(outputs: Path) -> Path | None:
 
 def _text_of(path: Path) -> str | None:
     try:
-        text = None if path.is_symlink() else read_text(path, MAX_OUTPUT_BYTES)
+        text = None if path.is_symlink() or is_document(path.name) else read_text(path, MAX_OUTPUT_BYTES)
     except InputError:
         return None
     return None if text is None or "\0" in text else text

@@ -129,7 +129,7 @@ def _add_files(project: Project, facts: Facts) -> None:
     for file in files:
         path = _safe(file.relative)
         path = path.removeprefix(f"{root}/") if outside(file.relative) else path
-        if file.content is None:
+        if file.content is None or facts.events[file.event].product:
             project.unseen.append(path)
         elif path:
             project.sources[path] = Source(path, file.content, (Origin(0, file.event, 0),))

@@ -8,7 +8,15 @@ from typing import Any
 import orjson
 
 from skilljudge.checks.rules.matching import Span, find
-from skilljudge.checks.visibility import FinalFile, final_files, is_glob, lost_events, unseen, unseen_contents
+from skilljudge.checks.visibility import (
+    FinalFile,
+    final_files,
+    is_glob,
+    left_unread,
+    lost_events,
+    unseen,
+    unseen_contents,
+)
 from skilljudge.core.events import Event, Evidence
 from skilljudge.core.facts import Facts
 from skilljudge.core.results.records import CheckStatus, Outcome
@@ -26,9 +34,9 @@ def grade_text(rule: TextRule, context: GradingContext) -> Outcome:
     evidence = [
         Evidence.of(event, left, min(right, left + _QUOTE_LENGTH))
         for event in events
-        for left, right in _search(rule, event.text)
+        for left, right in _search(rule, event.text, bool(event.product))
     ]
-    elsewhere = [(file, left) for file in others for left, _ in _search(rule, file.content or "")]
+    elsewhere = [(file, left) for file in others for left, _ in _search(rule, file.content or "", bool(file.product))]
     found, shown = len(evidence) + len(elsewhere), tuple(evidence[:_SHOWN])
     times = f"found {found} time{'s' * (found != 1)}"
     place = f"; see {_line_at(*elsewhere[0])}" if elsewhere else ""
@@ -96,7 +104,7 @@ def _passages(rule: TextRule, context: GradingContext) -> tuple[list[Event], lis
         hidden = lost_events(facts)
         return ([] if hidden else facts.transcript.answers), [], hidden
     files, hidden = final_files(context, rule.file, untouched=True)
-    hidden = unseen_contents(files) or hidden
+    hidden = unseen_contents(files) or hidden or _uncalculated(rule, files)
     events = [file.event for file in files if file.event and file.content is not None]
     if rule.file or rule.where == "files":
         return events, [file for file in files if not file.event], hidden
@@ -109,9 +117,20 @@ def _passages(rule: TextRule, context: GradingContext) -> tuple[list[Event], lis
     return events, [], hidden or unseen(facts)
 
 
-def _search(rule: TextRule, text: str) -> list[Span]:
+def _uncalculated(rule: TextRule, files: list[FinalFile]) -> Outcome | None:
+    """A formula's result is a number or an error such as #REF!. Any words in it stand in the workbook already."""
+    may_be_a_result = rule.pattern or rule.type == "matches" or re.search(r"[\d#]", rule.value or "")
+    for file in files if may_be_a_result else ():
+        if file.product and file.product.uncalculated:
+            return left_unread(f"not found, but the formulas of {file.path} were saved without their results")
+    return None
+
+
+def _search(rule: TextRule, text: str, is_document: bool) -> list[Span]:
+    """A document's lines break where its page ends, so there any space in a literal stands for any other."""
     value = rule.value or ""
-    pattern = rule.pattern or (value if rule.type == "matches" else re.escape(value))
+    literal = r"\s+".join(map(re.escape, re.split(r"\s+", value))) if is_document else re.escape(value)
+    pattern = rule.pattern or (value if rule.type == "matches" else literal)
     return find(pattern, text, ignore_case=rule.ignore_case)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from skilljudge.core.events import Event, Evidence, ToolCall, ToolResult
+from skilljudge.core.events import Event, Evidence, Product, ToolCall, ToolResult
 from skilljudge.core.facts import Command, Facts, FileRead, SkillUse, Transcript, WrittenFile
 from skilljudge.transcripts.extract.arrivals import may_show_skill, skills_shown
 from skilljudge.transcripts.extract.reads import READERS, folder_name, frontmatter_names, is_skill_file, printed_files
@@ -171,9 +171,19 @@ class _Pass:
             found = {join_path(self.cwd, path): content for path, content in sorted(transcript.metadata.files.items())}
             outside = {p: s for p, s in states.items() if root and p.startswith(("/", "~")) and not p.startswith(root)}
             states = {path: State(content, self.files.get(path).authored) for path, content in found.items()} | outside
+        products = self.products()
         for path, state in states.items():
-            event = Event(len(transcript.events), "file", state.content or "", path=path)
+            relative, product = path.removeprefix(root), products.get(path)
+            content = product.text if product else state.content
+            text = f"[picture: {relative}]" if product and product.picture else content or ""
+            event = Event(len(transcript.events), "file", text, path=path, product=product)
             transcript.events.append(event)
-            self.facts.files[path] = WrittenFile(
-                path, path.removeprefix(root), state.content, event.number, state.authored
-            )
+            self.facts.files[path] = WrittenFile(path, relative, content, event.number, state.authored)
+
+    def products(self) -> dict[str, Product]:
+        metadata = self.facts.transcript.metadata
+        if not (metadata and metadata.products):
+            return {}
+        from skilljudge.core.files.products import read_if_kept
+
+        return {join_path(self.cwd, path): read_if_kept(path, saved) for path, saved in metadata.products.items()}
