@@ -57,7 +57,7 @@ def convert(suffix: str, content: bytes) -> Product:
 
 def _pdf(content: bytes) -> Product:
     """markitdown takes justified prose for a table, and puts bars between its words."""
-    from pypdfium2 import PdfDocument
+    from pypdfium2 import PdfDocument  # type: ignore[import-untyped]
 
     with closing(PdfDocument(content)) as document:
         pages = [page.get_textpage().get_text_range().strip() for page in document]
