@@ -124,7 +124,7 @@ def test_a_launch_without_the_extra_is_graded_once_it_is_installed(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(products, "find_spec", lambda name: None)
         trial = launched(checks=[rule("contains", "thirty", "a.xlsx")], out="run")
-    assert trial.outcome == "partly graded" and "pip install 'skilljudge[documents]'" in trial.checks[0].reason
+    assert trial.outcome == "partly graded" and "pip install 'markitdown[" in trial.checks[0].reason
     assert [trial.status for trial in skilljudge.grade("run").trials] == ["pass"]
 
 

@@ -48,6 +48,21 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     return f"Choose from: {shown}." if names else "There are none to choose from."
 
 
+def install_command(extra: str) -> str:
+    """The command that adds an extra. It names the extra's packages: ours is not on PyPI, so its name is anyone's."""
+    import shlex
+    from importlib.metadata import requires
+
+    from packaging.requirements import Requirement
+
+    packages = []
+    for requirement in map(Requirement, requires("skilljudge") or ()):
+        if requirement.marker and requirement.marker.evaluate({"extra": extra}):
+            requirement.marker = None
+            packages.append(str(requirement))
+    return shlex.join(["pip", "install", *packages])
+
+
 @dataclass(frozen=True)
 class Readiness:
     """One line of `doctor`, and what `run` looks at before it spends anything."""

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import orjson
 
+from skilljudge.core.errors import install_command
 from skilljudge.core.events import Picture, Product
 from skilljudge.core.files.paths import read_plain_file
 from skilljudge.core.files.text import MEGABYTE
@@ -39,7 +40,6 @@ _DOCUMENT_MODULES = {
     ".xlsm": ("openpyxl",),
 }
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
-_NOT_INSTALLED = "reading it needs `pip install 'skilljudge[documents]'`"
 _MOST_REMEMBERED = 64
 
 
@@ -80,7 +80,7 @@ def read_product(path: str, content: bytes) -> Product:
         return Product(problem="it is empty")
     if not all(map(find_spec, _DOCUMENT_MODULES.get(suffix, ("PIL",)))):
         kept = base64.b64encode(content).decode() if len(content) <= MAX_KEPT_BYTES else None
-        return Product(problem=_NOT_INSTALLED, kept=kept)
+        return Product(problem=f"reading it needs `{install_command('documents')}`", kept=kept)
     return _converter.convert(suffix, content)
 
 
