@@ -1,0 +1,5 @@
+skills: [money]
+query: How should I total an invoice?
+checks:
+  - {type: contains, value: Decimal}
+  - {type: contains, value: ROUND_HALF_EVEN}
