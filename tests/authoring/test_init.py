@@ -55,3 +55,15 @@ def test_github_adds_workflows(cli, project):
     done = cli("init", "--github")
     workflows = list(project.glob(".github/workflows/*.yml"))
     assert workflows and all(file.name in done.stdout for file in workflows)
+
+
+def test_check_flags_a_stub_until_it_is_edited(cli, project):
+    def codes():
+        return [finding["code"] for finding in json.loads(cli("check", "--json").stdout)["findings"]]
+
+    put_skill(project / "skills", "rounding")
+    cli("init")
+    assert "untouched-stub" in codes()
+    (stub,) = project.rglob("01-first.json")
+    put(stub, json.loads(stub.read_text()) | {"expected_behavior": ["Rounds ties to the even cent"]})
+    assert "untouched-stub" not in codes()

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,8 +17,10 @@ from skilljudge.core.config import CONFIG_NAME, STATE_FOLDER, Config
 from skilljudge.core.errors import InputError, display_path
 from skilljudge.core.files.paths import write_whole
 from skilljudge.core.files.text import read_text
+from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill, find_skills, load_skills
-from skilljudge.suites.read import load_scenarios
+from skilljudge.lint.scenarios import STUB_ASSERTION, STUB_QUERY
+from skilljudge.suites.read import Suite, load_scenarios
 
 _OTHER_SKILL_FOLDERS = (".github/skills", ".gemini/skills", ".codex/skills", ".opencode/skills", ".cursor/skills")
 _OCCASION = re.compile(r"\buse (?:this |it )?(?:skill )?(?:when(?:ever)?|for) (.+?)(?:\.\s|\.?$)", re.IGNORECASE)
@@ -69,15 +71,12 @@ def start_suite(config: Config, github: bool = False) -> Started:
     """Write a config, and a first scenario for each skill that has none. No file is ever overwritten."""
     config = config.model_copy(update={"skills": config.skills or _search_for_skills(config.root)})
     skills = load_skills(config)
-    is_new = config.scenarios is not None and not config.scenarios.exists()
-    existing = () if is_new else load_scenarios(config, skills).scenarios
+    existing = existing_scenarios(config, skills).scenarios
     covered = {name for scenario in existing if not scenario.negative for name in scenario.skills}
     uncovered = [skill for skill in skills if covered.isdisjoint(skill.names)]
-    folder = config.scenarios or config.root / "evals" / "scenarios"
+    folder = scenario_folder(config, existing)
     if uncovered and folder.is_file():
         raise InputError("is a file. `init` needs a folder to write scenarios in", folder)
-    if not config.scenarios and any(_is_loose_in_evals(scenario.source, config) for scenario in existing):
-        folder = config.root / "evals"  # a new folder for scenarios would take the place of this one
     if uncovered:
         config = config.model_copy(update={"scenarios": folder})
 
@@ -98,8 +97,20 @@ def install_our_skill(config: Config, started: Started) -> None:
     started.write(folder / "SKILL.md", read_text(OUR_SKILL / "SKILL.md"))
 
 
-def _is_loose_in_evals(source: Path | None, config: Config) -> bool:
-    return source is not None and source.is_relative_to(config.root / "evals")
+def existing_scenarios(config: Config, skills: Sequence[Skill]) -> Suite:
+    """The scenario folder may be one that is yet to be made."""
+    is_new = config.scenarios is not None and not config.scenarios.exists()
+    return Suite() if is_new else load_scenarios(config, skills)
+
+
+def scenario_folder(config: Config, existing: Sequence[Scenario]) -> Path:
+    """Where new scenarios go."""
+    if config.scenarios:
+        return config.scenarios
+    evals = config.root / "evals"
+    if any(scenario.source and scenario.source.is_relative_to(evals) for scenario in existing):
+        return evals  # a new folder for scenarios would take the place of this one
+    return evals / "scenarios"
 
 
 def _search_for_skills(root: Path) -> Path | None:
@@ -135,8 +146,8 @@ def _first_scenario(skill: Skill) -> str:
     scenario = {
         "description": "A start. Put a real user's request in query, and what a good answer does in expected_behavior.",
         "skills": [skill.name],
-        "query": f"I need help with this: {task or skill.name.replace('-', ' ')}. Show me how, with a small example.",
-        "expected_behavior": ["Gives a concrete example"],
+        "query": STUB_QUERY.format(task or skill.name.replace("-", " ")),
+        "expected_behavior": [STUB_ASSERTION],
     }
     return json.dumps(scenario, indent=2, ensure_ascii=False) + "\n"
 

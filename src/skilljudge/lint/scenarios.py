@@ -1,8 +1,9 @@
 """Scenarios that cannot run as they are, or would measure less than they seem to."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import PurePosixPath
 
 from skilljudge.checks.machine import bind
@@ -16,12 +17,17 @@ from skilljudge.core.rules import FileRule, SkillRule, TextRule
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.judge.wording import question
+from skilljudge.lint.citations import Pages, cites_of
 from skilljudge.lint.findings import Finding, Level
 from skilljudge.routing.words import terms
 from skilljudge.suites.evals.draft import DuplicateId
 from skilljudge.suites.read import Suite
 
 Fault = tuple[Level, str, str, str]  # a finding's level, code and message, and text that stands on its line
+
+# What `init` writes.
+STUB_QUERY = "I need help with this: {}. Show me how, with a small example."
+STUB_ASSERTION = "Gives a concrete example"
 
 _FRAMING = terms("answer response output reply agent mentions states says recommends suggests explains includes uses")
 _ADVICE = re.compile(
@@ -65,9 +71,10 @@ def check_scenarios(suite: Suite, skills: Sequence[Skill], config: Config) -> li
         Finding("note", "not-a-scenario", 'passed over: it has no "query" or "prompt" with checks', path)
         for path in suite.passed_over
     ]
+    pages_of = cache(lambda place: Pages.of(skills[place]))
     for scenario in (one for one in suite.scenarios if not one.environment.self_contained):
         faults = (*_skills(scenario, skills), *_files(scenario), *_checks(scenario, config), *_query(scenario))
-        faults += tuple(scenario.tools.faults(skills))
+        faults += (*scenario.tools.faults(skills), *_citations(scenario, skills, pages_of))
         findings += [
             Finding(level, code, message, scenario.source, _line(scenario, needle))
             for level, code, message, needle in faults
@@ -111,6 +118,14 @@ def _skills(scenario: Scenario, skills: Sequence[Skill]) -> Iterator[Fault]:
             yield "warning", "skill-never-loads", message, name
 
 
+def _citations(scenario: Scenario, skills: Sequence[Skill], pages_of: Callable[[int], Pages]) -> Iterator[Fault]:
+    named = [place for place, skill in enumerate(skills) if any(_is(skill, name) for name in scenario.skills)]
+    for cites in cites_of(scenario) if named else ():
+        if not any(pages_of(place).cited_by(cites) for place in named):
+            message = f'a check cites a line that the skill no longer has: "{" ".join(cites.split())}"'
+            yield "warning", "stale-citation", message, cites
+
+
 def _files(scenario: Scenario) -> Iterator[Fault]:
     for fixture in scenario.environment.files:
         if fixture.source and not fixture.source.exists():
@@ -131,7 +146,22 @@ def _checks(scenario: Scenario, config: Config) -> Iterator[Fault]:
         yield "warning", "no-checks", f"{scenario.id} checks nothing, so each trial would be an error", scenario.query
 
 
+def is_stub(scenario: Scenario) -> bool:
+    """Whether its query and what it expects are still as `init` wrote them."""
+    opening, _, ending = STUB_QUERY.partition("{}")
+    has_query = scenario.query.startswith(opening) and scenario.query.endswith(ending)
+    has_assertion = [assertion.text for assertion in scenario.expected_behavior] == [STUB_ASSERTION]
+    return has_query and has_assertion and not (scenario.rules or scenario.machine_checkable)
+
+
 def _query(scenario: Scenario) -> Iterator[Fault]:
+    if is_stub(scenario):
+        message = (
+            f"{scenario.id} is still as `init` wrote it, and an agent passes it with no skill. "
+            "Write a real one, or delete it and run `skilljudge draft SKILL`"
+        )
+        yield "warning", "untouched-stub", message, STUB_ASSERTION
+        return
     if scenario.negative or not _grades_the_work(scenario):
         return  # whether a skill loads does not depend on what the agent then finds
     for giveaway in giveaways(scenario):

@@ -23,7 +23,8 @@ from skilljudge.core.skills.model import Skill, staged_files
 from skilljudge.lint.bundles import Fault, check_bundles
 from skilljudge.lint.findings import Finding, Level
 
-_LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
+LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
+TAG_IN_DESCRIPTION = re.compile(r"</?[A-Za-z][^<>]*>")
 _ADVISED_LINES = 500
 _SPECIFIED = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 _CLAUDE_CODE = (
@@ -60,7 +61,7 @@ def _check(skill: Skill) -> Iterator[Finding]:
 
 
 def _values(header: dict[str, Any]) -> Iterator[Fault]:
-    for key, longest in _LONGEST.items():
+    for key, longest in LONGEST.items():
         value = header.get(key)
         if value is None or not str(value).strip():
             if key != "compatibility":
@@ -69,7 +70,7 @@ def _values(header: dict[str, Any]) -> Iterator[Fault]:
             yield "error", f"skill-{key}", f'"{key}" should be text. Put it in quotes', key
         elif len(value.strip()) > longest:
             yield "error", f"skill-{key}", f'"{key}" has {len(value.strip()):,} characters, over {longest:,}', key
-    if tag := re.search(r"</?[A-Za-z][^<>]*>", str(header.get("description"))):
+    if tag := TAG_IN_DESCRIPTION.search(str(header.get("description"))):
         message = f"the description holds {tag[0]}, and Anthropic's platform refuses tags there"
         yield "warning", "skill-description", message, "description"
     metadata = header.get("metadata") or {}
