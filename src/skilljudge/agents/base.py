@@ -3,13 +3,14 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from skilljudge.agents.logins import Home
 from skilljudge.core.config import AgentConfig, Config
 from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.events import Ending
@@ -182,6 +183,11 @@ class Environment:
     def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
         """`argv` as it runs here. `needs` are places that it must be able to read."""
         return list(argv)
+
+    @asynccontextmanager
+    async def running(self, argv: Sequence[str], home: Home, needs: Iterable[Path]) -> AsyncIterator[list[str]]:
+        """Yields the command line for one turn of the agent's program, which must end within the block."""
+        yield await in_thread(lambda: self.command_line(argv, home.env, needs))
 
     def server_command_line(self, argv: Sequence[str], env: Mapping[str, str], project: Path) -> list[str]:
         """`argv` as it runs here for a scenario's MCP server, which starts in the project and may read it."""

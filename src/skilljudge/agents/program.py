@@ -12,7 +12,7 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from skilljudge.agents.base import REFUSED, Agent, Environment, Recording, Stop, Trial, final_stop, status_in
@@ -159,8 +159,9 @@ class ProgramAgent(Agent):
                     if stop.ending != "completed":
                         break
                 argv = [program, *self.arguments(trial, home, turn), *for_tools]
-                argv = await in_thread(partial(environment.command_line, argv, home.env, [*home.linked, *self.needs()]))
-                stop = await Turn(trial, out, home, self.follow).take(argv, self.input_for(text, trial, conversation))
+                given = self.input_for(text, trial, conversation)
+                async with environment.running(argv, home, [*home.linked, *self.needs()]) as command_line:
+                    stop = await Turn(trial, out, home, self.follow).take(command_line, given)
                 if stop.ending not in ("completed", None):
                     break
         stop = tools.review(stop, must_connect=isinstance(self, CliAgent))

@@ -123,7 +123,7 @@ async def started(
             with suppress(OSError):
                 ours.shutdown(socket.SHUT_WR)
             try:
-                await _to_the_end(asyncio.ensure_future(running.wait(_SECONDS_TO_END)))
+                await to_the_end(asyncio.ensure_future(running.wait(_SECONDS_TO_END)))
             finally:
                 transport.close()
             with suppress(OSError, ValueError):
@@ -174,10 +174,11 @@ def _loop_is_running() -> bool:
 
 async def in_thread(work: Callable[[], T]) -> T:
     """Do file work off the event loop. A cancellation waits for it, so that nothing is left half done."""
-    return await _to_the_end(asyncio.get_running_loop().run_in_executor(None, work))
+    return await to_the_end(asyncio.get_running_loop().run_in_executor(None, work))
 
 
-async def _to_the_end(future: asyncio.Future[T]) -> T:
+async def to_the_end(future: asyncio.Future[T]) -> T:
+    """A cancellation waits for it."""
     try:
         return await asyncio.shield(future)
     except asyncio.CancelledError:
