@@ -10,7 +10,7 @@ from pathlib import Path
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Event
 from skilljudge.core.facts import Facts, SkillUse, Transcript
-from skilljudge.transcripts.extract.extraction import extract
+from skilljudge.transcripts.extract.extraction import extract_skills
 from skilljudge.transcripts.extract.reads import is_skill_file
 from skilljudge.transcripts.formats import opencode
 from skilljudge.transcripts.formats.vendors import moment
@@ -65,7 +65,7 @@ def read_session(log: Log) -> Session | InputError | None:
     """The session, or what is wrong with its file. None for a file that is plainly something else."""
     gc.disable()  # as in `read_facts`
     try:
-        return _summarise(extract(_transcript(log)))
+        return _summarise(extract_skills(_transcript(log)))
     except NotATranscript as error:
         return InputError(error.cause, log.path) if log.named else None
     except InputError as error:

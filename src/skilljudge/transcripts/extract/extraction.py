@@ -37,16 +37,16 @@ def read_facts(path: Path) -> Facts:
 
 def extract(transcript: Transcript) -> Facts:
     """What the agent did. The facts' transcript is a copy that ends with a `file` event for each of its files."""
-    events = [event for event in transcript.events if event.kind != "file"]
-    reading = _Pass(Facts(replace(transcript, events=events)))
-    for event in events:
-        if event.kind == "tool_call" and event.call:
-            reading.call(event, event.call)
-        elif event.kind == "skill" and event.skill and event.call is None:
-            line = re.search(rf"(?m)^.*{re.escape(event.skill.split(':')[-1])}.*", event.text[:500])
-            evidence = Evidence.of(event, *line.span()) if line else Evidence.of(event, 0, 0)
-            reading.facts.skill_uses.append(SkillUse(event.skill, "loaded", "forced", evidence))
+    reading = _Pass(transcript)
+    reading.run()
     reading.close_files()
+    return reading.facts
+
+
+def extract_skills(transcript: Transcript) -> Facts:
+    """Quicker than `extract`, with the same skill uses and reads of skills' files. The other facts are not whole."""
+    reading = _SkillPass(transcript)
+    reading.run()
     return reading.facts
 
 
@@ -71,11 +71,21 @@ def _outcome(result: ToolResult, ok: bool) -> Outcome:
 
 
 class _Pass:
-    def __init__(self, facts: Facts) -> None:
-        self.facts = facts
+    def __init__(self, transcript: Transcript) -> None:
+        events = [event for event in transcript.events if event.kind != "file"]
+        self.facts = Facts(replace(transcript, events=events))
         self.files = Files()
-        self.cwd = self.shell_cwd = facts.transcript.cwd
-        self._announced = {id(event.call) for event in facts.events if event.kind == "skill"}
+        self.cwd = self.shell_cwd = transcript.cwd
+        self._announced = {id(event.call) for event in events if event.kind == "skill"}
+
+    def run(self) -> None:
+        for event in self.facts.events:
+            if event.kind == "tool_call" and event.call:
+                self.call(event, event.call)
+            elif event.kind == "skill" and event.skill and event.call is None:
+                line = re.search(rf"(?m)^.*{re.escape(event.skill.split(':')[-1])}.*", event.text[:500])
+                evidence = Evidence.of(event, *line.span()) if line else Evidence.of(event, 0, 0)
+                self.facts.skill_uses.append(SkillUse(event.skill, "loaded", "forced", evidence))
 
     def call(self, event: Event, call: ToolCall) -> None:
         """Go by what the call is. If that accounts for no file, go by what came back."""
@@ -187,3 +197,35 @@ class _Pass:
         from skilljudge.core.files.products import read_if_kept
 
         return {join_path(self.cwd, path): read_if_kept(path, saved) for path, saved in metadata.products.items()}
+
+
+class _SkillPass(_Pass):
+    """Passes over the calls that can neither reach a skill's file nor move the shell."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        super().__init__(transcript)
+        self._words = {"skill", "cd", "pushd"}  # and what the folders of the skills used so far may be called
+        self._uses_seen = 0
+        self._wrote_skill = False  # any command might then move it, and reading it back is no load
+
+    def call(self, event: Event, call: ToolCall) -> None:
+        if call.kind == "skill" or self._wrote_skill or self._may_matter(event, call):
+            super().call(event, call)
+            if not self._wrote_skill and "skill.md" in event.text.lower():
+                self._wrote_skill = any(map(is_skill_file, self.files.states))
+
+    def read(
+        self, path: str, names: list[str], outcome: Outcome, how: Literal["read tool", "shell read"], evidence: Evidence
+    ) -> None:
+        super().read(path, names, outcome, how, evidence)
+        if is_skill_file(path) and (folder := folder_name(path)):
+            self._words.add(folder.lower())
+
+    def _may_matter(self, event: Event, call: ToolCall) -> bool:
+        self._words.update(use.name.rpartition(":")[2].lower() for use in self.facts.skill_uses[self._uses_seen :])
+        self._uses_seen = len(self.facts.skill_uses)
+        text = f"{call.path or event.text} {call.cwd} {self.shell_cwd} {self.cwd}".lower()
+        for word in self._words:
+            if word in text:
+                return True
+        return call.result is not None and may_show_skill(event.text, self.facts.events[call.result.event].text)
