@@ -37,6 +37,12 @@ def test_the_image_comes_from_the_manifest_and_then_from_its_default(entry, expe
     assert (task.cwd, task.resources.cpus, task.resources.memory_mb) == ("/work", 8, 2048)
 
 
+def test_a_manifest_may_give_resources_in_valkyries_words():
+    manifest = put(Path("m.json"), {"tasks": {"ledger": {"resources": {"vcpu": 4, "memory": 8, "disk": 20}}}})
+    resources = retrieve_task(TASKS / "ledger", manifest=manifest).resources
+    assert (resources.cpus, resources.memory_mb, resources.storage_mb) == (4, 8192, 20480)
+
+
 @pytest.mark.parametrize(
     ("manifest", "said"),
     [

@@ -161,12 +161,33 @@ def _read(path: Path, _changed: int) -> Manifest:
 
 def _placement(entry: Entry, folder: Path) -> Placement:
     values = {key: entry.text(key) for key in ("image", "snapshot", "rootfs", "cwd")}
-    asked = entry.table("resources")
+    resources = _resources(entry.table("resources"))
     entry.refuse_typos(Placement.model_fields)
-    resources = asked.validate(Resources, asked.data)
     if rootfs := values["rootfs"]:
         values["rootfs"] = os.path.normpath(folder.absolute() / os.path.expanduser(rootfs))  # noqa: PTH111
     return entry.validate(Placement, {**values, "resources": resources})
+
+
+class _ValkyrieResources(Resources):
+    """Valkyrie's names, beside ours. Its sizes are in GiB."""
+
+    vcpu: Positive | None = None
+    memory: Positive | None = None
+    disk: Positive | None = None
+
+
+def _resources(table: Entry) -> Resources:
+    asked = table.validate(_ValkyrieResources, table.data)
+    return Resources(
+        cpus=asked.cpus or asked.vcpu,
+        memory_mb=asked.memory_mb or _from_gigabytes(asked.memory),
+        storage_mb=asked.storage_mb or _from_gigabytes(asked.disk),
+        gpus=asked.gpus,
+    )
+
+
+def _from_gigabytes(size: float | None) -> int | None:
+    return round(size * 1024) if size else None
 
 
 def read_task(folder: Path, task_id: str, settings: Settings, manifest: Manifest, rootfs: Path | None = None) -> Task:
