@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Evidence
 from skilljudge.reports.formats import FORMATS, write_report
+from skilljudge.reports.html.links import link
 from skilljudge.reports.report import publishable
 from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import find_transcripts
@@ -33,8 +34,8 @@ def test_the_page_highlights_the_very_words_in_every_public_transcript(corpus):
     written = {format: write_report(report, format, None) for format in FORMATS}
     assert JUnitXml.fromfile(str(written["junit"])).failures == len(trials)
     with chromium() as browser, browser.new_page() as page:
-        for place, one in enumerate(report.trials):
-            page.goto(f"{written['html'].absolute().as_uri()}#trial={place}&check=0")
-            expect(page.locator(".proof-head small")).to_contain_text(one.scenario)
+        for one in report.trials:
+            page.goto(f"{written['html'].absolute().as_uri()}{link([one], 'b1')}")
+            expect(page.locator("#proof-place")).to_contain_text(one.scenario)
             quote = one.checks[0].evidence[0].quote.replace("\r\n", "\n")
             assert "".join(page.locator("mark").all_text_contents()) == publishable(quote), one.transcript

@@ -121,7 +121,7 @@ def test_filters_narrow_the_grid(visit):
     expect(names).to_have_text(["pay/easy"])
     page.get_by_role("button", name="saturated").click()
     page.get_by_label("Filter by category").select_option("swap")
-    expect(names).to_have_text(["swap/broken", "swap/worse"])
+    expect(names).to_have_text(["swap/worse", "swap/broken"])
     page.get_by_label("Filter by outcome").select_option("error")
     expect(names).to_have_text(["swap/broken"])
     page.get_by_role("searchbox").fill("WORSE")

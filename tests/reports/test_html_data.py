@@ -1,21 +1,24 @@
-"""What goes into the page of a transcript: redacted and abridged, with its quotes still in place."""
+"""What goes into the page of a transcript: redacted, with its quotes still in place."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skilljudge.core.events import Event
 from skilljudge.core.results.run_folder import content_digest
 from skilljudge.reports.html.page import render
-from skilljudge.reports.html.proof import passage, proof
+from skilljudge.reports.html.proof import proof
+from skilljudge.reports.html.transcript import passage, selected, shown
 from tests.support.graded import check, quoted, report_of, trial
 from tests.support.streams import call, claude_stream, say
 
 KEY = "sk-ant-" + "a1B2c3D4" * 5
 
 
-def marked(parts, name):
-    return "".join(part[0] for part in parts if isinstance(part, tuple) and name in part[1])
+def marked(found):
+    return [found.text[start:end] for start, end in found.spans]
 
 
 def span(text, words):
@@ -23,35 +26,44 @@ def span(text, words):
 
 
 @given(st.text("ab`\n🎉 ", max_size=3000), st.lists(st.tuples(st.integers(0, 3000), st.integers(0, 900)), max_size=4))
-def test_quotes_survive_abridging_and_every_character_is_shown_or_counted(text, places):
+def test_quotes_survive_abridging(text, places):
     text *= 40
-    quotes = {str(n): (min(start, len(text)), min(start + size, len(text))) for n, (start, size) in enumerate(places)}
-    parts = passage(text, quotes, 150, prose=True).parts
-    assert {name: marked(parts, name) for name in quotes} == {name: text[a:b] for name, (a, b) in quotes.items()}
-    assert sum(p if isinstance(p, int) else len(p if isinstance(p, str) else p[0]) for p in parts) == len(text)
+    spans = [(min(start, len(text)), min(start + size, len(text))) for start, size in places]
+    assert marked(passage(text, spans, 150)) == [text[start:end] for start, end in spans]
 
 
-def test_redaction_moves_a_highlight_with_its_words(home):
-    text = f"export K={KEY}; cd {home}/work; then sign the payment; echo {KEY}"
-    quotes = {"after": span(text, "sign the payment"), "around": span(text, f"cd {home}/work")}
-    parts = passage(text, quotes, 1000, prose=False).parts
-    assert (marked(parts, "after"), marked(parts, "around")) == ("sign the payment", "cd ~/work")
+def test_redaction_moves_a_highlight_with_its_words_and_a_selection_back(home):
+    text = f"export K={KEY};\r\n cd {home}/work; then sign\r\nthe payment; echo {KEY}"
+    quotes = ["sign\r\nthe payment", f"cd {home}/work"]
+    assert marked(passage(text, [span(text, quote) for quote in quotes])) == ["sign\nthe payment", "cd ~/work"]
+    event = Event(0, "message", text)
+    assert [selected(event, *span(shown(text), shown(quote))).quote for quote in quotes] == quotes
 
 
 def test_a_key_that_a_quote_or_a_cut_divides_does_not_leak():
     text = f"{'word ' * 17}{KEY} tail {'word ' * 400}"
-    for quotes in ({}, {"q": span(text, KEY[20:] + " tail")}, {"q": span(text, "word " + KEY[:12])}):
-        assert "a1B2" not in repr(passage(text, quotes, 150, prose=False))
+    for spans in ([], [span(text, KEY[20:] + " tail")], [span(text, "word " + KEY[:12])]):
+        assert "a1B2" not in passage(text, spans, 150).text
 
 
-def test_long_output_is_abridged_but_for_its_quote():
-    output = "noise\n" * 20_000 + "7 tests passed\n" + "noise\n" * 20_000
-    path = claude_stream("t.jsonl", call("Bash", {"command": "npm test"}, output), say("Done.")).absolute()
+def test_output_that_does_not_fit_is_abridged_but_for_its_quote_and_the_answer_stays_whole():
+    output, answer = "noise\n" * 20_000 + "7 tests passed\n" + "noise\n" * 20_000, "Done. " * 500
+    path = claude_stream("t.jsonl", call("Bash", {"command": "npm test"}, output), say(answer)).absolute()
     evidence = quoted(path, "7 tests passed", "tool_result")
     report = report_of(Path("run"), [trial("a", "skilled", check("P", evidence=(evidence,)), transcript=str(path))])
-    events = proof(report, report.trials[0], 100_000)["events"]
-    assert marked(events[1]["parts"], "0.0") == "7 tests passed"
-    assert len(render(report)) < 60_000
+    found = proof(report, report.trials[0], 10_000)
+    [quote], texts = found["checks"][0]["quotes"], [event["text"] for event in found["events"]]
+    assert (texts[1][quote["start"] : quote["end"]], texts[2]) == ("7 tests passed", answer)
+    assert len(texts[1]) < 10_000 and "characters do not fit" in texts[1]
+
+
+def test_a_quote_is_found_again_in_a_copy_that_redaction_has_shifted():
+    path = claude_stream("t.jsonl", say("In ~/work, sign it.")).absolute()
+    evidence = replace(quoted(path, "sign it"), start=40, end=47)
+    fields = {"transcript": str(path), "transcript_digest": content_digest(path)}
+    report = report_of(Path("run"), [trial("a", "baseline", check("P", evidence=(evidence,)), **fields)])
+    [quote] = proof(report, report.trials[0])["checks"][0]["quotes"]
+    assert (quote["start"], quote["end"]) == (11, 18)
 
 
 def test_a_transcript_that_was_replaced_is_not_shown_even_where_no_quote_could_tell():
@@ -65,4 +77,4 @@ def test_a_transcript_that_was_replaced_is_not_shown_even_where_no_quote_could_t
 
 
 def test_half_a_character_in_a_transcript_does_not_stop_the_report():
-    assert passage("cut \ud83d here\r\nnext", {}, 100, prose=True).parts == ["cut \ufffd here\nnext"]
+    assert passage("cut \ud83d here\r\nnext", []).text == "cut \ufffd here\nnext"

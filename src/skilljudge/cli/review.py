@@ -1,7 +1,9 @@
 """`skilljudge review`."""
 
 import shlex
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -26,6 +28,7 @@ _MOVES: dict[str, Move] = {"": "skip", "skip": "skip", "back": "back", "quit": "
 
 def command(
     run: options.Run = None,
+    web: Annotated[bool, Option("--web", help="Serve the report on this machine, and decide there.")] = False,
     scenario: Annotated[str | None, Option("--scenario", metavar="ID", help="Only this scenario.")] = None,
     check: Annotated[str | None, Option("--check", metavar="ID", help="Only this check, of any tier.")] = None,
     labels: Annotated[
@@ -42,6 +45,9 @@ def command(
 
     config = load_config(baselines=baselines)
     review, console = Review(find_run(config, run), labels, config), open_console()
+    if web:
+        _serve(console, review, scenario, check)
+        return
     items = review.queue(again, scenario, check)
     if not items:
         console.print(f"A person has decided every check of this {'scenario' if scenario else 'run'}.", end=" ")
@@ -55,6 +61,23 @@ def command(
         words += ["--check", check] if check else []
         _say(console, f"To go on: {shlex.join(words)}")
     if decided:
+        _say_what_was_saved(console, review)
+
+
+def _serve(console: "Console", review: "Review", scenario: str | None, check: str | None) -> None:
+    from skilljudge.pipeline.review_server import ReviewServer
+
+    if check and not scenario:
+        raise InputError("--web opens at a check of one scenario. Name that too, with --scenario.")
+    review.checks_named(scenario, check)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with ReviewServer(review) as server, suppress(KeyboardInterrupt):
+        _say(console, f"Reviewing {display_path(review.run.path)} at")
+        _say(console, f"  {server.address_of(scenario, check)}")
+        console.print("Each decision is saved as you make it. Ctrl-C ends the review.")
+        server.serve_forever()
+    console.print(f"\nDecided {len(server.decided)}. The run's trials now: {_totals(review)}.")
+    if server.decided:
         _say_what_was_saved(console, review)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from skilljudge.analysis.changes import Change
-from skilljudge.core.results.records import ArmInfo, RunInfo, TrialResult
+from skilljudge.core.results.records import SKILLED, ArmInfo, Preference, RunInfo, TrialResult
 from skilljudge.reports import ablation, changes, preferences
 
 _MOST_CHANGES = 50
@@ -16,7 +16,9 @@ class Block:
     kind: Literal["heading", "finding", "text", "quote", "code", "table"]
     text: str = ""
     rows: Sequence[Sequence[str]] = ()  # of a table, the headings first
-    trial: int | None = None  # of a quote: the place among the run's trials of the one that it is from
+    trials: Sequence[TrialResult] = ()  # of a quote: the one that it is from, then the one that it is compared with
+    check: str | None = None  # where in those trials the quote is
+    event: int | None = None
 
 
 def headlines(info: RunInfo, found: Sequence[Change]) -> list[str]:
@@ -42,17 +44,33 @@ def outline(info: RunInfo, found: Sequence[Change], trials: Sequence[TrialResult
         yield Block("text", preferences.conclusion(arm_name, own))
         for preference in preferences.decided(own)[:_MOST_CHANGES]:
             yield Block("finding", preferences.finding(preference))
-            yield from (Block("quote", f'{side}: "{span.quote}"') for side, span in preference.evidence.items())
+            yield from _preferred(preference, trials)
+
+
+def _preferred(preference: Preference, trials: Sequence[TrialResult]) -> Iterator[Block]:
+    place = preference.scenario, preference.agent, preference.trial
+    pair = [
+        one for one in trials if (one.scenario, one.agent, one.trial) == place and one.arm in (SKILLED, preference.arm)
+    ]
+    for arm, span in preference.evidence.items():
+        yield Block("quote", f'{arm}: "{span.quote}"', trials=_led_by(arm, pair), event=span.event)
+
+
+def _led_by(arm: str, pair: Sequence[TrialResult]) -> list[TrialResult]:
+    """Nothing, if the arm has no trial there."""
+    own = [trial for trial in pair if trial.arm == arm]
+    return own and [*own, *(trial for trial in pair if trial.arm != arm)]
 
 
 def _comparison(arm: ArmInfo, found: Sequence[Change], trials: Sequence[TrialResult]) -> Iterator[Block]:
     yield Block("heading", f"Against {changes.arm_name(arm)}")
     shown = [change for change in found if change.verdict != "same"]
-    places = {trial.key: place for place, trial in enumerate(trials)}
     for change in shown[:_MOST_CHANGES]:
         yield Block("finding", f"{change.verdict.capitalize()}: {change.scenario} {change.check}, {change.text}")
-        for side in changes.sides(change, trials):
-            yield Block("quote", changes.described(side), trial=places[side.trial.key] if side.trial else None)
+        sides = changes.sides(change, trials)
+        pair = [side.trial for side in sides if side.trial]
+        for side in sides:
+            yield Block("quote", changes.described(side), trials=_led_by(side.arm, pair), check=change.check)
         if change.verdict == "undecided":
             yield Block("text", changes.why_undecided(change))
     if len(shown) > _MOST_CHANGES:

@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import shlex
+import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -11,19 +13,25 @@ import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from skilljudge.analysis.summary import Entry, leaderboard
+from skilljudge.analysis.summary import leaderboard
+from skilljudge.core.errors import display_path
+from skilljudge.core.words import FUNCTION_WORDS
 from skilljudge.reports import wording
+from skilljudge.reports.html import overview
 from skilljudge.reports.html.grid import arm_keys, arms, rows
+from skilljudge.reports.html.links import link, trial_id
 from skilljudge.reports.html.proof import proof
 from skilljudge.reports.report import Report, publishable
 
 _STYLES = ("page.css", "grid.css", "proof.css")
-_SCRIPTS = ("dom.js", "proof.js", "grid.js", "main.js")
-_ROOM = 40_000_000  # characters of transcript in the whole page, which bound the time that it takes to open
-_ROOM_FOR_ONE = 400_000
+_SCRIPTS = ("dom", "address", "markdown", "search", "transcript", "overrule", "proof", "grid", "main")
+_ROOM = 200_000_000  # characters of transcript in the whole page, which bound the time that it takes to open
+_ROOM_FOR_ONE = 4_000_000
+_ROOM_UNPACKED = 2_000_000  # bytes. A page of the usual size stays text that can be searched and compared.
 
 
-def render(report: Report) -> str:
+def render(report: Report, served: bool = False) -> str:
+    """A page that is served asks for each transcript when it needs it, and can overrule verdicts."""
     environment = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -32,59 +40,54 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
         finalize=lambda value: publishable(value) if type(value) is str else value,
     )
-    style, script = _joined(_STYLES), f'"use strict";\n{_joined(_SCRIPTS)}'
+    style, script = _joined(_STYLES), '"use strict";\n' + _joined([f"{name}.js" for name in _SCRIPTS])
     entries = leaderboard(report.run.info, report.trials)
-    room = min(_ROOM_FOR_ONE, _ROOM // max(1, len(report.trials)))
     results = [result for _, result in report.summary.results()]
+    policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
+    policy += "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    if served:
+        policy += "; connect-src 'self'"
+    settings = {
+        "arms": arms(report),
+        "served": served,
+        "review": f"skilljudge review {_typed(report)}",
+        "functionWords": sorted(FUNCTION_WORDS),
+    }
     return environment.get_template("page.html").render(
         report=report,
         summary=report.summary,
         say=wording,
-        headline=_headline(report, entries),
+        overview=overview,
+        link=link,
+        served=served,
+        headline=overview.headline(report, entries),
         entries=entries if len(entries) > 1 and not report.headlines else [],
         diagnosed=Counter(result.diagnosis.kind for result in results if result.diagnosis),
-        policy=Markup(
-            f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
-            "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-        ),
+        policy=Markup(policy),
         style=Markup(style),
         script=Markup(script),
         arm_keys=arm_keys(report),
-        arms=_data(arms(report)),
+        settings=_data(settings),
         rows=_data(rows(report)),
-        proofs=(_data(proof(report, trial, room)) for trial in report.trials),
+        proofs=() if served else _proofs(report),
     )
 
 
-def _headline(report: Report, entries: Sequence[Entry]) -> str:
-    if report.headlines:
-        return " ".join(report.headlines)
-    summary = report.summary
-    ranked = [(entry, entry.score) for entry in entries if entry.score]
-    if len(ranked) < 2:
-        agents = sorted(summary.agents, key=lambda agent: not (agent.skilled and agent.skilled.trials.measured))
-        return wording.answer(summary, agents[0])
-    (first, best), (_, second) = ranked[:2]
-    rivals = [score for _, score in ranked if score.range.high >= best.rate]
-    if len(rivals) > 1 and any(score.range.high > score.rate for score in rivals):
-        lead = "Open checks leave first place undecided"
-    elif best.rate == second.rate:
-        tied = sum(score.rate == best.rate for _, score in ranked)
-        lead = f"{tied} entries share first place, at {wording.percent(best.rate)}"
-    else:
-        name = first.summary.agent
-        if sum(entry.summary.agent == name for entry in entries) > 1:
-            name += f" ({wording.variant(first)})"
-        close = ", too close to the next to be sure" if best.interval.low <= second.interval.high else ""
-        lead = f"{name} leads with {wording.share(best.range)}{close}"
-    effects = Counter(entry.summary.lift.effect for entry in entries if entry.summary.lift)
-    if not effects:
-        return f"{lead}."
-    if not effects["helps"] and not effects["hurts"]:
-        return f"{lead}. For none of them do the skills make a clear difference."
-    helped = "every one" if effects["helps"] == len(entries) else f"{effects['helps'] or 'none'} of the {len(entries)}"
-    hurt = f", and hurt {effects['hurts']}" if effects["hurts"] else ""
-    return f"{lead}. The skills clearly help {helped}{hurt}."
+def _proofs(report: Report) -> Iterator[tuple[str, Markup]]:
+    room, unpacked = min(_ROOM_FOR_ONE, _ROOM // max(1, len(report.trials))), 0
+    for trial in report.trials:
+        data = orjson.dumps(proof(report, trial, room))
+        if unpacked + len(data) <= _ROOM_UNPACKED:
+            unpacked += len(data)
+            yield trial_id(trial), _embedded(data)
+        else:
+            yield trial_id(trial), Markup(f'"{base64.b64encode(zlib.compress(data, 1)).decode()}"')
+
+
+def _typed(report: Report) -> str:
+    """The run's folder as a word of a command. In quotes, a shell would not take `~` for the home folder."""
+    path = publishable(display_path(report.run.path))
+    return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
 
 
 def _joined(names: Sequence[str]) -> str:
@@ -96,5 +99,9 @@ def _hash(text: str) -> str:
 
 
 def _data(value: Any) -> Markup:
+    return _embedded(orjson.dumps(value))
+
+
+def _embedded(data: bytes) -> Markup:
     """JSON that cannot end the element which holds it."""
-    return Markup(orjson.dumps(value).decode().replace("<", "\\u003c"))
+    return Markup(data.decode().replace("<", "\\u003c"))

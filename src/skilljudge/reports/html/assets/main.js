@@ -1,24 +1,53 @@
 // Wiring, and the first drawing.
 
-for (const key of ["category", "agent"]) {
-  const values = [...new Set(ROWS.map((row) => row[key]))].sort();
-  byId(key).append(...values.map((value) => make("option", { value }, value)));
-  byId(key).hidden = values.length < 2 || (key === "category" && ROWS.every((row) => row.category === row.id));
+const CHOICES = { skill: (row) => row.skills, category: (row) => row.category, by: (row) => row.agent };
+for (const [key, valuesOf] of Object.entries(CHOICES)) {
+  const values = [...new Set(rows.flatMap(valuesOf))].sort();
+  CONTROLS[key].append(...values.map((value) => make("option", { value }, value)));
+  CONTROLS[key].hidden = values.length < 2;
 }
-for (const id of ["search", "outcome", "category", "agent"]) byId(id).addEventListener("input", drawGrid);
+// Categories that only repeat the ids or the skills are no further help.
+if (rows.every((row) => row.category === row.id || row.skills.includes(row.category))) CONTROLS.category.hidden = true;
 
-for (const chip of byId("diagnoses").children) {
-  chip.addEventListener("click", () => {
-    if (!kinds.delete(chip.dataset.kind)) kinds.add(chip.dataset.kind);
-    chip.setAttribute("aria-pressed", kinds.has(chip.dataset.kind));
-    drawGrid();
+for (const [key, control] of Object.entries(CONTROLS)) {
+  control.addEventListener("input", () => {
+    const isStillTyping = key === "search" && history.state?.step === "search";
+    (isStillTyping ? amend : go)({ [key]: control.value }, key);
   });
 }
 
+byId("clear").addEventListener("click", () => {
+  byId("expand").focus();
+  go(blank(FILTER_KEYS), "clear");
+});
+
 byId("expand").addEventListener("click", () => {
-  if (expanded.size === ROWS.length) expanded.clear();
-  else for (const row of ROWS) expanded.add(row);
+  if (expanded.size === rows.length) expanded.clear();
+  else for (const row of rows) expanded.add(keyOf(row));
   drawGrid();
+});
+
+function jumpTo(section) {
+  section.tabIndex = -1;
+  section.scrollIntoView();
+  section.focus({ preventScroll: true });
+}
+
+// These controls are replaced when a verdict is overruled. A link is followed here so that the filters stay.
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("[data-kind], [data-skill], a[href^='#']");
+  if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const { kind, skill } = control.dataset;
+  if (kind) {
+    const kinds = new Set(address().diagnosis?.split(","));
+    if (!kinds.delete(kind)) kinds.add(kind);
+    go({ diagnosis: [...kinds].join() }, "diagnosis");
+  } else if (skill) {
+    go({ ...blank(FILTER_KEYS), skill }, "skill");
+    jumpTo(byId("scenarios"));
+  } else if (control.hash.includes("=")) go({ ...blank(PROOF_KEYS), ...parsed(control.hash) }, "proof");
+  else jumpTo(byId(control.hash.slice(1)));
 });
 
 byId("theme").addEventListener("click", () => {
@@ -33,15 +62,5 @@ document.addEventListener("keydown", (event) => {
   byId("search").focus();
 });
 
-/** The address of an open proof can be shared. */
-function openLinkedProof() {
-  const linked = new URLSearchParams(location.hash.slice(1));
-  const isLinked = (trial) => String(trial.proof) === linked.get("trial");
-  const row = ROWS.find((one) => one.trials.some(isLinked));
-  const check = Number(linked.get("check"));
-  if (row) openProof(row, check in row.checks ? check : WHOLE, row.trials.find(isLinked));
-}
-addEventListener("hashchange", openLinkedProof);
-
-drawGrid();
-openLinkedProof();
+addEventListener("popstate", () => follow());
+follow();
