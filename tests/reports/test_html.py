@@ -7,58 +7,9 @@ from playwright.sync_api import expect
 
 from skilljudge.core.results.records import ScenarioInfo
 from skilljudge.reports.html.page import render
-from tests.support.browser import chromium
 from tests.support.graded import arms, check, quoted, report_of, trial, trigger
-from tests.support.streams import call, claude_stream, load, say
-
-QUOTE = "await signTransaction(xdr)"
-HOSTILE = (
-    "</script><!--<script>window.hit=1</script><img src=hit.png onerror=window.hit=1>"
-    "\"'><svg onload=window.hit=1></title></style>{{ 7*7 }}\x1b[2J\u202e"
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report, and holds the page to fetching nothing and logging no error."""
-    pages, trouble = [], []
-
-    def opened(report, **options):
-        (file := Path("report.html").absolute()).write_text(render(report), encoding="utf-8")
-        pages.append(page := browser.new_page(**options))
-        page.on("request", lambda request: request.url.startswith(file.as_uri()) or trouble.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(str(error)))
-        page.goto(file.as_uri())
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert not trouble
-
-
-def pair(before="", **fields):
-    """A skilled trial whose quote lies far down a long transcript, and its baseline."""
-    noise = [call("Bash", {"command": f"ls {n}"}, "a line\n" * 40) for n in range(8)]
-    answer = say(f"{before}Sign it:\n```ts\nconst signed = {QUOTE};\n```\n" + "More words.\n" * 80)
-    skilled = claude_stream("skilled.jsonl", load("pay"), *noise, answer).absolute()
-    baseline = claude_stream("baseline.jsonl", say("Paste your secret key.")).absolute()
-    passed = check("P", evidence=(quoted(skilled, QUOTE),), **fields)
-    return [
-        trial("a", "skilled", trigger("P"), passed, transcript=str(skilled), skills_loaded=("pay",)),
-        trial("a", "baseline", trigger("S"), check("F", reason="It never signs."), transcript=str(baseline)),
-    ]
-
-
-def click_verdict(page):
-    page.get_by_role("button", name="Signs the payment").first.click()
+from tests.support.pages import HOSTILE, QUOTE, click_verdict, pair
+from tests.support.streams import call, claude_stream, say
 
 
 def suite():
@@ -129,7 +80,7 @@ def test_filters_narrow_the_grid(visit):
 
 
 def test_it_all_works_by_keyboard(visit):
-    page = visit(report_of(Path("run"), pair() + arms("b", "F") + arms("c", "F")))
+    page = visit(report_of(Path("run"), pair() + arms("b", "P") + arms("c", "P")))
     for key in ("/", "Tab", "Tab", "Tab", "ArrowDown", "ArrowUp", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#proof-title")).to_have_text("Loads pay")
@@ -148,7 +99,7 @@ def test_the_address_of_a_proof_opens_it(visit):
 
 
 def test_a_narrow_screen_needs_no_sideways_scroll_and_shows_one_arm_at_a_time(visit):
-    trials = pair() + arms("long-" * 30, "PF", "FE", agent="codex")
+    trials = pair() + arms("long-" * 30, "PP", "FF", agent="codex")
     page = visit(report_of(Path("run"), trials), viewport={"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     click_verdict(page)
@@ -212,7 +163,7 @@ def test_a_large_grid_is_drawn_in_full_when_asked(visit):
 def test_a_baseline_run_shows_its_verdicts(visit):
     page = visit(report_of(Path("run"), arms("a", "", "FFF") + arms("b", "", "PPP"), command="baseline"))
     expect(page.locator("h1")).to_have_text("Without the skills, the agent reliably fails 1 of 2 scenarios.")
-    expect(page.locator(".finding")).to_have_text(["discriminates", "saturated"])
+    expect(page.locator(".finding")).to_have_text(["saturated", "discriminates"])
     click_verdict(page)
     expect(page.locator(".pane h3")).to_have_text(["Without the skills"])
 
@@ -234,3 +185,30 @@ def test_a_partly_graded_trial_gives_a_range_and_is_no_error(visit):
     expect(page.locator(".arm-label.skilled b")).to_have_text("62-88%")
     page.locator("#outcome").select_option("Partly graded")
     expect(page.locator(".counts")).to_contain_text("1/4 with, 2 partly graded")
+
+
+def test_problem_rows_come_first_with_their_next_step_and_each_skill_has_a_row(visit):
+    swaps = [ScenarioInfo(id=id, query="Swap.", skills=("swap",)) for id in ("swap/broken", "swap/worse")]
+    page = visit(report_of(Path("run"), suite(), *swaps))
+    expect(page.locator(".toggle b")).to_have_text(["swap/worse", "swap/broken", "pay/easy", "pay/good"])
+    expect(page.locator(".row .next:visible")).to_contain_text(["Compare", "Mend what broke", "Retire"])
+    expect(page.locator("#skills tbody tr")).to_contain_text(["1/4, 2 errors", "6/6"])
+    page.locator("#skills").get_by_role("button", name="swap").click()
+    expect(page.locator(".toggle b")).to_have_text(["swap/worse", "swap/broken"])
+
+
+def test_counts_agree(visit):
+    broken = check("E", "r1", "Compiles", reason="no compiler")
+    trials = [trial("a", "skilled", check("P"), broken), *arms("b", "P", "PFF"), *arms("c", "P", "F")]
+    trials += [trial("a", "baseline", check("F"), broken, number=number) for number in (1, 2, 3)]
+    page = visit(report_of(Path("run"), trials))
+    page.get_by_role("link", name="1 error").click()
+    expect(page.locator("#broke tbody td:nth-child(2):visible")).to_have_text(["1"])
+    expect(page.locator(".arm-label.baseline b")).to_have_text("17%")
+    assert "14%" not in page.locator("main").inner_text()  # 1 of the baseline's 7 trials
+
+
+def test_an_agent_with_no_baseline_is_not_counted_among_those_that_are_helped(visit):
+    trials = [each for n in range(6) for each in arms(f"s{n}", "PPP", "FFF") + arms(f"s{n}", "F", agent="codex")]
+    page = visit(report_of(Path("run"), trials))
+    expect(page.locator("h1")).to_contain_text("The skills clearly help claude, the only one with a baseline.")

@@ -161,7 +161,9 @@ class Review:
         """As for a judge, a behavior check rests on the agent's own work. Others may rest on what a tool printed."""
         view, is_judged = self._whole_view(item), self.check(item).tier == "behavior"
         if isinstance(quote, Evidence):
-            own = (passage for passage in view.passages if passage.own and passage.event == quote.event)
+            own = [passage for passage in view.passages if passage.own and passage.event == quote.event]
+            if own and own[0].picture:
+                return (own[0].evidence(0, len(own[0].text)),)
             is_own = any(one.start <= quote.start and quote.end <= one.start + len(one.text) for one in own)
             if is_own or (not is_judged and self.facts(item).events[quote.event].kind not in ("thinking", "user")):
                 return (quote,)

@@ -5,7 +5,7 @@ The page folds long events itself, so that a reader can open them. Only what no 
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ _TITLES: dict[EventKind, str] = {
     "notice": "Notice",
     "verifier": "Verifier",
 }
+_SPEAKERS = {"follow_up": "a follow-up", "script": "a scripted answer", "model": "played by a model"}
+_NO_ROOM = "The picture does not fit in this page. `review --web` shows it."
 
 
 class Passage(NamedTuple):
@@ -120,6 +122,8 @@ def page_events(
             quoted[evidence.event][evidence] = found.start, found.end
     limit = _limit([len(event.text) for event in facts.events], room)
     paths = {file.event: file.relative for file in facts.files.values()}
+    pictures = _pictures(facts.events, quoted, room)
+    users = _user_titles(facts)
     events, places = [], {}
     for event in facts.events:
         own = quoted.get(event.number, {})
@@ -130,10 +134,54 @@ def page_events(
             places[evidence] = Place(event.number, _units(text[:start]), _units(text[:end]), text[start:end])
         title = _title(event, paths.get(event.number, event.path))
         entry = {"number": event.number, "kind": event.kind, "title": title, "text": text}
+        if event.number in users:
+            entry |= {"kind": "user", "title": users[event.number]}
+        if event.number in pictures:
+            entry["picture"] = pictures[event.number]
+        elif note := _product_note(event):
+            entry["note"] = note
         if event.kind in ("thinking", "skill") or event.number in facts.skill_text:
             entry["unseen"] = True
         events.append(entry)
     return events, places
+
+
+def _pictures(events: Sequence[Event], cited: Collection[int], room: int | None) -> dict[int, dict[str, Any]]:
+    """Those that fit, by event. They have as much room as the text, and the cited ones get it first."""
+    fitting, used = {}, 0
+    for event in sorted(events, key=lambda event: event.number not in cited):
+        picture = event.product.picture if event.product else None
+        if picture and (room is None or used + len(picture.data) <= room):
+            used += len(picture.data)
+            fitting[event.number] = {"src": picture.url, "width": picture.width, "height": picture.height}
+    return fitting
+
+
+def _product_note(event: Event) -> str:
+    if event.product is None:
+        return ""
+    if event.product.problem:
+        return publishable(f"Not read: {event.product.problem}.")
+    return _NO_ROOM if event.product.picture else "The document's text, without its layout or pictures."
+
+
+def _user_titles(facts: Facts) -> dict[int, str]:
+    """For each event in which the user speaks after the query: who chose the words, where the launch recorded that."""
+    metadata = facts.transcript.metadata
+    turns = list(metadata.user_turns) if metadata else []
+    titles = {}
+    for event in facts.events:
+        by_tool = event.kind == "tool_result" and event.call is not None and event.call.kind == "question"
+        if not by_tool and (event.kind != "user" or event.subagent):
+            continue
+        said = event.text.strip()
+        turn = next((one for one in turns if one.by_tool == by_tool and (by_tool or one.text.strip() == said)), None)
+        if turn:
+            turns.remove(turn)
+            titles[event.number] = f"User: {', '.join(_SPEAKERS[name] for name in turn.by) or 'no answer'}"
+        elif by_tool:
+            titles[event.number] = "Answer to the question"
+    return titles
 
 
 def _units(text: str) -> int:
@@ -156,7 +204,7 @@ def _title(event: Event, path: str | None) -> str:
         result = call.result if call else None
         title = "Output" if result is None or result.ok else "Denied" if result.denied else "Output of a failed call"
     elif event.kind == "file":
-        title = publishable(f"File {path}, as it ended")
+        title = publishable(f"File {path}")
     elif event.kind == "skill":
         title = publishable(f"Skill {event.skill or ''}")
     else:

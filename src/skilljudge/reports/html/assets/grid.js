@@ -133,8 +133,9 @@ function rowOf(row) {
 function countsOf(row, arm) {
   const count = (status) => trialsOf(row, arm).filter((trial) => trial.status === status).length;
   const [passed, failed, open, errors] = ["pass", "fail", PARTLY_GRADED, "error"].map(count);
-  const rest = [ARMS[arm].short, open && `${open} ${PARTLY_GRADED}`, errors && plural(errors, "error")].filter(Boolean).join(", ");
-  return make("span", {}, passed + failed > 0 && make("b", {}, `${passed}/${passed + failed + open} `), rest);
+  const rest = [open && `${open} ${PARTLY_GRADED}`, errors && plural(errors, "error")].filter(Boolean).join(", ");
+  if (!passed && !failed) return make("span", {}, `${ARMS[arm].short}: ${rest}`);
+  return make("span", {}, make("b", {}, `${passed}/${passed + failed + open} `), ARMS[arm].short, rest && `, ${rest}`);
 }
 
 function cellOf(row, number) {

@@ -135,7 +135,7 @@ function highlightsOf(trial, check, proof) {
   const { status, place } = verdictOf(trial, check);
   const verdict = proof.checks[place];
   if (verdict?.quotes.length) return verdict.quotes.map((quote) => ({ ...quote, kind: "quote" }));
-  if (status !== "fail" && status !== "unverified") return [];
+  if (!verdict || verdict.fixed || status === "pass" || status === "error") return [];
   const nearest = nearestPassage(proof.events, view.row.checks[check].text, verdict.reason);
   return nearest ? [{ ...nearest, kind: "nearest", source: "nearest" }] : [];
 }
@@ -150,7 +150,8 @@ function paneOf(arm, proof) {
     .filter((event) => search?.matches(event.text))
     .flatMap((event) => search.spansIn(event.text).map((span) => ({ ...span, event: event.number, kind: "found" })));
   const highlights = [...byCheck.flat(), ...found];
-  const asked = row.query && !proof.events.some((event) => event.kind === "user");
+  const opening = proof.events.find(({ kind }) => kind === "user" || AGENTS_OWN.includes(kind));
+  const asked = row.query && opening?.kind !== "user";
   const particulars = [`Trial ${trial.number}`, proof.particulars].filter(Boolean).join(" · ");
   const transcript = make(
     "div.transcript",

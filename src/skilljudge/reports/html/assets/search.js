@@ -41,14 +41,15 @@ function termsOf(text) {
   return new Set(words.filter((word) => !FUNCTION_WORDS.has(word)).map((word) => word.replace(/(?<=...)s$/, "").slice(0, 5)));
 }
 
-/** The line that shares most with a check. Rare words count most, and what the judge never saw does not count. */
+/** The line that shares most with a check. Rare words count most. A file's name counts for each of its lines. */
 function nearestPassage(events, wording, reason) {
   const weights = new Map([...[...termsOf(reason)].map((term) => [term, 0.3]), ...[...termsOf(wording)].map((term) => [term, 1])]);
   const counts = new Map();
   const candidates = [];
   for (const event of events.filter(({ kind, unseen }) => !unseen && kind !== "user")) {
+    const name = event.kind === "file" ? event.title : "";
     for (const line of event.text.matchAll(/\S(?:.{0,300}(?=\s|$)|.{0,300})/g)) {
-      const shared = [...termsOf(line[0])].filter((term) => weights.has(term));
+      const shared = [...termsOf(`${name} ${line[0]}`)].filter((term) => weights.has(term));
       for (const term of shared) counts.set(term, (counts.get(term) ?? 0) + 1);
       if (shared.some((term) => weights.get(term) === 1)) candidates.push({ event, line, shared });
     }

@@ -41,7 +41,7 @@ function writerOf(text, highlights) {
   };
 }
 
-function eventOf({ number, kind, title, text, unseen }, highlights) {
+function eventOf({ number, kind, title, text, unseen, picture, note }, highlights) {
   const body = make("div.text", {});
   const heading = make(
     "header",
@@ -51,6 +51,8 @@ function eventOf({ number, kind, title, text, unseen }, highlights) {
     number !== undefined && make("span.number", {}, `event ${number}`),
   );
   const article = make(`article.event.${kind}`, { tabindex: -1, "data-event": number ?? "" }, heading, body);
+  if (note) heading.after(make("small.note", {}, note));
+  if (picture) body.after(make("img", { ...picture, alt: title }));
   const write = writerOf(text, highlights);
   const wanted = highlights.map(({ start, end }) => [start - CONTEXT, end + CONTEXT]);
 
@@ -90,7 +92,8 @@ function reveal(transcript, highlight, event = highlight?.event) {
   const target = visible ?? transcript.querySelector(`[data-event="${Number(event)}"]`) ?? [...transcript.querySelectorAll(".message")].at(-1);
   if (!target) return;
   const below = target.getBoundingClientRect().top - transcript.getBoundingClientRect().top;
-  transcript.scrollTop += below - (visible ? transcript.clientHeight / 3 : 40);
+  const isText = visible && !visible.closest(".event").querySelector("img");
+  transcript.scrollTop += below - (isText ? transcript.clientHeight / 3 : 40);
 }
 
 /** What is selected of the first event that the selection touches. The server counts characters, not UTF-16 units. */
