@@ -133,7 +133,7 @@ def page_events(
         for evidence, (start, end) in zip(own, spans, strict=True):
             places[evidence] = Place(event.number, _units(text[:start]), _units(text[:end]), text[start:end])
         title = _title(event, paths.get(event.number, event.path))
-        entry = {"number": event.number, "kind": event.kind, "title": title, "text": text}
+        entry: dict[str, Any] = {"number": event.number, "kind": event.kind, "title": title, "text": text}
         if event.number in users:
             entry |= {"kind": "user", "title": users[event.number]}
         if event.number in pictures:
