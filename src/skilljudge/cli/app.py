@@ -11,7 +11,10 @@ import typer
 
 from skilljudge.core.errors import FatalError, InputError
 
-COMMANDS = "run baseline grade show list check report calibrate review golden route usage init doctor".split()  # noqa: SIM905
+COMMANDS = [
+    *("run", "baseline", "grade", "show", "list", "check", "report", "calibrate", "review", "golden", "route"),
+    *("usage", "init", "draft", "tune", "doctor"),
+]
 
 EXIT_USAGE = 2
 EXIT_BROKEN = 3

@@ -14,6 +14,11 @@ class Budget:
         self._changed = asyncio.Event()
         self.refusal: str | None = None
 
+    @property
+    def left(self) -> float | None:
+        """For a command whose work goes on in a further run. None: there is no limit."""
+        return None if self._limit is None else max(0.0, self._limit - self._spent)
+
     def has_money(self) -> bool:
         if self._limit is not None and self.refusal is None and self._spent >= self._limit:
             self.refusal = f"--max-cost was reached: ${self._spent:.4g} spent of ${self._limit:g}"

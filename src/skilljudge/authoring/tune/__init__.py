@@ -1,0 +1,1 @@
+"""`tune`: a better description, chosen on some queries and proved on others."""
