@@ -134,7 +134,7 @@ def test_a_file_that_was_edited_meanwhile_is_left_alone():
 
 
 class Simulated:
-    """Each description has a chance of its own on each query, and two trials are drawn from it. No guard ever objects."""
+    """Two trials are drawn from a description's chance on each query. No guard ever objects."""
 
     def __init__(self, rng, chance):
         self.rng, self.chance = rng, chance
