@@ -126,3 +126,11 @@ def processes_with(text):
         if process.info["status"] != psutil.STATUS_ZOMBIE
         and text in " ".join([*(process.info["cmdline"] or []), process.info["cwd"] or ""])
     ]
+
+
+def mcp_step(agent, server, tool, **arguments):
+    """A step of a script in which this CLI calls a tool of an MCP server."""
+    if agent == "codex":
+        return {"tools": [{"name": tool, "namespace": f"mcp__{server}", "input": arguments}]}
+    form = {"gemini": "mcp_{}_{}", "opencode": "{}_{}", "copilot": "{}-{}"}.get(agent, "mcp__{}__{}")
+    return {"tools": [{"name": form.format(server, tool), "input": arguments}]}

@@ -65,9 +65,8 @@ def furnish_home(folders: Folders) -> dict[str, str]:
     """Make a new home fit to work in, and return an environment for it that holds no agent's credentials."""
     user_home = Path.home()
     tool_homes = {name: Path(os.environ.get(name) or user_home / usual) for name, usual in _TOOL_HOMES.items()}
-    path = os.pathsep.join(
-        str(_disguised(entry, folders.root / "opt" / str(n))) for n, entry in enumerate(search_path())
-    )
+    entries = [_disguised(entry, folders.root / "opt" / str(n)) for n, entry in enumerate(search_path())]
+    path = os.pathsep.join(map(str, [*entries, *sorted(folders.plugins.glob("*/bin"))]))
     for profile in (".profile", ".zprofile"):  # a login shell would put the system's PATH in the place of the user's
         (folders.home / profile).write_bytes(os.fsencode(f"export PATH={shlex.quote(path)}\n"))
     (folders.home / ".gitconfig").write_text(_GIT_IDENTITY)

@@ -6,18 +6,19 @@ import re
 import shutil
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from skilljudge.agents.base import Environment, Recording, Trial
 from skilljudge.agents.logins import furnish_home, search_path
+from skilljudge.agents.plugins import install_skills
 from skilljudge.agents.table import AGENTS
 from skilljudge.agents.turn import last_words
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import ToolCall
 from skilljudge.core.facts import Transcript
-from skilljudge.core.files.paths import inside
-from skilljudge.core.skills.model import stage_skills
+from skilljudge.core.files.paths import inside, real
 from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.changes import MAX_FILES, Snapshot
 from skilljudge.sandbox.confine import choose_backend
@@ -65,7 +66,8 @@ class Workspace(Environment):
             await self._run_setup(spec.setup)
         start_repository(workspace)
         if skills:
-            await in_thread(lambda: stage_skills(skills, inside(workspace, skills_folder)))
+            into = inside(workspace, skills_folder)
+            self.plugins = await in_thread(lambda: install_skills(self.trial, into, self.folders.plugins))
 
     async def _run_setup(self, command: str) -> None:
         env, timeout = furnish_home(self.folders), self.trial.timeout
@@ -86,10 +88,23 @@ class Workspace(Environment):
         policy = agent_policy(self.hidden(), self.folders, programs, [*needs, *named_places(argv[1:], env)])
         return self._backend.command_line(argv, policy, self.folders.workspace)
 
+    def server_command_line(self, argv: Sequence[str], env: Mapping[str, str], project: Path) -> list[str]:
+        if not self.confined:
+            return list(argv)
+        hidden = self.hidden()
+        elsewhere = (
+            place for place in hidden.private if place.name == ".env" or not place.is_relative_to(real(project))
+        )
+        hidden = replace(hidden, answers=frozenset(), private=frozenset(elsewhere))
+        needs = [project, *named_places(argv[1:], env)]
+        policy = agent_policy(hidden, self.folders, [Path(argv[0]), *search_path()], needs)
+        return self._backend.command_line(argv, policy, project)
+
     def hidden(self) -> Hidden:
         scenario = self.trial.scenario
         skills = (*self.trial.skills, *self.trial.arm.skills)
         suite = [*filter(None, [scenario.source]), *(skill.folder for skill in skills)]
+        suite += [skill.plugin.folder for skill in skills if skill.plugin]
         bundles = [bundle.folder for bundle in scenario.tools.bundles if bundle.folder]  # they may be installed
         homes = [place for agent in AGENTS.values() for place in agent.private_places()]
         return hidden_from_agent(self.config, suite, [*bundles, self.out.path.absolute().parent], homes)

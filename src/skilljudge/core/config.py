@@ -154,6 +154,7 @@ class Config(Strict):
     task_manifest: Place | None = None
     rootfs: Place | None = None  # for a task that the manifest gives none
     task_env: Words = ()  # the user's variables that a task's `${NAME}` may take
+    mcp_env: Words = ()  # the user's variables that real MCP servers get
 
     agents: dict[str, AgentConfig] = {}
     judging: JudgingConfig = Field(default_factory=JudgingConfig)
@@ -271,10 +272,11 @@ def _usual_folders(config: Config) -> Mapping[str, Path | None]:
         return next((place for place in places if place.is_dir()), None)
 
     one_skill = config.root if (config.root / "SKILL.md").is_file() else None
+    plugins = config.root if (config.root / ".claude-plugin").is_dir() else None
     scenarios = _dataset_folder(config) or config.scenarios or first("scenarios") or _with_tasks(first("tasks"))
     beside_scenarios = config.root / "evals" if scenarios == config.root / "evals" / "scenarios" else config.root
     return {
         "scenarios": scenarios,
-        "skills": config.skills or first("skills") or one_skill or first(".claude/skills", ".agents/skills"),
+        "skills": config.skills or first("skills") or one_skill or first(".claude/skills", ".agents/skills") or plugins,
         "baselines": config.baselines or first("baselines", "baseline") or beside_scenarios / "baselines",
     }

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
+from skilljudge.core.mcp import McpServer
 from skilljudge.core.rules import Calls, ToolRule
 from skilljudge.core.skills.bundle import Bundle
 from skilljudge.core.skills.model import Skill
@@ -44,11 +45,12 @@ class Answer:
 
 @dataclass(frozen=True, kw_only=True)
 class Toolset:
-    """It is false when no tool is on offer."""
+    """It is false when no bundle is on offer."""
 
     bundles: tuple[Bundle, ...] = ()
     mocks: tuple[Mock, ...] = ()
     mock: bool = True  # False lets `--live` really run them
+    servers: tuple[McpServer, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.bundles)
@@ -79,9 +81,12 @@ class Toolset:
 
     def launch_inputs(self, config: Config) -> dict[str, object]:
         """What every arm gets of them. An installed one is no skill of the suite's, so its release stands for it."""
+        inputs: dict[str, object] = {}
+        if self.servers:
+            inputs["the MCP servers"] = [server.version(config) for server in self.servers]
         if not self.bundles:
-            return {}
-        return {
+            return inputs
+        return inputs | {
             "the tools": [(one.tool, one.description, one.parameters, one.release) for one in self.bundles],
             "the mocks": ([mock.model_dump(mode="json") for mock in self.mocks], self.is_live(config)),
         }

@@ -21,7 +21,7 @@ from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.cache import Cache
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Check, GradingContext, Scenario
-from skilljudge.core.skills.model import Skill, staged_files
+from skilljudge.core.skills.model import Skill, plugin_files, staged_files
 from skilljudge.pipeline.executor import Launch, LocalExecutor
 
 _LOST_WORKER_RETRIES = 5
@@ -171,12 +171,17 @@ def suite_files(config: Config, skills: Iterable[Skill]) -> Files:
 
 
 def _skill_files(skills: Iterable[Skill]) -> Files:
-    return {str(file): _content(file) for skill in skills for file in staged_files(skill)}
+    skills = list(skills)
+    files = [file for skill in skills for file in staged_files(skill)]
+    plugins = {(skill.plugin.name, skill.plugin.folder): skill.plugin for skill in skills if skill.plugin}
+    files += [file for plugin in plugins.values() for file in plugin_files(plugin, ()).values()]
+    return {str(file): _content(file) for file in files}
 
 
 def scenario_files(scenario: Scenario) -> Files:
     """What its workspace starts with, or a task's parts. The scenario's file holds the answers, and stays here."""
-    return dict(entry for source in scenario.environment.sources() for entry in _below(source))
+    sources = [*scenario.environment.sources(), *(file for server in scenario.tools.servers for file in server.files())]
+    return dict(entry for source in sources for entry in _below(source))
 
 
 def _below(path: Path) -> Iterator[tuple[str, tuple[bytes, int] | str | None]]:

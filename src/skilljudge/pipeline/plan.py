@@ -10,9 +10,11 @@ from skilljudge.analysis.baseline import LEAD
 from skilljudge.analysis.changes import FIRST_PAIRS, MOST_PAIRS
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness, display_path, suggest
+from skilljudge.core.mcp import plugin_servers
 from skilljudge.core.results.records import BASELINE, SKILLED
 from skilljudge.core.results.run_folder import INFO_NAME, BaselineRecord
 from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Check, Scenario, Selection
+from skilljudge.core.skills.model import plugins_of
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.pipeline.baselines import require_writable, reusable_record
 from skilljudge.pipeline.eligibility import left_out
@@ -226,6 +228,9 @@ def _obstacle(
         return obstacle
     if obstacle := scenario.environment.obstacle(selection.config, [agent.name for agent in agents]):
         return obstacle if obstacle.path else InputError(obstacle.cause, scenario.source)
+    for server in scenario.tools.servers:
+        if cause := server.obstacle(selection.config):
+            return InputError(cause, scenario.source)
     if not scenario.negative and any(arm.name == SKILLED for arm in arms):
         known = [name for skill in selection.skills_of(scenario) for name in skill.names]
         known += [name for bundle in scenario.tools.bundles for name in bundle.names]
@@ -256,8 +261,25 @@ def check_readiness(plan: Plan) -> None:
     if config.executor == "local":  # else what counts is installed on the workers, which say so at their first trial
         _require_launch(config, scenarios, agents)
         _require_toolchains(config, scenarios)
+    _require_plugins(plan)
     if plan.is_judged:
         require_judges(config, scenarios)
+
+
+def _require_plugins(plan: Plan) -> None:
+    """Each must be readable. What an agent will lack of one is said before anything is spent."""
+    from skilljudge.agents.plugins import shortfalls
+    from skilljudge.agents.tools.serving import require_mcp
+
+    launched = {(one.agent, one.arm.name): one.arm for one in plan.series if plan.launches(one) and one.arm.skills}
+    for (spec, _), arm in launched.items():
+        for plugin in plugins_of(arm.skills):
+            if plugin.unreadable:
+                raise plugin.unreadable
+            if plugin_servers(plugin) and plan.config.executor == "local":
+                require_mcp(spec.name)
+        for shortfall in shortfalls(plan.agent(spec), arm.skills):
+            log.warning("%s", shortfall)
 
 
 def needs_a_judge(config: Config, scenarios: Sequence[Scenario]) -> bool:
@@ -276,10 +298,9 @@ def _require_launch(config: Config, scenarios: Sequence[Scenario], agents: Seque
     from skilljudge.sandbox.confine import sandbox_readiness
 
     _require(agent_readiness(agent) for agent in agents)
-    if any(scenario.tools for scenario in scenarios):
-        for agent in agents:
-            if isinstance(agent, ProgramAgent):
-                require_mcp(agent.spec.name)
+    for agent in agents:
+        if any(one.tools.servers or (one.tools and isinstance(agent, ProgramAgent)) for one in scenarios):
+            require_mcp(agent.spec.name)
     if agents:
         kinds = {type(scenario.environment): scenario.environment for scenario in scenarios}
         _require(item for environment in kinds.values() for item in environment.readiness(config))

@@ -34,6 +34,10 @@ class Folders:
     def temp(self) -> Path:
         return self.root / "tmp"
 
+    @property
+    def plugins(self) -> Path:
+        return self.home / ".agents" / "plugins"
+
     def make(self) -> None:
         for folder in (self.workspace, self.home, self.temp):
             folder.mkdir()

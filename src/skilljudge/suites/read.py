@@ -13,7 +13,7 @@ from skilljudge.core.files.data import DATA_SUFFIXES, data_suffix
 from skilljudge.core.files.paths import absolute
 from skilljudge.core.files.text import decode
 from skilljudge.core.scenario import Scenario
-from skilljudge.core.skills.model import EVAL_FILE, EVAL_FOLDERS, Skill
+from skilljudge.core.skills.model import EVAL_FILE, EVAL_FOLDERS, Skill, plugins_of
 from skilljudge.suites.evals import csv_cases, evals_json, native, plugin_eval, promptfoo, trigger_set, waza
 from skilljudge.suites.evals.draft import DuplicateId
 from skilljudge.suites.governed import keys as governed
@@ -164,7 +164,7 @@ def _head(path: Path) -> str:
 
 
 def find_sources(config: Config, skills: Sequence[Skill]) -> list[Source]:
-    """What lies in the scenario folder, and then in the skills' own `evals/` folders."""
+    """What lies in the scenario folder, and then in the skills' and their plugins' own `evals/` folders."""
     if config.scenarios and not config.scenarios.exists():
         raise InputError("no such file or folder. --scenarios names the scenario folder, or one file", config.scenarios)
     if config.scenarios and not config.scenarios.is_dir():
@@ -175,6 +175,7 @@ def find_sources(config: Config, skills: Sequence[Skill]) -> list[Source]:
         places += sorted(path for path in skill.folder.iterdir() if EVAL_FILE.fullmatch(path.name))
     if not config.scenarios:
         places.append(config.root / "evals")
+        places += [plugin.evals for plugin in plugins_of(skills)]
     seen: set[Path] = set()
     return [source for place in places if place.exists() for source in sources_below(place, config, skills, seen)]
 

@@ -10,7 +10,7 @@ from skilljudge.core.config import CONFIG_NAME, Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.data import Document, read_document
 from skilljudge.core.files.paths import absolute, real
-from skilljudge.core.skills.model import EVAL_FOLDERS, Skill, find_skills
+from skilljudge.core.skills.model import EVAL_FOLDERS, Skill, find_skills, plugins_of
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Source:
             parts = (*self._skill_id(skill), *_below_evals(self.path, skill.folder))
         elif scenarios is None and self.path.is_relative_to(self.config.root / "evals"):
             parts = _below_evals(self.path, self.config.root)
+        elif plugin := next((one for one in plugins_of(self.skills) if one.evals in self.path.parents), None):
+            parts = (plugin.name, *self.path.relative_to(plugin.evals).parts)
         else:
             parts = (self.path.name,)
         last = parts[-1] if self.path.is_dir() else Path(parts[-1].removesuffix(".gz")).stem

@@ -1,12 +1,13 @@
 """Other versions of the skills, from git or a folder, and which scenarios the difference can touch."""
 
 import difflib
+import json
 import logging
 import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,12 +18,21 @@ from skilljudge.core.files.paths import absolute, real
 from skilljudge.core.results.cache import digest
 from skilljudge.core.results.records import BASELINE, PREVIOUS, SKILLED
 from skilljudge.core.scenario import Arm, Scenario, Selection
-from skilljudge.core.skills.model import Skill, find_skills, skills_version, staged_files
+from skilljudge.core.skills.model import (
+    Skill,
+    find_skills,
+    in_project,
+    plugin_files,
+    plugins_of,
+    staged_files,
+)
+from skilljudge.core.skills.plugin import MARKETPLACE, PLUGIN_MANIFEST
 
 log = logging.getLogger(__name__)
 
 _ARM_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
-_MOST_DIFF_LINES = 2000  # for one skill
+_PLUGIN = "plugin "  # before its name, among the names of the skills that differ
+_MOST_DIFF_LINES = 2000  # for one skill or plugin
 _MOST_DIFFED_BYTES = 1024 * 1024
 
 
@@ -75,22 +85,38 @@ def _skills_in(folder: Path, config: Config) -> tuple[Skill, ...]:
     found = find_skills(inside if inside.is_dir() and absolute(inside).is_relative_to(folder) else folder)
     reach = config.root if folder.is_relative_to(config.root) else folder
     withheld = tuple(path for path in (config.scenarios, config.baselines, config.out) if path)
-    return tuple(replace(skill, project=reach, withheld=withheld) for skill in found)
+    return in_project(found, reach, withheld)
 
 
 def _laid_over(skills: tuple[Skill, ...], folder: Path, current: Sequence[Skill]) -> tuple[Skill, ...]:
-    """One skill's own folder stands for that skill, among the others as they are now."""
+    """One skill's own folder stands for that skill, among the others as they are now.
+
+    Skills that come without a plugin take their places in the present one.
+    """
+    skills = tuple(_in_its_plugin(skill, _by_name(current).get(skill.name)) for skill in skills)
     if [skill.folder for skill in skills] != [folder]:
         return skills
     (skill,) = skills
     same = next((one for one in current if one.name == skill.name), None)
     others = (one for one in current if one is not same)
+    if same and skill.plugin and skill.plugin.folder != folder:
+        skill = replace(skill, plugin=same.plugin, plugin_place=same.plugin_place)
     return (replace(skill, staged_name=same.staged_as) if same else skill, *others)
+
+
+def _in_its_plugin(skill: Skill, same: Skill | None) -> Skill:
+    if skill.plugin or same is None:
+        return skill
+    return replace(skill, plugin=same.plugin, plugin_place=same.plugin_place)
 
 
 def _arm(name: str, skills: tuple[Skill, ...], source: str, selection: Selection) -> Arm:
     old, new = _by_name(skills), _by_name(selection.skills)
     diffs = {key: _diff(old.get(key), new.get(key)) for key in sorted({*old, *new})}
+    both = (*skills, *selection.skills)
+    for plugin in plugins_of(both):
+        before, after = (_plugin_files(plugin.name, version, both) for version in (skills, selection.skills))
+        diffs[_PLUGIN + plugin.name] = _diff_of_files(before, after)
     changed = {key: diff for key, diff in diffs.items() if diff}
     return Arm(name, skills, SKILLED, guided=True, source=source, diffs=changed)
 
@@ -101,12 +127,13 @@ def _by_name(skills: Sequence[Skill]) -> dict[str, Skill]:
 
 def _diff(old: Skill | None, new: Skill | None) -> str:
     """Of the files that an agent gets."""
-    if old and new and skills_version([old]) == skills_version([new]):
-        return ""
-    before, after = (_files(skill) for skill in (old, new))
+    return _diff_of_files(_files(old), _files(new))
+
+
+def _diff_of_files(before: Mapping[str, Path | bytes], after: Mapping[str, Path | bytes]) -> str:
     lines: list[str] = []
     for name in sorted({*before, *after}):
-        contents = [files[name].read_bytes() if name in files else b"" for files in (before, after)]
+        contents = [_content(files.get(name, b"")) for files in (before, after)]
         if contents[0] == contents[1] and name in before and name in after:
             continue
         was, now = (content.decode(errors="replace").splitlines() for content in contents)
@@ -125,8 +152,24 @@ def _files(skill: Skill | None) -> dict[str, Path]:
     return {f"{skill.staged_as}/{file.relative_to(skill.folder).as_posix()}": file for file in staged_files(skill)}
 
 
+def _plugin_files(name: str, skills: Sequence[Skill], apart_from: Sequence[Skill]) -> dict[str, Path | bytes]:
+    """Of the version that these skills come with. Its manifest is as it is installed."""
+    plugin = next((plugin for plugin in plugins_of(skills) if plugin.name == name), None)
+    if plugin is None:
+        return {}
+    files = {f"{name}/{place.as_posix()}": file for place, file in plugin_files(plugin, apart_from).items()}
+    return {**files, f"{name}/{PLUGIN_MANIFEST}": json.dumps(plugin.manifest, indent=2, sort_keys=True).encode()}
+
+
+def _content(file: Path | bytes) -> bytes:
+    return file.read_bytes() if isinstance(file, Path) else file
+
+
 def _touched(selection: Selection, previous: Arm, against: str) -> Iterator[Scenario]:
-    """A skill's text can touch the scenarios that load it. Its description can touch whatever any query loads."""
+    """A skill's text can touch the scenarios that load it. Its description can touch whatever any query loads.
+
+    The rest of a plugin can touch any scenario, as a hook runs whichever skill is loaded.
+    """
     old, new = _by_name(previous.skills), _by_name(selection.skills)
     changed, added = set(previous.diffs), new.keys() - old.keys()
     if not changed:
@@ -138,13 +181,14 @@ def _touched(selection: Selection, previous: Arm, against: str) -> Iterator[Scen
         )
     is_offered_otherwise = any(_offer(old.get(name)) != _offer(new.get(name)) for name in changed)
     users = {skill.name for skill in selection.skills if _mentions(skill, changed)}
+    is_plugin_changed = any(name.startswith(_PLUGIN) for name in changed)
     count = 0
     for scenario in selection.scenarios:
         named = {skill.name for skill in selection.skills if set(skill.names) & _last_parts(scenario.skills)}
         triggers = tuple(check for check in scenario.checks if check.tier == "trigger")
         if scenario.environment.skills or named & added:
             continue
-        if named & (changed | users) or not (named or scenario.negative):
+        if is_plugin_changed or named & (changed | users) or not (named or scenario.negative):
             yield scenario
         elif is_offered_otherwise and triggers:
             yield replace(scenario, checks=triggers)
@@ -206,10 +250,11 @@ def _skills_at(git: Git, commit: str, selection: Selection) -> tuple[Skill, ...]
     versions = config.state_folder() / "versions"
     versions.mkdir(exist_ok=True)
     place = real(config.skills if config.skills.is_dir() else config.skills.parent)
-    copy = versions / f"{commit[:16]}-{digest(str(place.relative_to(top)))[:8]}" / top.name
+    wanted = [path.relative_to(top).as_posix() for path in (place, *_plugin_places(selection.skills, top))]
+    copy = versions / f"{commit[:16]}-{digest(*wanted)[:8]}" / top.name
     if not copy.exists():
         with tempfile.TemporaryDirectory(dir=versions) as scratch:
-            _check_out(git, commit, place.relative_to(top), real(Path(scratch)) / top.name)
+            _check_out(git, commit, wanted, real(Path(scratch)) / top.name)
             copy.parent.mkdir(exist_ok=True)
             with suppress(OSError):  # another command has just done the same
                 (Path(scratch) / top.name).rename(copy)
@@ -220,15 +265,22 @@ def _skills_at(git: Git, commit: str, selection: Selection) -> tuple[Skill, ...]
     folder = copy / place.relative_to(top)
     withheld = tuple(filter(None, map(in_copy, (config.scenarios, config.baselines, config.out))))
     found = find_skills(folder) if folder.is_dir() else ()
-    return tuple(replace(skill, project=in_copy(config.root) or copy, withheld=withheld) for skill in found)
+    return in_project(found, in_copy(config.root) or copy, withheld)
 
 
-def _check_out(git: Git, commit: str, place: Path, into: Path) -> None:
-    """That place, and whatever else of the repository its links lead to."""
+def _plugin_places(skills: Sequence[Skill], top: Path) -> list[Path]:
+    """The plugins' folders in this repository, and wherever a marketplace may list them."""
+    folders = [real(plugin.folder) for plugin in plugins_of(skills)]
+    marketplaces = [above / MARKETPLACE for folder in folders for above in folder.parents]
+    return sorted({place for place in (*folders, *marketplaces) if place.is_relative_to(top)})
+
+
+def _check_out(git: Git, commit: str, places: Sequence[str], into: Path) -> None:
+    """Those places, and whatever else of the repository their links lead to."""
     into.mkdir()
     index = into.with_name(f"{into.name}.index")
     git.run("read-tree", commit, index=index)
-    wanted, done = {place.as_posix()}, set[str]()
+    wanted, done = set(places), set[str]()
     while wanted := wanted - done:
         names = git.run("ls-files", "-z", "--", *sorted(wanted), index=index)
         git.run("checkout-index", "-f", "-z", "--stdin", f"--prefix={into}/", given=names, index=index)

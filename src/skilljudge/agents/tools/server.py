@@ -1,4 +1,4 @@
-"""A trial's toolbox as an MCP server on loopback.
+"""An MCP server on loopback, for an agent to call.
 
 It runs in our own process, outside the agent's sandbox, so the agent can reach the canned results only by calling.
 """
@@ -6,16 +6,33 @@ It runs in our own process, outside the agent's sandbox, so the agent can reach 
 import asyncio
 import secrets
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import Any
 
 import mcp_types as types
 import uvicorn
+from mcp import MCPError
 from mcp.server.lowlevel import Server
 
+from skilljudge.agents.tools.client import LISTS
+from skilljudge.agents.tools.offered import result_of
+from skilljudge.agents.tools.recording import Exchange, Json, Offer
 from skilljudge.agents.tools.toolbox import Toolbox
-from skilljudge.core.skills.bundle import MCP_SERVER
+
+# For each request that is passed on: the list that it is about, its parameters and its result.
+_REQUESTS: dict[str, tuple[str, type[types.RequestParams], type[types.Result]]] = {
+    "tools/call": ("tools/list", types.CallToolRequestParams, types.CallToolResult),
+    "resources/read": ("resources/list", types.ReadResourceRequestParams, types.ReadResourceResult),
+    "prompts/get": ("prompts/list", types.GetPromptRequestParams, types.GetPromptResult),
+}
+_LIST_RESULTS: dict[str, type[types.Result]] = {
+    "tools/list": types.ListToolsResult,
+    "resources/list": types.ListResourcesResult,
+    "resources/templates/list": types.ListResourceTemplatesResult,
+    "prompts/list": types.ListPromptsResult,
+}
 
 
 class _Http(uvicorn.Server):
@@ -25,16 +42,15 @@ class _Http(uvicorn.Server):
 
 
 class ToolServer:
-    def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+    def __init__(self, name: str, offer: Offer, ask: Callable[[str, Json], Awaitable[Exchange]]) -> None:
+        self._name, self._offer, self._ask = name, offer, ask
         self.listed = False  # a client has asked for the tools
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[str]:
         """Yields its URL, which other users of the machine cannot guess."""
         path = f"/{secrets.token_hex(16)}"
-        server: Server[Any] = Server(MCP_SERVER, version="1", on_list_tools=self._list, on_call_tool=self._call)
-        app = server.streamable_http_app(streamable_http_path=path, json_response=True, stateless_http=True)
+        app = self._server().streamable_http_app(streamable_http_path=path, json_response=True, stateless_http=True)
         http = _Http(uvicorn.Config(app, log_config=None, log_level="critical", ws="none", timeout_graceful_shutdown=1))
         with socket.create_server(("127.0.0.1", 0)) as listener:
             running = asyncio.ensure_future(http.serve([listener]))
@@ -44,14 +60,34 @@ class ToolServer:
                 http.should_exit = True
                 await running
 
-    async def _list(self, _context: Any, _parameters: Any) -> types.ListToolsResult:
-        self.listed = True
-        tools = [
-            types.Tool(name=bundle.tool, description=bundle.description, input_schema=bundle.parameters)
-            for bundle in self._toolbox.bundles
-        ]
-        return types.ListToolsResult(tools=tools)
+    def _server(self) -> Server[Any]:
+        server: Server[Any] = Server(self._name, version="1", instructions=self._offer.instructions)
+        for method in self._offer.lists.keys() & LISTS.keys():
+            server.add_request_handler(method, types.PaginatedRequestParams, partial(self._list, method))
+        for method, (about, parameters, _) in _REQUESTS.items():
+            if about in self._offer.lists:
+                server.add_request_handler(method, parameters, partial(self._pass_on, method))
+        return server
 
-    async def _call(self, _context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
-        answer = await self._toolbox.call(parameters.name, parameters.arguments or {})
-        return types.CallToolResult(content=[types.TextContent(text=answer.text)], is_error=answer.failed)
+    async def _list(self, method: str, _context: Any, _parameters: Any) -> types.Result:
+        self.listed = self.listed or method == "tools/list"
+        return _LIST_RESULTS[method].model_validate({LISTS[method][1]: self._offer.lists[method]})
+
+    async def _pass_on(self, method: str, _context: Any, parameters: types.RequestParams) -> types.Result:
+        params = parameters.model_dump(mode="json", include={"name", "arguments", "uri"}, exclude_none=True)
+        exchange = await self._ask(method, params)
+        if exchange.error:
+            raise MCPError(**exchange.error)
+        return _REQUESTS[method][2].model_validate(exchange.result)
+
+
+def bundle_server(name: str, toolbox: Toolbox) -> ToolServer:
+    async def call(method: str, params: Json) -> Exchange:
+        answer = await toolbox.call(params["name"], params.get("arguments") or {})
+        return Exchange(method=method, params=params, result=result_of(answer))
+
+    tools = [
+        {"name": bundle.tool, "description": bundle.description, "inputSchema": bundle.parameters}
+        for bundle in toolbox.bundles
+    ]
+    return ToolServer(name, Offer(lists={"tools/list": tools}), call)

@@ -15,6 +15,7 @@ import orjson
 from skilljudge.checks.tool_calls import offered_calls
 from skilljudge.core.events import Event, Evidence, ToolCall
 from skilljudge.core.facts import Facts
+from skilljudge.core.mcp import plain_name, plugin_server_names, server_and_tool
 from skilljudge.core.rules import CallPattern, Calls, holds
 from skilljudge.core.scenario import GradingContext
 from skilljudge.core.skills.bundle import Bundle
@@ -102,7 +103,10 @@ def calls_tried(pattern: CallPattern | Calls, context: GradingContext) -> list[M
             for event, call, tool in offered_calls(context.facts, context.scenario.tools)
             if pattern.covers(tool, call.arguments)
         ]
-    return [match for event in context.facts.calls if event.call for match in _in_call(pattern, event, event.call)]
+    servers = _server_names(context) if pattern.tool else []
+    calls = [(event, event.call) for event in context.facts.calls if event.call]
+    meant = [(event, call) for event, call in calls if not pattern.tool or _is_tool(pattern.tool, call, servers)]
+    return [match for event, call in meant for match in _in_call(pattern, event, call)]
 
 
 def calls_made(pattern: CallPattern | Calls, context: GradingContext) -> list[Match]:
@@ -145,8 +149,6 @@ def describe(pattern: CallPattern | Calls) -> str:
 
 
 def _in_call(pattern: CallPattern, event: Event, call: ToolCall) -> Iterator[Match]:
-    if pattern.tool and not _is_tool(pattern.tool, call):
-        return
     if pattern.arguments and not holds(call.arguments, pattern.arguments):
         return
     if pattern.command:
@@ -174,10 +176,20 @@ def _first_span(pattern: str, event: Event, call: ToolCall) -> Span | None:
     return None
 
 
-def _is_tool(wanted: str, call: ToolCall) -> bool:
-    """By kind or name. `search` also names the MCP tools `mcp__docs__search` and `docs.search`."""
+def _is_tool(wanted: str, call: ToolCall, servers: Sequence[str]) -> bool:
+    """By kind or name. `search` also names the MCP tools `mcp__docs__search` and `docs.search`.
+
+    A tool of one of these servers is known under any CLI's name for it.
+    """
     wanted, name = wanted.lower(), call.name.lower()
-    return wanted in (call.kind, name) or name.endswith((f"__{wanted}", f".{wanted}"))
+    if wanted in (call.kind, name) or name.endswith((f"__{wanted}", f".{wanted}")):
+        return True
+    called = server_and_tool(name, servers)
+    return called is not None and (called[1] == plain_name(wanted) or called == server_and_tool(wanted, servers))
+
+
+def _server_names(context: GradingContext) -> list[str]:
+    return [*(server.name for server in context.scenario.tools.servers), *plugin_server_names(context.skills)]
 
 
 def _is_command(wanted: Sequence[str], argv: Sequence[str]) -> bool:

@@ -4,11 +4,13 @@ Skills are read leniently here, as agents read them, and `check` holds them to t
 """
 
 import hashlib
+import json
 import logging
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from skilljudge.core.files.data import read_page
 from skilljudge.core.files.paths import real
 from skilljudge.core.files.text import MEGABYTE
 from skilljudge.core.skills.bundle import MANIFEST, Bundle, is_bundle, read_bundle
+from skilljudge.core.skills.plugin import MCP_FILE, Plugin, PluginFinder, skill_places
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +31,16 @@ MAX_SKILL_BYTES = 1024 * MEGABYTE
 EVAL_FOLDERS = ("evals", "evaluations")
 EVAL_FILE = re.compile(r"(.+[._-])?(evals|eval[_-]queries|trigger[_-]evals?)\.(jsonl?|ya?ml|csv)|eval\.ya?ml")
 _CLUTTER = {".git", ".hg", ".svn", ".venv", ".env", "__pycache__", ".DS_Store", STATE_FOLDER, CONFIG_NAME}
+
+# A plugin is often a whole repository. These are for those who work on it, and may hold answers or credentials.
+_NO_PART_OF_A_PLUGIN = (
+    *EVAL_FOLDERS,
+    "scenarios",
+    "baselines",
+    "transcripts",
+    ".github",
+    ".claude/settings.local.json",
+)
 
 _MAX_NESTING = 6
 _NOT_SEARCHED = {".git", ".venv", ".skilljudge", "node_modules", "__pycache__"}
@@ -46,6 +59,8 @@ class Skill:
     withheld: tuple[Path, ...] = ()  # the suite's scenarios, baselines and runs, which are never staged
     bundle: Bundle | None = None  # it is offered as a tool, and not staged
     staged_name: str | None = None  # for a copy of a skill whose folder is named otherwise
+    plugin: Plugin | None = None  # an arm that has the skill has all of this
+    plugin_place: str = ""  # where in the plugin it is installed
 
     @property
     def staged_as(self) -> str:
@@ -86,49 +101,90 @@ def first_clash(skills: Sequence[Skill]) -> tuple[Skill, Skill] | None:
 
 def staged_files(skill: Skill) -> list[Path]:
     """The files that an agent gets, as paths below `skill.folder`."""
-    files: list[Path] = []
-    size = 0
-    for file in _Walk(skill).files(skill.folder, ()):
-        files.append(file)
-        if (size := size + file.stat().st_size) > MAX_SKILL_BYTES:
-            raise InputError(f"holds more than the limit of {MAX_SKILL_BYTES // MEGABYTE} MB", skill.folder)
-    return files
+    return _Walk(skill.folder, skill.project, skill.withheld, skill.file).all_files()
+
+
+def plugins_of(skills: Iterable[Skill]) -> list[Plugin]:
+    by_name = {skill.plugin.name: skill.plugin for skill in skills if skill.plugin}
+    return [by_name[name] for name in sorted(by_name)]
+
+
+def plugin_files(plugin: Plugin, apart_from: Iterable[Skill]) -> dict[Path, Path]:
+    """The files that ship with it, by their paths below its folder, without those of these skills."""
+    folder = plugin.folder
+    places = {skill.plugin_place for skill in apart_from if skill.plugin and skill.plugin.name == plugin.name}
+    if "." in places:
+        return {}
+    places |= set(skill_places(folder, ["skills"])) - set(plugin.skill_places)  # those of another plugin
+    old_results = (
+        found.parent for above in ("", "skills/") for found in folder.glob(f"{above}*-workspace/iteration-*")
+    )
+    withheld = [*plugin.withheld, plugin.evals, *old_results, *_ignored_by_git(plugin)]
+    withheld += [folder / name for name in (*_NO_PART_OF_A_PLUGIN, *places)]
+    return {file.relative_to(folder): file for file in _Walk(folder, plugin.project, withheld).all_files()}
+
+
+def _ignored_by_git(plugin: Plugin) -> list[Path]:
+    """No user gets these. A server's packages stay, as it could not start without them."""
+    ask = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    try:
+        done = subprocess.run(ask, cwd=plugin.folder, capture_output=True, stdin=subprocess.DEVNULL)
+    except OSError:
+        return []
+    ignored = [plugin.folder / name for name in os.fsdecode(done.stdout).split("\0") if name]
+    if plugin.folder in ignored:  # it is a copy or a build, and git knows nothing of it
+        return []
+    has_servers = plugin.manifest.get("mcpServers") or (plugin.folder / MCP_FILE).exists()
+    return [path for path in ignored if not (has_servers and path.name == "node_modules")]
 
 
 def skills_version(skills: Sequence[Skill]) -> str:
     """A short digest of what an agent gets. It is the same on every machine, and editing an eval leaves it alone."""
     digest = hashlib.sha256()
+    files: list[tuple[Path, Path]] = []
     for skill in sorted(skills, key=lambda skill: skill.staged_as):
-        for file in staged_files(skill):
-            with file.open("rb") as content:
-                name = os.fsencode(Path(skill.staged_as, file.relative_to(skill.folder)).as_posix())
-                digest.update(name + b"\0" + hashlib.file_digest(content, "sha256").digest())
+        files += [(Path(skill.staged_as, file.relative_to(skill.folder)), file) for file in staged_files(skill)]
+    for plugin in plugins_of(skills):
+        digest.update(json.dumps(plugin.manifest, sort_keys=True).encode())
+        files += [(Path("/", plugin.name, name), file) for name, file in plugin_files(plugin, skills).items()]
+    for name, file in files:
+        with file.open("rb") as content:
+            digest.update(os.fsencode(name.as_posix()) + b"\0" + hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()[:12]
 
 
 class _Walk:
-    """One walk through a skill. Every decision is made on where a path really leads."""
+    """One walk through a skill or a plugin. Every decision is made on where a path really leads."""
 
-    def __init__(self, skill: Skill) -> None:
-        self._skill = skill
-        self._home = skill.folder.resolve()
-        self._reach = [self._home, *([skill.project.resolve()] if skill.project else [])]
-        withheld = [*skill.withheld, *(place / name for place in self._reach for name in EVAL_FOLDERS)]
-        self._withheld = [target for path in withheld if not self._home.is_relative_to(target := real(path))]
+    def __init__(self, folder: Path, project: Path | None, withheld: Sequence[Path], page: Path | None = None) -> None:
+        self._folder, self._page = folder, page
+        self._home = folder.resolve()
+        self._reach = [self._home, *([project.resolve()] if project else [])]
+        private = [*withheld, *(place / name for place in self._reach for name in EVAL_FOLDERS)]
+        self._withheld = [target for path in private if not self._home.is_relative_to(target := real(path))]
         # Where the scenario folder is the skill's own or lies above it, scenarios are told by their content.
-        self._among_scenarios = any(self._home.is_relative_to(real(path)) for path in skill.withheld)
+        self._among_scenarios = any(self._home.is_relative_to(real(path)) for path in withheld)
         self._entries = 0
+
+    def all_files(self) -> list[Path]:
+        files: list[Path] = []
+        size = 0
+        for file in self.files(self._folder, ()):
+            files.append(file)
+            if (size := size + file.stat().st_size) > MAX_SKILL_BYTES:
+                raise InputError(f"holds more than the limit of {MAX_SKILL_BYTES // MEGABYTE} MB", self._folder)
+        return files
 
     def files(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         above = (*above, real(folder))
         for path in sorted(folder.iterdir()):
             self._entries += 1
             if self._entries > MAX_SKILL_FILES:
-                raise InputError(f"holds more than the limit of {MAX_SKILL_FILES:,} files", self._skill.folder)
+                raise InputError(f"holds more than the limit of {MAX_SKILL_FILES:,} files", self._folder)
             target = real(path) if path.is_symlink() else above[-1] / path.name
             if self._is_left_out(path, target):
                 continue
-            if path.is_symlink() and path != self._skill.file and (reason := self._refusal(target, above)):
+            if path.is_symlink() and path != self._page and (reason := self._refusal(target, above)):
                 log.warning("%s is left out of the staged skill: the link %s.", display_path(path), reason)
             elif path.is_dir():
                 yield from self.files(path, above)
@@ -160,7 +216,20 @@ class _Walk:
 def load_skills(config: Config) -> tuple[Skill, ...]:
     """The suite's skills, each knowing what of the suite must stay out of a staged copy."""
     withheld = tuple(path for path in (config.scenarios, config.baselines, config.out) if path)
-    return tuple(replace(skill, project=config.root, withheld=withheld) for skill in find_skills(config.skills))
+    return in_project(find_skills(config.skills), config.root, withheld)
+
+
+def in_project(skills: Iterable[Skill], project: Path, withheld: tuple[Path, ...]) -> tuple[Skill, ...]:
+    """The skills, ready to be staged: each with its plugin, and knowing what must stay out of a copy."""
+    finder = PluginFinder()
+    placed = []
+    for skill in skills:
+        place = ""
+        if plugin := finder.owner_of(skill.folder):
+            place = plugin.place_of(skill.folder) or ""
+            plugin = replace(plugin, project=project, withheld=withheld)
+        placed.append(replace(skill, project=project, withheld=withheld, plugin=plugin, plugin_place=place))
+    return tuple(placed)
 
 
 def find_skills(folder: Path | None) -> tuple[Skill, ...]:

@@ -45,6 +45,7 @@ def add_tool_keys(draft: Draft, skills: Sequence[Skill]) -> None:
         bundles=bundles,
         mocks=tuple(case.mocks),
         mock=case.mock,
+        servers=draft.tools.servers,
         expect=expect,
         skillware_version=case.skillware_version,
     )
@@ -185,7 +186,9 @@ def with_bundles(scenario: Scenario, source: Source) -> Scenario:
         return scenario
     case = GovernedCase(query=scenario.query, skills=list(scenario.skills), tags=list(scenario.tags))
     bundles = bundles_offered(case, source.skills)
-    return replace(scenario, tools=GovernedTools(bundles=bundles), tags=tags_of(case, bundles))
+    return replace(
+        scenario, tools=GovernedTools(bundles=bundles, servers=scenario.tools.servers), tags=tags_of(case, bundles)
+    )
 
 
 def _is_task(entry: Entry, source: Source) -> bool:
