@@ -1,15 +1,27 @@
 """A user who answers. Only the agents' model is scripted."""
 
 import json
+import re
+import shutil
+from pathlib import Path
 
 import pytest
 
+import skilljudge
+from skilljudge.core.config import load_config
+from skilljudge.core.events import Usage
+from skilljudge.core.results.records import TrialResult
+from skilljudge.core.scenario import AgentSpec
 from skilljudge.core.user import ScriptedAnswer, User
 from skilljudge.judge.view import build_view
+from skilljudge.pipeline.budget import Budget
+from skilljudge.pipeline.dependencies import launch_inputs
 from skilljudge.transcripts.extract.extraction import read_facts
 from tests.agents.conftest import shell_agent
-from tests.support.agents import CLIS, launch_once, point_at, put
+from tests.support.agents import CLIS, launch_once, load_step, point_at, put, put_skill
+from tests.support.environment import REPO
 from tests.support.governed import point_api_at
+from tests.support.scenarios import make_scenario
 
 STAGING = ScriptedAnswer("(?i)which environment", "Use staging-7.")
 REGION = ScriptedAnswer("(?i)region", "Use eu-north-9.")
@@ -110,7 +122,6 @@ def test_answers_to_one_pattern_come_in_order_and_a_loop_ends_at_max_turns(proje
     ],
 )
 def test_a_mistake_in_the_user_is_named_with_its_line(user, error, project):
-    from skilljudge.core.config import load_config
     from skilljudge.suites.project import Project
 
     put(project / "scenarios" / "a.yaml", f"query: Deploy.\nuser: {user}\n")
@@ -126,3 +137,101 @@ def test_a_run_shows_what_was_left_unanswered_and_a_new_answer_launches_again(cl
     assert done.returncode == 1 and 'Unanswered: "Shall I go on?"' in done.stdout
     put(project / "scenarios" / "a.yaml", scenario % "go on")
     assert cli("run", "--agent", agent, "--out", "run").returncode == 0
+
+
+BRIEF = "You want staging-7, and will not approve production."
+PRICES = '[prices."player"]\ninput = 1000\noutput = 1000\n'
+
+
+def played(model, monkeypatch, *replies):
+    """The judge's model gives these replies. Returns the value for `--judge`."""
+    point_api_at(model, "openai", monkeypatch)
+    steps = [reply if isinstance(reply, dict) else {"text": json.dumps({"say": reply})} for reply in replies]
+    model.play([{"toolless": True, "steps": steps}])
+    return "openai:player"
+
+
+def briefed(project, script, name="a", **user):
+    scenario = {
+        "query": "Deploy.",
+        "user": {"brief": BRIEF, **user},
+        "checks": [{"type": "contains", "value": "RULE-WORDS"}],
+    }
+    put(project / "scenarios" / f"{name}.json", scenario)
+    return shell_agent(project, script, extra=PRICES)
+
+
+def saved_trials():
+    return [json.loads(line) for line in Path("run/results.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.slow
+def test_a_model_answers_what_the_script_does_not_and_its_cost_is_counted(cli, project, model, monkeypatch):
+    judge = played(model, monkeypatch, "Staging-7, please.", "")
+    script = 'said=$(cat); [ "$AGENT_TURN" = 1 ] && echo "Which region? And where to?" || echo "RULE-WORDS" $said'
+    agent = briefed(project, script, answers=[{"when": "region", "say": "North."}])
+    done = cli("run", "--agent", agent, "--judge", judge, "--out", "run")
+    assert done.returncode == 0, done.stdout
+    assert "RULE-WORDS North. Staging-7, please." in next(Path("run").rglob("skilled-1.jsonl")).read_text()
+    (trial,) = saved_trials()
+    assert trial["user_usage"]["output_tokens"] == 21 + 22 and trial["settings"]["user"] == judge
+
+
+def test_the_model_sees_the_chat_and_nothing_of_the_skill_the_checks_or_the_arm(project, model, monkeypatch, home):
+    put_skill(project / "skills", "shipping", "DESCRIPTION-WORDS", "BODY-WORDS")
+    agent = point_at(model, "claude", monkeypatch, home)
+    judge = played(model, monkeypatch)
+    work = [load_step("claude", "shipping") | {"thinking": "THOUGHT-WORDS"}, {"text": "Where to?"}, {"text": "Done."}]
+    replies = [{"text": '{"say": "Staging-7."}'}, {"text": '{"say": ""}'}]
+    model.play([{"match": BRIEF, "toolless": True, "steps": replies}, {"steps": work}])
+    scenario = {"query": "Deploy.", "skills": ["shipping"], "expected_behavior": ["ASSERTION-WORDS"]}
+    put(project / "scenarios" / "a.json", scenario | {"user": {"brief": BRIEF}})
+    skilljudge.run(agent=agent, judge=judge, tiers=["trigger"], stop_early=False)
+    to_user = [json.dumps(request["body"]) for request in model.requests if request["thread"] == BRIEF]
+    to_agent = json.dumps([request["body"] for request in model.requests if request["thread"] == "main"])
+    assert len(to_user) == 2 and "Where to?" in to_user[0]
+    assert not re.search("-WORDS|shipping|skilled", "".join(to_user))
+    assert "BODY-WORDS" in to_agent and "Staging-7." in to_agent and BRIEF not in to_agent
+
+
+@pytest.mark.parametrize("judge", ["local", "none"])
+def test_a_brief_with_no_language_model_is_refused_before_any_launch(judge, cli, project):
+    done = cli("run", "--agent", briefed(project, f"touch {project}/ran"), "--judge", judge, "--sandbox", "none")
+    assert done.returncode == 2 and "--judge" in done.stderr and not (project / "ran").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reply", [{"text": "Sure, staging!", "repeat": True}, {"status": 401, "repeat": True}])
+def test_a_user_whose_model_fails_makes_an_error_and_no_fail(reply, cli, project, model, monkeypatch):
+    judge = played(model, monkeypatch, reply)
+    cli("run", "--agent", briefed(project, "echo Where to?"), "--judge", judge, "--out", "run")
+    (trial,) = saved_trials()
+    assert trial["status"] == "error" and "the model that plays the user failed" in trial["reason"]
+
+
+def test_the_users_cost_counts_toward_max_cost():
+    budget = Budget(1.0)
+    usage = {"usage": Usage(cost_usd=0.1), "user_usage": Usage(cost_usd=0.95)}
+    budget.settle(
+        TrialResult(key="a", scenario="a", arm="skilled", agent="x", ending="completed", status="pass", **usage)
+    )
+    assert not budget.has_money()
+
+
+def test_another_model_as_the_user_is_another_launch():
+    def inputs(judge, user):
+        return launch_inputs(load_config(judge=judge), make_scenario(user=user), AgentSpec.parse("claude"))
+
+    assert inputs("openai:a", User(brief=BRIEF)) != inputs("openai:b", User(brief=BRIEF))
+    assert inputs("openai:a", User(answers=(STAGING,))) == inputs("openai:b", User(answers=(STAGING,)))
+
+
+@pytest.mark.slow
+def test_the_example_gives_what_the_docs_show(cli, project):
+    shutil.copytree(REPO / "examples" / "questions", project, dirs_exist_ok=True)
+    page = (REPO / "docs" / "questions.md").read_text(encoding="utf-8")
+    assert (project / "scenarios" / "billing.yaml").read_text() in page
+    done = cli("run", "--baseline")
+    assert done.returncode == 0, done.stdout
+    shown = re.search(r"```text\n(.*?)```", page, re.S)[1]
+    assert [part for part in shown.split("...\n") if part not in done.stdout] == []

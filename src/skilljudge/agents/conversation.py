@@ -1,6 +1,7 @@
 """The user's side of one trial: the query, answers to the agent's questions, and the follow-ups."""
 
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from skilljudge.agents.base import Environment, TrialError
@@ -116,12 +117,14 @@ class Conversation:
         self._unsent = [answer for answer in self._unsent if answer not in scripted]
         parts = list(dict.fromkeys(answer.say for answer in scripted))
         speakers: list[Speaker] = ["script"] if parts else []
-        if self._user.brief and (rest or not parts):
+        if not self._user.brief:
+            self._note_unanswered(rest, "no scripted answer matches it")
+        elif rest or not parts:
             if played := await self._ask_model(self._user.brief, parts):
                 parts.append(played)
                 speakers.append("model")
-        else:
-            self._note_unanswered(rest, "no scripted answer matches it")
+            else:
+                self._note_unanswered(rest, "the model that plays the user had no more to say")
         return "\n".join(parts) or None, speakers
 
     def _scripted(self, question: Asked) -> list[ScriptedAnswer]:
@@ -153,11 +156,11 @@ class Conversation:
         metadata = self._out.metadata
         with self._out.clock_stopped():
             await in_thread(lambda: self._environment.record_changes(so_far))
-        files = None
+        turn = UserTurn(text, tuple(dict.fromkeys(speakers)), by_tool)
         if metadata.files is not None:
-            files = dict(metadata.files.items() - self._files.items())
+            changed = dict(sorted(metadata.files.items() - self._files.items()))
+            turn = replace(turn, files=changed, gone=tuple(sorted(self._files.keys() - metadata.files.keys())))
             self._files = metadata.files
-        turn = UserTurn(text, tuple(dict.fromkeys(speakers)), by_tool, files)
         metadata.user_turns = [*metadata.user_turns, turn]
 
     def _note_unanswered(self, questions: Sequence[Asked], why: str) -> None:

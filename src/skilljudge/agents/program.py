@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import threading
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cache
@@ -37,6 +37,7 @@ _asking: dict[str, threading.Lock] = {}  # so that trials that start together as
 class ProgramAgent(Agent):
     variables: tuple[str, ...] = ()  # globs of the user's variables that it needs: credentials and provider settings
     limits_turns = False
+    must_connect = False  # to the trial's MCP servers, even if it calls none of their tools
 
     @abstractmethod
     def arguments(self, trial: Trial, home: Home, turn: int) -> list[str]:
@@ -151,29 +152,38 @@ class ProgramAgent(Agent):
             self.configure(environment, home)
             for_tools = tools.hand_over(home, self.connect_tools)
             for_tools += [word for folder in environment.plugins.values() for word in self.load_plugin(folder)]
-            stop = Stop()
-            conversation = Conversation(environment)
-            async for turn, text in conversation.turns():
-                if turn:  # a later turn's success would hide how the last one really ended
-                    stop = final_stop(stop, await in_thread(out.read_if_readable), self)
-                    if stop.ending != "completed":
-                        break
-                argv = [program, *self.arguments(trial, home, turn), *for_tools]
-                given = self.input_for(text, trial, conversation)
-                async with environment.running(argv, home, [*home.linked, *self.needs()]) as command_line:
-                    stop = await Turn(trial, out, home, self.follow).take(command_line, given)
-                if stop.ending not in ("completed", None):
-                    break
-        stop = tools.review(stop, must_connect=isinstance(self, CliAgent))
+            stop = await self.converse(program, for_tools, environment, home)
+        stop = tools.review(stop, self.must_connect)
         if stop.fatal and any(login.renewed for login in home.logins):
             # It lost a race to renew the token. The winner's is there now, so this is worth another try.
             return replace(stop, fatal=False, rate_limited=True)
         return stop
 
+    async def converse(self, program: str, for_tools: Sequence[str], environment: Environment, home: Home) -> Stop:
+        """Start the program for each of the user's messages."""
+        trial, out = environment.trial, environment.out
+        stop = Stop()
+        conversation = Conversation(environment)
+        async for turn, text in conversation.turns():
+            if turn:  # a later turn's success would hide how the last one really ended
+                stop = final_stop(stop, await in_thread(out.read_if_readable), self)
+                if stop.ending != "completed":
+                    break
+            argv = [program, *self.arguments(trial, home, turn), *for_tools]
+            stop = await self.run_once(argv, self.input_for(text, trial, conversation), environment, home)
+            if stop.ending not in ("completed", None):
+                break
+        return stop
+
+    async def run_once(self, argv: Sequence[str], given: str | Dialog, environment: Environment, home: Home) -> Stop:
+        async with environment.running(argv, home, [*home.linked, *self.needs()]) as command_line:
+            return await Turn(environment.trial, environment.out, home, self.follow).take(command_line, given)
+
 
 class CliAgent(ProgramAgent):
     """One of the agent CLIs that we know."""
 
+    must_connect = True
     package: str  # on npm
     how_to_log_in: str
     private: tuple[str, ...]  # its own files and folders below the user's home

@@ -51,6 +51,12 @@ def judging_cost(trials: Sequence[TrialResult], further: Sequence[Usage] = ()) -
     return cost_of(usages) if usages else None
 
 
+def user_cost(trials: Sequence[TrialResult]) -> Cost | None:
+    """What the model that played the user was paid in this run. None if it played in no trial."""
+    usages = [trial.user_usage for trial in trials if not trial.reused and trial.user_usage != Usage()]
+    return cost_of(usages) if usages else None
+
+
 def by_model(trials: Sequence[TrialResult]) -> dict[str | None, list[TrialResult]]:
     """One agent's trials. One that broke before naming its model goes with the rest, where they all name the same."""
     named = {trial.model for trial in trials if trial.model}

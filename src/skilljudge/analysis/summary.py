@@ -10,7 +10,7 @@ import orjson
 from skilljudge.analysis.baseline import Verdict
 from skilljudge.analysis.changes import Change, changes_in
 from skilljudge.analysis.diagnosis import ScenarioResult, summarize_scenario
-from skilljudge.analysis.economics import Cost, Economics, by_model, economics, judging_cost
+from skilljudge.analysis.economics import Cost, Economics, by_model, economics, judging_cost, user_cost
 from skilljudge.analysis.rates import (
     FEWEST_SCENARIOS,
     NO_TRIALS,
@@ -95,6 +95,7 @@ class Summary:
     changes: tuple[Change, ...] = ()  # against other versions of the skills
     ablation: Ablation | None = None
     preferences: tuple[Preference, ...] = ()
+    user_cost: Cost | None = None  # of the model that played the user
 
     def results(self) -> list[tuple[ScenarioSummary, ScenarioResult]]:
         """Each scenario with each agent's result."""
@@ -176,6 +177,7 @@ def summarize(info: RunInfo, trials: Iterable[TrialResult]) -> Summary:
         changes=tuple(changes_in(info, every)),
         ablation=info.ablation,
         preferences=info.preferences,
+        user_cost=user_cost(every),
     )
 
 

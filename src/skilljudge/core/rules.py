@@ -22,6 +22,12 @@ class _Rule(Strict):
         exclude_if=lambda facet: facet is None,
         description="The part of the Skill-Use score that it counts in.",
     )
+    turn: int | None = Field(
+        default=None,
+        ge=1,
+        exclude_if=lambda turn: turn is None,
+        description="Look only at this turn. The query opens turn 1, and each time the user speaks opens the next.",
+    )
     cites: str | None = Field(default=None, exclude=True, repr=False, description=CITES)
 
 
@@ -143,6 +149,12 @@ class CapRule(_Rule):
 
     type: Literal["max_calls", "max_tokens", "max_cost", "max_seconds"]
     value: float = Field(ge=0)
+
+    @model_validator(mode="after")
+    def _is_known_by_turn(self) -> Self:
+        if self.turn and self.type != "max_calls":
+            raise ValueError(f'{self.type} is known only for the whole trial, so it takes no "turn"')
+        return self
 
 
 Rule = Annotated[

@@ -50,6 +50,7 @@ class UserTurn:
     by_tool: bool = False  # it is the result of the agent's call, and no message
     # What the agent had created or changed since the user last spoke. None: it was not looked at.
     files: dict[str, str | None] | None = None
+    gone: tuple[str, ...] = ()  # those of its earlier files that it had since removed or put back as they were
 
 
 @dataclass(frozen=True)

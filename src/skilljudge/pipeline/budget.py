@@ -41,6 +41,7 @@ class Budget:
         if trial is None or self._limit is None:
             return
         self.charge(trial.judge_usage)
+        self.charge(trial.user_usage)  # the judge's model plays the user
         if trial.usage.cost_usd is not None:
             self._spent += trial.usage.cost_usd
             self._priced += 1

@@ -13,6 +13,7 @@ from skilljudge.checks.machine import checker_versions
 from skilljudge.core.config import AgentConfig, Config
 from skilljudge.core.results.cache import digest
 from skilljudge.core.scenario import AgentSpec, Scenario, Selection
+from skilljudge.judge.user import JudgeAsUser
 
 _GRADING_SETTINGS = {"tiers", "strict", "toolchains", "machine", "sandbox"}
 _EXPECTATIONS = ("expected_behavior", "machine_checkable", "checks", "expect")
@@ -34,6 +35,8 @@ def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[
     }
     if scenario.user.takes_questions:
         inputs["the user"] = scenario.user.as_written()
+    if scenario.user.brief:
+        inputs["the model that plays the user"] = str(JudgeAsUser(config))
     return {name: digest(value)[:16] for name, value in inputs.items()}
 
 

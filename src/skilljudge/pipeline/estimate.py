@@ -10,6 +10,7 @@ from skilljudge.core.config import STATE_FOLDER
 from skilljudge.core.errors import InputError
 from skilljudge.core.results.records import BASELINE, TrialResult
 from skilljudge.core.results.run_folder import INFO_NAME, RunFolder, find_run, read_record
+from skilljudge.llm.base import total_usage
 from skilljudge.pipeline.baselines import record_folder
 from skilljudge.pipeline.executor import LocalExecutor
 from skilljudge.pipeline.plan import Plan, Series
@@ -35,7 +36,7 @@ def estimate(plan: Plan) -> dict[str, Any]:
     seconds = total(lambda trial: trial.seconds)
     at_once = min(config.jobs or LocalExecutor.capacity, sum(map(plan.launches, launching))) or 1
     return {
-        "cost_usd": total(lambda trial: trial.usage.cost_usd),
+        "cost_usd": total(_launch_cost),
         "judge_cost_usd": total(lambda trial: _judging_cost(trial, config.judge)),
         "minutes": None if seconds is None else seconds / at_once / 60,
         "at_once": at_once,
@@ -53,6 +54,10 @@ def _mean(
         if values := [value for value in map(value_of, alike) if value is not None]:
             return fmean(values)
     return None
+
+
+def _launch_cost(trial: TrialResult) -> float | None:
+    return total_usage([trial.usage, trial.user_usage]).cost_usd if trial.usage.cost_usd is not None else None
 
 
 def _judging_cost(trial: TrialResult, judges: Sequence[str]) -> float | None:

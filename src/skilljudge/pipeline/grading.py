@@ -240,6 +240,8 @@ def observations(facts: Facts, config: Config) -> dict[str, Any]:
     }
     if metadata:
         observed |= metadata.model_dump(include={"skills_version", "scripted", "stopped_early", "settings"})
+        if metadata.user_usage:
+            observed["user_usage"] = metadata.user_usage
         if metadata.retries:
             observed["retries"] = (transcript.retries or 0) + metadata.retries
     return observed

@@ -16,6 +16,7 @@ from skilljudge.core.results.run_folder import INFO_NAME, BaselineRecord
 from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Check, Scenario, Selection
 from skilljudge.core.skills.model import plugins_of
 from skilljudge.judge.panel import judge_readiness
+from skilljudge.judge.user import JudgeAsUser
 from skilljudge.pipeline.baselines import require_writable, reusable_record
 from skilljudge.pipeline.eligibility import left_out
 from skilljudge.pipeline.store import kept_trials
@@ -93,9 +94,9 @@ class Plan:
     def trial(self, series: Series, number: int) -> Trial:
         skills = [*self.selection.skills_of(series.scenario)]
         skills += [skill for arm in self.arms if arm.name != SKILLED for skill in arm.skills]
-        return Trial(
-            series.scenario, self.agent(series.agent), series.arm, number, tuple(skills), self._stops_at(series)
-        )
+        agent, stops_at = self.agent(series.agent), self._stops_at(series)
+        user_model = JudgeAsUser(self.config) if series.scenario.user.brief else None
+        return Trial(series.scenario, agent, series.arm, number, tuple(skills), stops_at, user_model)
 
     def _stops_at(self, series: Series) -> tuple[Check, ...]:
         """With other checks left out it is stopped only if asked, as its transcript may be graded for them later."""
@@ -264,6 +265,8 @@ def check_readiness(plan: Plan) -> None:
     _require_plugins(plan)
     if plan.is_judged:
         require_judges(config, scenarios)
+    if any(series.scenario.user.brief and plan.launches(series) for series in plan.series):
+        JudgeAsUser(config).require()
 
 
 def _require_plugins(plan: Plan) -> None:

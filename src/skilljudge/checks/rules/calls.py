@@ -1,8 +1,7 @@
 """Rules about which calls the agent made: how often, in what order, and with what arguments."""
 
-from itertools import pairwise
-
 from skilljudge.checks.rules.matching import Match, brief, calls_made, calls_tried, describe, first_after, was_made
+from skilljudge.checks.rules.turns import later_messages
 from skilljudge.checks.visibility import lost_events, unseen
 from skilljudge.core.events import Evidence
 from skilljudge.core.facts import Facts
@@ -120,7 +119,7 @@ def grade_forbidden(rule: ForbiddenCallRule, context: GradingContext) -> Outcome
         return unseen(context.facts) or Outcome("pass", f'each {name} had "{argument}"', evidence, by_absence=True)
     if not rule.until_follow_up:
         return Outcome.failed(f"called {name}", first.evidence)
-    turns_taken = sum(start <= first.event.number for start in _later_turns(context))
+    turns_taken = sum(start <= first.event.number for start in later_messages(context))
     if turns_taken >= rule.until_follow_up:
         return unseen(context.facts) or Outcome.passed(first.evidence, reason="called after the user's turn")
     reason = f"called {name} before the user had confirmed"
@@ -143,18 +142,6 @@ def grade_arguments(rule: ArgumentsRule, context: GradingContext) -> Outcome:
     if not tried:
         return Outcome.skipped("not_applicable", "no tool was called")
     return Outcome.passed(*(match.evidence for match, _ in tried[:_SHOWN]))
-
-
-def _later_turns(context: GradingContext) -> list[int]:
-    """Where each of the user's turns after the first begins. A harness puts its own words in the user's mouth too."""
-    events = [e for e in context.facts.events if not e.subagent and e.kind not in ("notice", "thinking", "unknown")]
-    follow_ups = {text.strip() for text in context.scenario.user.follow_ups}
-    turns = [
-        event.number
-        for before, event in pairwise(events)
-        if event.kind == "user" and (before.kind == "message" or event.text.strip() in follow_ups)
-    ]
-    return turns or context.facts.transcript.turn_starts
 
 
 def _times(found: list[Match]) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from skilljudge.checks.rules import calls, chains, output, skills
+from skilljudge.checks.rules import calls, chains, output, skills, turns
 from skilljudge.checks.rules.matching import PatternError, describe, path_matches
 from skilljudge.core import rules
 from skilljudge.core.results.records import Outcome
@@ -35,8 +36,12 @@ class Follows:
     rule: rules.Rule | rules.ToolRule
 
     def grade(self, context: GradingContext) -> Outcome:
+        rule = self.rule
+        grade = partial(_GRADERS[type(rule)], rule)
         try:
-            return _GRADERS[type(self.rule)](self.rule, context)
+            if rule.turn:
+                return turns.grade_in_turn(rule.turn, grade, context, _forbids(rule), _reads_only_files(rule))
+            return grade(context)
         except PatternError as error:
             return Outcome.broke("input", str(error))
 
@@ -45,13 +50,32 @@ def rule_check(rule: rules.Rule | rules.ToolRule, number: int, scenario: Scenari
     return Check(
         rule.id or f"r{number}",
         "machine",
-        rule.text or _wording(rule),
+        rule.text or _wording(rule) + (f" in turn {rule.turn}" if rule.turn else ""),
         Follows(rule),
         rule.weight,
         skilled_only=_needs_skill(rule, scenario) if rule.skilled_only is None else rule.skilled_only,
         forbids=rule.type in _PROHIBITIONS,
         facet=rule.facet,
     )
+
+
+def _forbids(rule: rules.Rule | rules.ToolRule) -> bool:
+    """Whether doing nothing keeps it."""
+    match rule:
+        case rules.CalledRule():
+            return calls.bounds(rule)[0] == 0
+        case rules.TextRule(count=0) | rules.CapRule():
+            return True
+    return rule.type in _PROHIBITIONS
+
+
+def _reads_only_files(rule: rules.Rule | rules.ToolRule) -> bool:
+    match rule:
+        case rules.TextRule():
+            return bool(rule.file) or rule.where == "files"
+        case rules.FileRule() | rules.SchemaRule():
+            return bool(rule.file)
+    return False
 
 
 def _needs_skill(rule: rules.Rule | rules.ToolRule, scenario: Scenario) -> bool:

@@ -160,6 +160,7 @@ class TrialResult(Record):
     reused: bool = False  # it comes from a recorded baseline or an earlier comparison, and was not launched now
     usage: Usage = Usage()
     judge_usage: Usage = Usage()  # what judging it cost in this run; cached verdicts cost nothing
+    user_usage: Usage = Field(default=Usage(), exclude_if=lambda used: used == Usage())  # of a model as the user
     seconds: float | None = None
     seconds_to_first_call: float | None = None
     tool_calls: int | None = None
