@@ -16,7 +16,8 @@ demo: .venv/.product  ## Grade the example transcripts with the local judge
 
 test: tools  ## Run the tests; all but those that install packages see only loopback
 	$(BIN)/pytest -q -n 2 -m registry
-	$(OFFLINE) $(BIN)/pytest -q -n 2 -m "not registry"
+	$(OFFLINE) $(BIN)/pytest -q -n 2 -m "not registry and not engine"
+	$(OFFLINE) $(BIN)/pytest -q -m engine
 
 quick: .venv/.development  ## Run the tests that need no agent CLI, compiler, model, browser, Ray or registry
 	$(OFFLINE) $(BIN)/pytest -q -n 2 --quick
@@ -85,4 +86,4 @@ oldest: tools  ## Run the tests on the oldest versions that pyproject.toml allow
 	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --resolution lowest-direct --editable ".[documents,mcp,ray,skillware]"
 	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --group dev
 	.tools/oldest/bin/pytest -q -n 2 -m registry
-	$(OFFLINE) .tools/oldest/bin/pytest -q -n 2 -m "not registry"
+	$(OFFLINE) .tools/oldest/bin/pytest -q -n 2 -m "not registry and not engine"

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import environment
+from tests.support.engine import engine, pytest_itemcollected, running_engine  # noqa: F401
 from tests.support.environment import scrubbed
 from tests.support.quick import (  # noqa: F401
     nothing_slow,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from skilljudge.checks.machine import toolchain_readiness
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness
 from skilljudge.judge.panel import judge_readiness
-from skilljudge.sandbox.confine import BACKENDS, named_backend
+from skilljudge.sandbox.confine import BACKENDS, named_backend, way_to_confine
 from skilljudge.suites.project import Project
 
 FORMAT_VERSION = 1
@@ -54,7 +54,10 @@ def examine(config: Config) -> Checkup:
         judges = _group(pool, partial(judge_readiness, config=config), config.judge, _JUDGES)
     sandboxes = [Item(one.readiness(), config.sandbox == name) for name, one in BACKENDS.items() if one.confines]
     if config.sandbox == "none" or not named_backend(config.sandbox).readiness().ready:
-        sandboxes.append(Item(BACKENDS["none"].readiness(), config.sandbox in ("auto", "none")))
+        unconfined = BACKENDS["none"].readiness()
+        if config.sandbox == "auto" and BACKENDS["docker"].readiness().ready:
+            unconfined = replace(unconfined, mend=way_to_confine())
+        sandboxes.append(Item(unconfined, config.sandbox in ("auto", "none")))
     return Checkup({"agents": agents, "judges": judges, "toolchains": toolchains.result(), "sandboxes": sandboxes})
 
 

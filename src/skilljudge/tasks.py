@@ -47,5 +47,5 @@ def final_score(evaluations: Iterable[Evaluation]) -> Score:
 
 
 def local_sandbox(task: Task) -> AbstractAsyncContextManager[Sandbox]:
-    """The sandbox that `run` uses: bubblewrap, on the task's rootfs or else on the host's system folders."""
+    """Bubblewrap, on the task's rootfs or else on the host's system folders."""
     return task_sandbox(task, [Path.cwd()])

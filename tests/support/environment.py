@@ -30,6 +30,8 @@ def scrubbed(home):
         "PATH": os.pathsep.join(map(str, folders)),
         "RUSTUP_HOME": _OUTER.get("RUSTUP_HOME", str(_OUTER_HOME / ".rustup")),
         "SKILLJUDGE_DATA": str(TOOLS / "data"),
+        "DOCKER_HOST": f"unix://{TOOLS}/no-engine",  # so that no test reaches an engine or a builder of the user's
+        "SKILLJUDGE_BUILDER": "none",
         "DO_NOT_TRACK": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "RAY_USAGE_STATS_ENABLED": "0",

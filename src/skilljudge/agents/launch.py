@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skilljudge.agents.base import Agent, Environment, OpensEnvironment, Recording, Stop, Trial, TrialError, final_stop
+from skilljudge.agents.container_workspace import open_container_workspace
 from skilljudge.agents.workspace import open_workspace
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError, Readiness
@@ -87,6 +88,8 @@ def _open_environment(trial: Trial, config: Config, out: Recording) -> AbstractA
     spec = trial.scenario.environment
     if isinstance(spec, OpensEnvironment):
         return spec.open(trial, config, out)
+    if config.sandbox == "docker":
+        return open_container_workspace(trial, config, out)
     return open_workspace(trial, config, out)
 
 

@@ -98,6 +98,7 @@ def _disguised(entry: Path, link: Path) -> Path:
 class Login(Protocol):
     """A credential that may change while a trial runs."""
 
+    file: Path  # in the trial's home
     renewed: bool
 
     async def keep_current(self) -> None: ...
@@ -179,6 +180,7 @@ class StoredLogin:
 
     def __init__(self, original: Path, home: Home, relative: str, content: bytes) -> None:
         self._original, self._home, self._relative, self._agreed = real(original), home, relative, content
+        self.file = real(home.path) / relative
         self.renewed = False  # by another process than this trial's
         home.secrets.learn(_parsed(content))
 

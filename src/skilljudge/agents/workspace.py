@@ -23,7 +23,7 @@ from skilljudge.sandbox.backend import Backend
 from skilljudge.sandbox.changes import MAX_FILES, Snapshot
 from skilljudge.sandbox.confine import choose_backend
 from skilljudge.sandbox.policy import Hidden, agent_policy, hidden_from_agent, named_places
-from skilljudge.sandbox.process import in_thread, run_process
+from skilljudge.sandbox.process import Finished, in_thread, run_process
 from skilljudge.sandbox.workspace import Folders, new_folders, place_fixtures, start_repository
 from skilljudge.transcripts.extract.shell import SimpleCommand, simple_commands
 
@@ -72,14 +72,17 @@ class Workspace(Environment):
     async def _run_setup(self, command: str) -> None:
         env, timeout = furnish_home(self.folders), self.trial.timeout
         self.out.secrets.learn(env)
-        shell = "bash" if shutil.which("bash") else "sh"
-        argv = self.command_line([shell, "-ec", command], env)
-        done = await run_process(argv, cwd=self.folders.workspace, env=env, timeout=timeout)
+        done = await self.run_shell(command, env)
         if done.timed_out:
             raise InputError(f"setup timed out after {timeout:g} s")
         if done.exit_code != 0:
             said = last_words(self.out.secrets.scrub(done.stderr or done.stdout))
             raise InputError(f"setup exited with code {done.exit_code}" + (f": {said}" if said else ""))
+
+    async def run_shell(self, command: str, env: Mapping[str, str]) -> Finished:
+        shell = "bash" if shutil.which("bash") else "sh"
+        argv = self.command_line([shell, "-ec", command], env)
+        return await run_process(argv, cwd=self.folders.workspace, env=env, timeout=self.trial.timeout)
 
     def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
         if not self.confined:

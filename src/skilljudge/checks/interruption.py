@@ -1,14 +1,14 @@
 """Ending a check that runs in a thread, which no cancellation reaches by itself."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from threading import Event
 
 from skilljudge.checks.code.report import broken
-from skilljudge.sandbox.process import Argv, Finished, run_process, run_process_sync
+from skilljudge.sandbox.process import Argv, Finished, run_process, run_sync
 
 POLL_SECONDS = 0.2
 
@@ -33,14 +33,15 @@ def stop_if_abandoned() -> None:
 
 def run(argv: Argv, *, cwd: Path, env: Mapping[str, str], timeout: float, stdin: bytes = b"") -> Finished:
     """Run a program to its end, or until nobody waits for its check."""
+    return finish(run_process(argv, cwd=cwd, env=env, stdin=stdin, timeout=timeout))
 
+
+def finish(work: Coroutine[None, None, Finished]) -> Finished:
     async def watched() -> Finished:
-        task = asyncio.ensure_future(run_process(argv, cwd=cwd, env=env, stdin=stdin, timeout=timeout))
+        task = asyncio.ensure_future(work)
         while not task.done():
             stop_if_abandoned()  # `asyncio.run` then cancels the task, which ends the program
             await asyncio.wait([task], timeout=POLL_SECONDS)
         return task.result()
 
-    if _abandoned.get() is None:
-        return run_process_sync(argv, cwd=cwd, env=env, stdin=stdin, timeout=timeout)
-    return asyncio.run(watched())
+    return run_sync(watched() if _abandoned.get() else work)

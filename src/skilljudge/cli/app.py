@@ -13,7 +13,7 @@ from skilljudge.core.errors import FatalError, InputError
 
 COMMANDS = [
     *("run", "baseline", "grade", "show", "list", "check", "report", "calibrate", "review", "golden", "route"),
-    *("usage", "init", "draft", "tune", "doctor"),
+    *("images", "usage", "init", "draft", "tune", "doctor"),
 ]
 
 EXIT_USAGE = 2

@@ -42,7 +42,7 @@ Cache = Annotated[bool | None, Option("--cache/--no-cache", help="Reuse verdicts
 Json = Annotated[bool | None, Option("--json", help="Print one JSON document and nothing else.")]
 Strict = Annotated[bool | None, Option("--strict", help="Make a missing tool an error, not a skipped check.")]
 Sandbox = Annotated[
-    str | None, Option("--sandbox", metavar="MODE", help="auto (default), bubblewrap, or none for no confinement.")
+    str | None, Option("--sandbox", metavar="MODE", help="auto (default), bubblewrap, docker, or none.")
 ]
 Timeout = Annotated[float | None, Option("--timeout", metavar="SECONDS", help="The most that a trial may take.")]
 IdleTimeout = Annotated[

@@ -20,7 +20,7 @@ CONFIG_NAME = "skilljudge.toml"
 STATE_FOLDER = ".skilljudge"
 
 Tier = Literal["machine", "behavior", "trigger"]
-SandboxMode = Literal["auto", "bubblewrap", "none"]
+SandboxMode = Literal["auto", "bubblewrap", "docker", "none"]
 Dataset = Literal["default", "with-skills", "extra", "extra-with-skills"]
 
 
@@ -95,6 +95,15 @@ class MachineConfig(Strict):
     memory_mb: Count = 4096
 
 
+class ContainerConfig(Strict):
+    """`[container]`. A task's own image and resources come first."""
+
+    image: str = "python:3.12-bookworm"
+    cpus: Positive = 2
+    memory_mb: Count = 4096
+    processes: Count = 4096
+
+
 class SnippetsConfig(Strict):
     """`[snippets]`: how `check` compiles the code blocks in skills."""
 
@@ -160,6 +169,7 @@ class Config(Strict):
     judging: JudgingConfig = Field(default_factory=JudgingConfig)
     toolchains: dict[str, ToolchainConfig] = {}
     machine: MachineConfig = Field(default_factory=MachineConfig)
+    container: ContainerConfig = Field(default_factory=ContainerConfig)
     snippets: SnippetsConfig = Field(default_factory=SnippetsConfig)
     routing: RoutingConfig = Field(default_factory=RoutingConfig)
     prices: dict[str, Price] = {}

@@ -1,8 +1,10 @@
 """What a sandbox is: to a program, a back end that enforces a policy; to a task, a file system that lasts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from skilljudge.core.errors import Readiness
 from skilljudge.sandbox.policy import Policy
@@ -25,6 +27,34 @@ class Backend:
     def refused(self, stderr: str) -> bool:
         """Whether this output is the back end's own, and says that the program was never started."""
         return False
+
+
+@dataclass(frozen=True)
+class ImageSettings:
+    """What an image says of the programs that run in it."""
+
+    name: str
+    env: Mapping[str, str]
+    user: str
+    has_entrypoint: bool
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any], name: str) -> "ImageSettings":
+        """From the `config` of an OCI image, or of a container."""
+        env = dict(setting.partition("=")[::2] for setting in config.get("Env") or ())
+        return cls(name, env, config.get("User") or "", bool(config.get("Entrypoint")))
+
+
+@runtime_checkable
+class KnowsItsImage(Protocol):
+    @property
+    def image(self) -> ImageSettings | None: ...
+
+
+@runtime_checkable
+class Batches(Protocol):
+    def batch(self) -> AbstractAsyncContextManager[None]:
+        """Changes to files within the block may travel together."""
 
 
 class Sandbox(Protocol):

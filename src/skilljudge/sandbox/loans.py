@@ -19,7 +19,7 @@ _SHARED = {
 }
 _OWN_NODE = Path("/run/host/node")
 # A task may not say where the user's key is sent.
-_THE_USERS = re.compile(r"HOME|.*_(BASE_URL|PROXY|ENDPOINT)", re.IGNORECASE)
+THE_USERS = re.compile(r"HOME|.*_(BASE_URL|PROXY|ENDPOINT)", re.IGNORECASE)
 
 
 def agent_command_line(
@@ -52,7 +52,7 @@ def agent_command_line(
     for profile in (".profile", ".zprofile"):
         (folders.home / profile).unlink(missing_ok=True)
         (folders.home / profile).write_text(f"export PATH={shlex.quote(given['PATH'])}\n", encoding="utf-8")
-    own = {name: value for name, value in given.items() if not _THE_USERS.fullmatch(name)}
+    own = {name: value for name, value in given.items() if not THE_USERS.fullmatch(name)}
     absent = {name: None for name, value in env.items() if _is_absent(Path(value), loans, sandbox)}
     starter = [str(node)] if node else []
     return sandbox.command_line([*starter, str(program), *argv[1:]], cwd, True, absent | own, loans)

@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -158,7 +158,10 @@ def run_process_sync(
     limit: int = OUTPUT_LIMIT,
 ) -> Finished:
     """`run_process` for code that is not async, on any thread."""
-    work = run_process(argv, cwd=cwd, env=env, stdin=stdin, timeout=timeout, limit=limit)
+    return run_sync(run_process(argv, cwd=cwd, env=env, stdin=stdin, timeout=timeout, limit=limit))
+
+
+def run_sync(work: Coroutine[None, None, T]) -> T:
     if not _loop_is_running():
         return asyncio.run(work)
     with ThreadPoolExecutor(1) as pool:

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from skilljudge.core.errors import InputError, Readiness
 from skilljudge.core.files.paths import read_plain_file, real
+from skilljudge.sandbox.backend import ImageSettings
 from skilljudge.sandbox.bubblewrap import ISOLATION, Bubblewrap, bwrap
 from skilljudge.sandbox.host_system import (
     host_environment,
@@ -60,7 +61,7 @@ def task_sandbox_readiness() -> Readiness:
     found = Bubblewrap().readiness()
     if found.ready:
         return found
-    way_out = "run the task with Harbor and `skilljudge grade` its job folder"
+    way_out = "start a Docker engine"
     mend = f"{found.mend}, or {way_out}" if found.mend else way_out
     return Readiness("tasks", False, f"a task needs its own sandbox, and {found.detail}", mend)
 
@@ -68,16 +69,19 @@ def task_sandbox_readiness() -> Readiness:
 @asynccontextmanager
 async def task_sandbox(task: Task, hidden: Iterable[Path] = ()) -> AsyncIterator["TaskSandbox"]:
     """A new sandbox for the length of the block. `hidden` stay out of it even where they lie in a system folder."""
+    async with new_folders([Path.home(), task.folder]) as folders:
+        yield await task_sandbox_in(folders, task, hidden)
+
+
+async def task_sandbox_in(folders: Folders, task: Task, hidden: Iterable[Path]) -> "TaskSandbox":
     if not (readiness := task_sandbox_readiness()).ready:
         raise InputError(f"{readiness.detail}. To mend it: {readiness.mend}")
     if not task.rootfs and (named := task.snapshot or task.image):
-        log.warning("%s is not used: skilljudge runs a task only in a rootfs or on the host's system folders.", named)
-    async with new_folders([Path.home(), task.folder]) as folders:
-        try:
-            sandbox = await in_thread(lambda: TaskSandbox(task, folders, [task.folder, Path.home(), *hidden]))
-        except OSError as error:
-            raise InputError(f"the sandbox cannot be set up: {error.strerror}", error.filename) from None
-        yield sandbox
+        log.warning("%s is not used: with no rootfs, the task runs on the host's system folders.", named)
+    try:
+        return await in_thread(lambda: TaskSandbox(task, folders, [task.folder, Path.home(), *hidden]))
+    except OSError as error:
+        raise InputError(f"the sandbox cannot be set up: {error.strerror}", error.filename) from None
 
 
 class TaskSandbox:
@@ -86,6 +90,7 @@ class TaskSandbox:
     def __init__(self, task: Task, folders: Folders, hidden: Sequence[Path]) -> None:
         self.folders = folders
         self.approximations: list[str] = []
+        self.image: ImageSettings | None = None  # where the rootfs is known to be this image, unpacked
         self._image = unpacked_image(task.rootfs) if task.rootfs else None
         self._read_only: dict[Place, Path] = {}
         self._masked: list[Path] = []

@@ -218,7 +218,7 @@ def test_without_bubblewrap_a_task_is_refused_with_the_way_out(cli, monkeypatch,
     new_task()
     monkeypatch.setenv("PATH", str(tmp_path))
     done = cli("run", "--agent", "nop")
-    assert done.returncode == 2 and "apt install bubblewrap" in done.stderr and "Harbor" in done.stderr
+    assert done.returncode == 2 and "apt install bubblewrap" in done.stderr and "Docker" in done.stderr
 
 
 def test_an_image_that_cannot_be_used_is_named(cli):

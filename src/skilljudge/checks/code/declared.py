@@ -33,7 +33,8 @@ class Declared(Toolchain):
         command = self._command(submission.config)
         scripts = [Path(word) for word in command[1:] if Path(word).is_absolute() and Path(word).is_file()]
         digests = self.versions(submission.config)
-        key = (self.name, self.table.model_dump(), programs.identity(Path(command[0])), digests)
+        program = programs.image_for_code(submission.config) or programs.identity(Path(command[0]))
+        key = (self.name, self.table.model_dump(), program, digests)
         return submission.cached_report(key, lambda: self._run(submission, sources, command, scripts))
 
     def suite_files(self, config: Config) -> dict[str, Path]:
@@ -61,6 +62,8 @@ class Declared(Toolchain):
         words = self._words()
         words = [str(config.root / w) if w.startswith("./") and (config.root / w).is_file() else w for w in words]
         mend = f"see toolchains.{self.name}.command in the config"
+        if programs.image_for_code(config) and not Path(words[0]).is_relative_to(config.root):
+            return words  # the image's own program
         if "/" not in words[0]:
             return [str(programs.find_program(words[0], config, mend)), *words[1:]]
         if not (found := shutil.which(config.root / Path(words[0]).expanduser())):

@@ -10,12 +10,15 @@ from functools import cache
 from pathlib import Path
 
 from skilljudge.checks.code.report import Missing, Unmeasured, broken
-from skilljudge.checks.interruption import run
+from skilljudge.checks.interruption import finish, run
 from skilljudge.core.config import Config
 from skilljudge.core.files.paths import inside, real
 from skilljudge.core.results.records import Outcome
 from skilljudge.sandbox.confine import named_backend
-from skilljudge.sandbox.policy import code_policy, installation
+from skilljudge.sandbox.docker.backend import run_in_container
+from skilljudge.sandbox.docker.engine import EngineError
+from skilljudge.sandbox.host_system import host_environment
+from skilljudge.sandbox.policy import Policy, code_policy, installation
 from skilljudge.sandbox.process import Argv, Finished
 
 _LARGEST_FILE_BLOCKS = 2 * 1024 * 1024  # 1 GB, or 2 where the shell counts in kilobytes
@@ -107,12 +110,39 @@ def run_untrusted(
     command: Argv = ["/bin/sh", "-c", f'{{ {limits}; }} 2>/dev/null; exec "$@"', "sh", *argv]
     backend = named_backend(config.sandbox)
     policy = code_policy(scratch, config.root, [*installation(Path(argv[0])), *readable])
-    command = backend.command_line(command, policy, folder)
     environment = {**plain_environment(scratch / "home"), "TMPDIR": str(scratch / "tmp"), **(env or {})}
-    done = run(command, cwd=folder, env=environment, timeout=timeout or config.machine.timeout)
+    timeout = timeout or config.machine.timeout
+    if image_for_code(config):
+        done = _in_container(command, policy, folder, environment, timeout, config)
+    else:
+        done = run(backend.command_line(command, policy, folder), cwd=folder, env=environment, timeout=timeout)
     if backend.refused(done.stderr) or (done.exit_code in _NOT_STARTED and done.stderr.startswith("sh: ")):
         raise broken(f"{Path(argv[0]).name} did not start: {last_words(done)}")
     return done
+
+
+def image_for_code(config: Config) -> str | None:
+    """The image whose programs run the agent's code. None if the host's do."""
+    return config.container.image if config.sandbox == "docker" else None
+
+
+def run_where_code_runs(argv: Argv, folder: Path, config: Config, readable: Sequence[Path] = ()) -> Finished:
+    """A trusted program that prepares for the agent's code, such as an installer. It may write in `folder`."""
+    timeout = config.machine.timeout
+    if not image_for_code(config):
+        return run_trusted(argv, folder, timeout)
+    require_confinement(config)
+    policy = Policy([folder], readable, network=True)
+    return _in_time(_in_container(argv, policy, folder, host_environment(), timeout, config), argv, timeout)
+
+
+def _in_container(
+    argv: Argv, policy: Policy, cwd: Path, env: Mapping[str, str], timeout: float, config: Config
+) -> Finished:
+    try:
+        return finish(run_in_container([*map(str, argv)], policy, cwd, env, timeout, config))
+    except EngineError as error:
+        raise broken(str(error)) from None
 
 
 def require_ending(done: Finished, what: str, timeout: float) -> None:

@@ -53,7 +53,12 @@ class Stage:
 
 def read_dockerfile(path: Path) -> Stage:
     """Its last stage, with what that inherits from earlier ones."""
+    return _stages(path)[-1]
+
+
+def _stages(path: Path) -> list[Stage]:
     stage, stages = Stage(), dict[str, Stage]()
+    found = [stage]
     arguments: dict[str, str] = {}
     for line, name, rest, documents in _instructions(read_text(path)):
         known = {"PATH": USUAL_PATH, **arguments, **stage.env}
@@ -62,6 +67,7 @@ def read_dockerfile(path: Path) -> Stage:
                 base, *alias = (word for word in _words(rest, arguments) if not word.startswith("--"))
                 stage = deepcopy(stages.get(base.lower())) or Stage(base)
                 stages |= {word.lower(): stage for word in alias[1:]}
+                found.append(stage)
             elif name == "ARG":
                 arguments |= dict(word.split("=", 1) for word in _words(rest, known) if "=" in word)
             elif name == "ENV":
@@ -75,7 +81,7 @@ def read_dockerfile(path: Path) -> Stage:
                 _add_run(stage, rest)
         except ValueError:
             raise InputError(f"this {name} cannot be read: {rest[:80]!r}", path, line) from None
-    return stage
+    return found
 
 
 def _instructions(text: str) -> Iterator[tuple[int, str, str, dict[str, str]]]:
@@ -208,6 +214,43 @@ def items_of(stage: Stage, environment: Path) -> Iterator[Item]:
             else:
                 target = posixpath.join(copy.target, "") if sources[1:] else copy.target
                 yield Item(source, target, copy.mode, context.is_of_skill(source), into=name)
+
+
+def without_skills(dockerfile: Path, folder: Path) -> tuple[str, tuple[Item, ...]]:
+    """A Dockerfile's text and its build context, with nothing of a skill in either.
+
+    A folder of a skill that a `COPY` names stays in the context, empty, so that the step works and makes its target.
+    A `COPY` that names nothing but skills' files is left out.
+    """
+    context, text = _Context(real(folder)), read_text(dockerfile)
+    items = {item.target: item for item in context.below(real(folder), "/", None) if not item.of_skill}
+    copies: dict[int, list[Copy]] = {}
+    for stage in _stages(dockerfile):
+        for copy in stage.copies:
+            copies.setdefault(copy.line, []).append(copy)
+    lines = text.split("\n")
+    for line, named in copies.items():
+        sources = {source for copy in named if copy.content is None for _, source in context.sources(copy)}
+        of_skills = set(filter(context.is_of_skill, sources))
+        if any(source.is_file() for source in of_skills):
+            if of_skills != sources:
+                raise InputError(
+                    "this COPY names a skill's file among others. Give it a line of its own", dockerfile, line
+                )
+            _blank_instruction(lines, line)
+            continue
+        for source in of_skills:
+            place = f"/{source.relative_to(real(folder)).as_posix()}"
+            items[place] = Item(source, place)
+    return "\n".join(lines), tuple(item for place, item in sorted(items.items()) if place != "/.dockerignore")
+
+
+def _blank_instruction(lines: list[str], first: int) -> None:
+    """The other lines keep their numbers, for the builder's messages."""
+    for index in range(first - 1, len(lines)):
+        line, lines[index] = lines[index].strip(), ""
+        if line and not line.startswith("#") and not line.endswith("\\"):
+            return
 
 
 class _Context:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from skilljudge.core.config import Strict
 from skilljudge.core.errors import InputError
 
 VERIFIER = "verifier"  # the id of its check
+_OUR_TAG = re.compile(r".*:env-([0-9a-f]{16})(?:-[\w.-]+)?")
 
 
 class Resources(Strict):
@@ -30,6 +32,7 @@ class Phase(Strict):
     network: bool = True
     env: dict[str, str] = Field(default={})  # a value may be `${NAME}` or `${NAME:-default}`
     folder: str | None = None  # the name of its folder, in the task and in the sandbox alike
+    user: str | None = Field(default=None, exclude=True)  # only a container has users, so it is in no digest
 
 
 class Task(Strict):
@@ -47,6 +50,8 @@ class Task(Strict):
     timeout: float | None = None
     approximations: tuple[str, ...] = ()  # how a sandbox that is not the task's own image differs from it
 
+    mended_by_image: tuple[str, ...] = ()  # those of `approximations` that do not hold in its image
+    mended_by_container: tuple[str, ...] = ()  # and those that do not hold in a container
     agent: Phase = Phase()
     solution: Phase = Phase()
     verifier: Phase = Phase()
@@ -56,6 +61,12 @@ class Task(Strict):
     @property
     def environment(self) -> Path:
         return self.folder / "environment"
+
+
+def digest_in(image: str | None) -> str | None:
+    """Of what went into an image, if it is one that we built."""
+    found = _OUR_TAG.fullmatch(image or "")
+    return found[1] if found else None
 
 
 def script_command(script: str) -> list[str]:
@@ -86,8 +97,7 @@ def _digest(settings: str, folder: Path, left_out: Path | None = None) -> str:
     digest = hashlib.sha256(settings.encode())
     try:
         for file in _files(folder, left_out) if folder.is_dir() else ():
-            found = file.lstat()
-            content = bytes(file.readlink()) if file.is_symlink() else _content(file, found.st_size, found.st_ctime_ns)
+            content = bytes(file.readlink()) if file.is_symlink() else file_digest(file)
             digest.update(bytes(file.relative_to(folder)) + b"\0" + content)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", error.filename) from None
@@ -102,6 +112,11 @@ def _files(folder: Path, left_out: Path | None) -> Iterator[Path]:
             yield path
         elif path.is_dir():
             yield from _files(path, left_out)
+
+
+def file_digest(file: Path) -> bytes:
+    found = file.stat()
+    return _content(file, found.st_size, found.st_ctime_ns)
 
 
 @lru_cache(maxsize=100_000)  # each trial asks, and a task's data may be large

@@ -28,6 +28,8 @@ _SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([KMGT])I?B?\s*", re.IGNORECASE)
 
 VERIFIER_FOLDERS = ("verifier", "tests")
 SOLUTION_FOLDERS = ("oracle", "solution")
+HOST_STANDS = "the system folders of the host stand"
+ALL_AS_ROOT = "everything runs as root"
 _USUAL_CWD = "/app"
 _VERIFIER_SECONDS = 600
 _NOT_HONOURED = {
@@ -211,7 +213,8 @@ def read_task(folder: Path, task_id: str, settings: Settings, manifest: Manifest
         gpus=environment.gpus,
     )
     named = placed.image or placed.snapshot or placed.rootfs
-    doubts = [*_unbuilt(stage, environment, placed.rootfs, rootfs), *_unhonoured(folder, settings, environment)]
+    unbuilt = tuple(_unbuilt(stage, environment, placed.rootfs, rootfs))
+    uncontained = tuple(_uncontained(folder, (environment, agent, verifier)))
     return Task(
         id=task_id,
         folder=folder,
@@ -223,17 +226,21 @@ def read_task(folder: Path, task_id: str, settings: Settings, manifest: Manifest
         env=stage.env | _text(environment),
         resources=asked.model_copy(update=placed.resources.model_dump(exclude_none=True)),
         timeout=agent.timeout_sec,
-        approximations=tuple(doubts),
-        agent=Phase(network=_has_network(agent, environment)),
+        approximations=(*unbuilt, *_unhonoured(settings, environment), *uncontained),
+        mended_by_image=unbuilt if named or not manifest.default_image else (),
+        mended_by_container=uncontained,
+        agent=Phase(network=_has_network(agent, environment), user=agent.user or environment.user),
         solution=Phase(
             network=_has_network(agent, environment),
             env=_text(solution),
+            user=agent.user or environment.user,
             folder=_folder_with(folder, SOLUTION_FOLDERS, "solve.sh"),
         ),
         verifier=Phase(
             timeout=verifier.timeout_sec or _VERIFIER_SECONDS,
             network=_has_network(verifier, environment),
             env=_text(verifier),
+            user=verifier.user or environment.user,
             folder=tests,
         ),
         skills_dir=environment.skills_dir,
@@ -258,22 +265,25 @@ def _unbuilt(stage: Stage, environment: EnvironmentTable, own: str | None, share
     if own:
         return
     if image := environment.docker_image or stage.base:
-        yield f"{'a shared rootfs stands' if shared else 'the system folders of the host stand'} in for {image}"
+        yield f"{'a shared rootfs stands' if shared else HOST_STANDS} in for {image}"
     for name, count in Counter(stage.unapplied).items():
         yield f"{count} {name} step{'s were' if count > 1 else ' was'} not applied"
 
 
-def _unhonoured(folder: Path, settings: Settings, environment: EnvironmentTable) -> Iterator[str]:
+def _uncontained(folder: Path, phases: Sequence[PhaseTable]) -> Iterator[str]:
+    if any(phase.user not in (None, "root", "0") for phase in phases):
+        yield ALL_AS_ROOT
+    if any((folder / "environment").glob("*compose.y*ml")):
+        yield "its Compose services are not started"
+
+
+def _unhonoured(settings: Settings, environment: EnvironmentTable) -> Iterator[str]:
     table, verifier = settings.table("environment", "sandbox"), settings.table("verifier")
     yield from (words for key, words in _NOT_HONOURED.items() if table.peek(key))
     phases = [environment, settings.phase("agent"), settings.phase("verifier")]
     if any(phase.network_mode == "allowlist" for phase in phases):
         yield "its list of allowed hosts is not enforced"
-    if any(phase.user not in (None, "root", "0") for phase in phases):
-        yield "everything runs as root"
     if verifier.peek("environment") or verifier.peek("environment_mode") == "separate":
         yield "the verifier shares the agent's sandbox"
-    if any((folder / "environment").glob("*compose.y*ml")):
-        yield "its Compose services are not started"
     if any(settings.top.peek(key) for key in ("scenes", "user")):
         yield "its scenes and its simulated user are left out"

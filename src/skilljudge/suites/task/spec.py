@@ -33,7 +33,7 @@ class TaskSpec(EnvironmentSpec):
     self_contained = True
 
     def open(self, trial: "Trial", config: Config, out: "Recording") -> AbstractAsyncContextManager["Environment"]:
-        from skilljudge.suites.task.steps import open_task
+        from skilljudge.suites.task.environment import open_task
 
         return open_task(self.task, trial, config, out)
 
@@ -66,8 +66,9 @@ class TaskSpec(EnvironmentSpec):
 
     def readiness(self, config: Config) -> list[Readiness]:
         from skilljudge.sandbox.task_sandbox import task_sandbox_readiness
+        from skilljudge.suites.task.images import placement
 
-        return [task_sandbox_readiness()]
+        return [] if placement(self.task, config.sandbox) == "container" else [task_sandbox_readiness()]
 
 
 def task_of(scenario: Scenario) -> Task | None:

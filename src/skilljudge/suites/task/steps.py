@@ -1,30 +1,20 @@
-"""A trial of a task: setting it up in a sandbox, and evaluating what was left there."""
+"""The steps of a task in any sandbox: setting it up, and evaluating what was left there."""
 
 import json
-import os
 import posixpath
 import re
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
-from skilljudge.agents.base import Environment, Recording, Stop, Trial
-from skilljudge.agents.workspace import Workspace
-from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import real
 from skilljudge.core.files.text import decode
-from skilljudge.core.metadata import Evaluation, Verification, evaluation_of
-from skilljudge.core.scenario import REFERENCE_AGENTS
+from skilljudge.core.metadata import Evaluation, evaluation_of
 from skilljudge.core.skills.model import Skill, staged_files
-from skilljudge.sandbox.backend import Sandbox
-from skilljudge.sandbox.bubblewrap import Bubblewrap
-from skilljudge.sandbox.host_system import host_environment
-from skilljudge.sandbox.loans import agent_command_line
-from skilljudge.sandbox.process import Finished, run_process
-from skilljudge.sandbox.task_sandbox import TaskSandbox, task_sandbox
+from skilljudge.sandbox.backend import Batches, ImageSettings, KnowsItsImage, Sandbox
 from skilljudge.suites.task.dockerfile import USUAL_PATH, Item, items_of, read_environment, task_skills
-from skilljudge.suites.task.model import Phase, Task, script_command, verifier_version
+from skilljudge.suites.task.model import Phase, Task, digest_in, script_command
 from skilljudge.suites.task.read import SOLUTION_FOLDERS, VERIFIER_FOLDERS
 
 _REWARDS = "/logs/verifier"
@@ -35,18 +25,24 @@ _NO_TEST_RUNNER = re.compile(
     r"test\.sh: (?:line )?\d+: (pytest|uvx|uv): (?:command )?not found|: No module named (pytest)$", re.M
 )
 
-_OUTPUT_LIMIT = 256 * 1024
-
 
 async def set_up_task(task: Task, sandbox: Sandbox, *, skills_at: str | None = None) -> None:
     """Put the task's files in place. Its skills enter only with `skills_at`, the folder where the agent looks."""
+    async with _batched(sandbox):
+        await _set_up(task, sandbox, skills_at)
+
+
+async def _set_up(task: Task, sandbox: Sandbox, skills_at: str | None) -> None:
     stage = read_environment(task.environment, task.cwd)
+    # A built image has all but the skills, and its later steps may have changed or removed what was copied.
+    is_built = _is_built(_image_in(task, sandbox))
     await _clear_reserved(sandbox)
-    for folder in (*stage.folders, task.cwd):
+    for folder in (task.cwd,) if is_built else (*stage.folders, task.cwd):
         await sandbox.make_folder(folder)
     try:
         for item in items_of(stage, task.environment):
-            await _place(item, sandbox, with_skills=skills_at is not None)
+            if not is_built or (item.of_skill and skills_at is not None):
+                await _place(item, sandbox, with_skills=skills_at is not None)
     except OSError as error:
         raise InputError(f"cannot be put in the sandbox: {error.strerror}", error.filename) from None
     skills = task_skills(task.environment)
@@ -60,12 +56,13 @@ async def set_up_task(task: Task, sandbox: Sandbox, *, skills_at: str | None = N
 
 async def evaluate_task(task: Task, sandbox: Sandbox, *, env: Mapping[str, str] | None = None) -> Evaluation:
     """Run the verifier, once the agent and all its processes have ended. `env` fills the task's `${NAME}` values."""
-    await _clear_reserved(sandbox)
-    await _copy_scripts(task, task.verifier, VERIFIER_FOLDERS, sandbox)
+    async with _batched(sandbox):
+        await _clear_reserved(sandbox)
+        await _copy_scripts(task, task.verifier, VERIFIER_FOLDERS, sandbox)
     done = await sandbox.run(
         script_command(f"/{task.verifier.folder}/test.sh"),
         cwd=task.cwd,
-        env=variables(task, task.verifier, env or {}),
+        env=variables(task, task.verifier, env or {}, sandbox),
         timeout=task.verifier.timeout,
         network=task.verifier.network,
     )
@@ -88,13 +85,19 @@ async def place_skills(task: Task, sandbox: Sandbox, skills: Sequence[Skill], sk
 
 
 async def place_solution(task: Task, sandbox: Sandbox) -> None:
-    await _copy_scripts(task, task.solution, SOLUTION_FOLDERS, sandbox)
+    async with _batched(sandbox):
+        await _copy_scripts(task, task.solution, SOLUTION_FOLDERS, sandbox)
 
 
-def variables(task: Task, phase: Phase, given: Mapping[str, str]) -> dict[str, str]:
+def variables(task: Task, phase: Phase, given: Mapping[str, str], sandbox: Sandbox) -> dict[str, str]:
     """The environment of a phase. A `${NAME}` with no value and no default is left out."""
     found = {"PATH": USUAL_PATH, "HOME": "/root", "LANG": "C.UTF-8", "DEBIAN_FRONTEND": "noninteractive"}
-    for name, value in (task.env | phase.env).items():
+    image, own = _image_in(task, sandbox), task.env
+    if image and image.env:
+        found |= image.env
+        if _is_built(image):  # its `ENV` steps were applied over the base's variables, which we could only guess
+            own = dict(own.items() - read_environment(task.environment).env.items())
+    for name, value in (own | phase.env).items():
         template = _TEMPLATE.fullmatch(value)
         if (filled := given.get(template[1], template[2]) if template else value) is not None:
             found[name] = filled
@@ -105,6 +108,21 @@ def unfilled(task: Task, phase: Phase, given: Mapping[str, str]) -> list[str]:
     """The user's variables that a phase cannot do without, and does not get."""
     templates = filter(None, map(_TEMPLATE.fullmatch, (task.env | phase.env).values()))
     return [template[1] for template in templates if template[2] is None and template[1] not in given]
+
+
+def _image_in(task: Task, sandbox: Sandbox) -> ImageSettings | None:
+    """Our own sandboxes know their image. Another is taken to run the one that the task names."""
+    if isinstance(sandbox, KnowsItsImage):
+        return sandbox.image
+    return ImageSettings.of({}, task.image) if task.image else None
+
+
+def _is_built(image: ImageSettings | None) -> bool:
+    return image is not None and digest_in(image.name) is not None
+
+
+def _batched(sandbox: Sandbox) -> AbstractAsyncContextManager[None]:
+    return sandbox.batch() if isinstance(sandbox, Batches) else nullcontext()
 
 
 async def _clear_reserved(sandbox: Sandbox) -> None:
@@ -166,75 +184,3 @@ def _read_reward(name: str, text: str, output: str) -> Evaluation:
             error=f"the verifier's tests never ran: it found no {missing[1] or missing[2]}", output=output
         )
     return evaluation
-
-
-@asynccontextmanager
-async def open_task(task: Task, trial: Trial, config: Config, out: Recording) -> AsyncIterator[Environment]:
-    async with task_sandbox(task, [config.root]) as sandbox:
-        yield TaskEnvironment(trial, config, out, task, sandbox)
-
-
-class TaskEnvironment(Workspace):
-    def __init__(self, trial: Trial, config: Config, out: Recording, task: Task, sandbox: TaskSandbox) -> None:
-        super().__init__(trial, config, out, sandbox.folders, Bubblewrap())
-        self._task, self._sandbox = task, sandbox
-        self._passed = {name: os.environ[name] for name in config.task_env if name in os.environ}
-        out.metadata.workspace = str(sandbox.cwd)
-
-    async def fill(self) -> None:
-        hidden = self.hidden()
-        self._sandbox.hide(hidden.answers | hidden.private)
-        await self._place_files_and_skills()
-        await self._sandbox.link(str(self.folders.workspace), self._task.cwd)  # the CLIs' settings name it
-        self._sandbox.before_agent()
-        if doubts := self._approximations():
-            self.out.metadata.settings["approximate"] = "; ".join(doubts)
-
-    async def _place_files_and_skills(self) -> None:
-        """The task's own skills go where its Dockerfile puts them too, in an arm that has them all."""
-        arm, skills_folder = self.trial.arm, self.trial.agent.skills_folder
-        own = {skill.folder for skill in self.trial.scenario.environment.skills}
-        if arm.guided and own <= {skill.folder for skill in arm.skills}:
-            await set_up_task(self._task, self._sandbox, skills_at=skills_folder)
-            remaining = [skill for skill in arm.skills if skill.folder not in own]
-        else:
-            await set_up_task(self._task, self._sandbox)
-            remaining = list(arm.skills)
-        await place_skills(self._task, self._sandbox, remaining, skills_folder)
-
-    def _approximations(self) -> list[str]:
-        task = self._task
-        doubts = [*task.approximations, *self._sandbox.approximations]
-        if not task.agent.network and self.trial.agent.spec.name not in REFERENCE_AGENTS:
-            doubts.append("the agent had the network, which it needs for its model")
-        if names := unfilled(task, task.verifier, self._passed):
-            doubts.append(f"it asks for {', '.join(names)}, which `task_env` does not pass on")
-        return doubts
-
-    def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
-        task_env = variables(self._task, self._task.agent, self._passed)
-        return agent_command_line(self._sandbox, self.hidden(), task_env, argv, env, needs)
-
-    async def run_solution(self) -> tuple[str, Finished] | None:
-        task, sandbox = self._task, self._sandbox
-        if task.solution.folder is None:
-            return None
-        await place_solution(task, sandbox)
-        script = f"/{task.solution.folder}/solve.sh"
-        env = sandbox.environment(variables(task, task.solution, self._passed))
-        argv = sandbox.command_line(script_command(script), task.cwd, task.solution.network, env)
-        done = await run_process(
-            argv, cwd=self.folders.root, env=host_environment(), timeout=self.trial.timeout, limit=_OUTPUT_LIMIT
-        )
-        return script, done
-
-    async def finish(self, stop: Stop) -> None:
-        if not stop.left_state and stop.ending not in ("completed", "limit"):
-            return
-        version = verifier_version(self._task)
-        try:
-            self._sandbox.after_agent()
-            found = await evaluate_task(self._task, self._sandbox, env=self._passed)
-        except (InputError, OSError) as error:
-            found = Evaluation(error=f"the verifier could not be started: {error}")
-        self.out.metadata.verification = Verification(**found.model_dump(), version=version)

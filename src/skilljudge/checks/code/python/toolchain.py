@@ -8,7 +8,6 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
-from functools import cache
 from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path, PurePosixPath
@@ -19,7 +18,7 @@ import orjson
 
 from skilljudge.checks.code import excerpts, programs
 from skilljudge.checks.code.packages import Registry, Wanted, cached_folder, refusal
-from skilljudge.checks.code.programs import last_words, run_trusted
+from skilljudge.checks.code.programs import last_words
 from skilljudge.checks.code.report import Missing, Problem, Report, Unmeasured, broken, counted
 from skilljudge.checks.code.source import Source
 from skilljudge.checks.code.toolchain import Parser, Submission, Toolchain, asks_to_parse
@@ -68,6 +67,7 @@ for package in reversed(list(distributions())):
         modules[top] = [package.name, package.version]
 print(json.dumps({"version": platform.python_version(), "homes": [sys.prefix, sys.base_prefix], "modules": modules}))
 """
+_described: dict[object, dict[str, Any]] = {}
 _PLUGINS = {"pytest_asyncio": ("mark.asyncio", "pytest_asyncio.plugin"), "pytest_mock": ("mocker", "pytest_mock")}
 # With these, a conftest.py could drop a failing test or report it as passed.
 _STEERING_HOOK = re.compile(
@@ -103,15 +103,17 @@ PYPI = Registry(("pytest", "pytest-asyncio", "pytest-mock"), used_in)
 
 def install(wanted: Wanted, python: Path, version: str, config: Config) -> Path:
     """A folder to put on the interpreter's path."""
+    image = programs.image_for_code(config)
 
     def fill(folder: Path) -> None:
         specs = [name + (f"=={pin}" if pin[:1].isdigit() else pin) for name, pin in wanted.items()]
-        argv: list[str | Path] = [*_installer(python), "--quiet", "--only-binary", ":all:", "--target", folder / "lib"]
-        done = run_trusted([*argv, *specs], folder, config.machine.timeout)
+        argv: list[str | Path] = [python, "-m", "pip", "install"] if image else _installer(python)
+        argv += ["--quiet", "--only-binary", ":all:", "--target", folder / "lib"]
+        done = programs.run_where_code_runs([*argv, *specs], folder, config)
         if done.exit_code:
             raise broken(f"pip could not install {', '.join(wanted)}: {redact(last_words(done, 2))}")
 
-    return cached_folder("pypi", (wanted, version), fill) / "lib"
+    return cached_folder("pypi", (wanted, version, image) if image else (wanted, version), fill) / "lib"
 
 
 def _installer(python: Path) -> list[str | Path]:
@@ -167,7 +169,7 @@ class Pytest(Toolchain):
     executes = True
 
     def probe(self, config: Config) -> str:
-        modules = _describe(_python(config))["modules"]
+        modules = _describe(config)["modules"]
         return str(modules["pytest"][1]) if "pytest" in modules else "installed on first use"
 
     def examine(self, submission: Submission, sources: list[Source]) -> Report:
@@ -176,10 +178,10 @@ class Pytest(Toolchain):
         plugins = {module: plugin for module, (sign, plugin) in _PLUGINS.items() if sign in code}
         own = {part.removesuffix(".py") for path in files for part in path.split("/")}
         modules = (modules_of(code) - own) | {"pytest", *plugins}
-        found = _describe(python)
+        found = _describe(submission.config)
         wanted = _wanted(submission, modules, found["modules"])
         extra = install(wanted, python, found["version"], submission.config) if wanted else None
-        present = _describe(python, extra)["modules"] if extra else found["modules"]
+        present = _describe(submission.config, extra)["modules"] if extra else found["modules"]
         versions = {"python": found["version"], **dict(present[name] for name in sorted(modules) if name in present)}
         arguments = [f"{extra}:" if extra else "", *(word for plugin in plugins.values() for word in ("-p", plugin))]
         readable = [*(Path(home, "lib") for home in found["homes"]), *filter(None, [extra])]
@@ -190,7 +192,8 @@ class Pytest(Toolchain):
                 [source.path for source in sources], problems, versions, summary=f"{counted(passed, 'test')} passed"
             )
 
-        return submission.cached_report((self.name, str(python), versions, extra), run)
+        interpreter = programs.image_for_code(submission.config) or str(python)
+        return submission.cached_report((self.name, interpreter, versions, extra), run)
 
 
 def bind(text: str, config: Config) -> list[Toolchain]:
@@ -203,17 +206,23 @@ def bind(text: str, config: Config) -> list[Toolchain]:
 
 
 def _python(config: Config) -> Path:
+    if programs.image_for_code(config):
+        return Path("python3")
     if "python" in config.machine.tools:
         return programs.find_program("python", config, "sudo apt install python3")
     return Path(sys.executable)
 
 
-@cache
-def _describe(python: Path, *extra: Path) -> dict[str, Any]:
-    done = programs.run_trusted([python, "-I", "-c", _DESCRIBE, *extra], Path("/"), 120)
-    if done.exit_code:
-        raise broken(f"{python} does not run: {programs.last_words(done)}")
-    return dict(orjson.loads(done.stdout))
+def _describe(config: Config, *extra: Path) -> dict[str, Any]:
+    python = _python(config)
+    key = (programs.image_for_code(config), python, extra)
+    if key not in _described:
+        with programs.scratch_project({}) as folder:
+            done = programs.run_where_code_runs([python, "-I", "-c", _DESCRIBE, *extra], folder, config, extra)
+        if done.exit_code:
+            raise broken(f"{python} does not run: {programs.last_words(done)}")
+        _described[key] = orjson.loads(done.stdout)
+    return _described[key]
 
 
 def _files(submission: Submission, sources: list[Source]) -> dict[str, bytes]:

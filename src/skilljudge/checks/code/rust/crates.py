@@ -196,6 +196,8 @@ def run_cargo(
         "CARGO_NET_OFFLINE": "true",
     }
     argv = [str(rust.cargo), *options, *arguments, "--workspace"]
+    if programs.image_for_code(config):  # the crates were fetched and built for the host's Rust
+        config = config.model_copy(update={"sandbox": "bubblewrap"})
     done = programs.run_untrusted(argv, folder, config, readable=readable, env=env, timeout=timeout)
     if done.exit_code and re.search(r"linker `cc` not found", done.stdout + done.stderr):
         raise Missing("a C linker", "sudo apt install build-essential")
