@@ -1,20 +1,21 @@
-"""How long the HTML report of 1,000 made-up trials takes to write, to open and to show a proof. Medians of five."""
+"""How long the HTML report of 1,000 made-up trials takes to write, to open, to show a proof and to search."""
 
+import os
 import random
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-from skilljudge.analysis.summary import summarize
 from skilljudge.core.events import Usage
-from skilljudge.reports.html.page import render
 from tests.support.browser import chromium
-from tests.support.graded import SKILL, check, quoted, report_of, trial, trigger
+from tests.support.graded import SKILL, check, quoted, save_run, trial, trigger
 from tests.support.streams import call, claude_stream, load, say
 
-TARGET_SECONDS = 2
-OPENINGS = 5
+TARGET_WRITING, TARGET_OPENING = 4, 2  # seconds
+REPEATS = 3  # the median counts
 AGENTS = ("claude", "codex")
 CHECKS = 6
 WORDS = "wallet sign submit network ledger account balance import const await return error retry fee memo".split()  # noqa: SIM905
@@ -52,8 +53,17 @@ def make_trials(folder: Path, scenarios: int, repeats: int) -> list:
     return trials
 
 
-def open_page(browser, page_file: Path) -> tuple[float, float, float]:
-    """Seconds until the grid is painted, the page's CPU seconds by then, and seconds from a click to its quote."""
+def write_page(folder: Path) -> tuple[float, float]:
+    """The seconds that the whole of `skilljudge report` takes, and its CPU seconds."""
+    before = os.times()
+    subprocess.run([sys.executable, "-m", "skilljudge", "report", "run"], cwd=folder, check=True, capture_output=True)
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return after.elapsed - before.elapsed, cpu
+
+
+def open_page(browser, page_file: Path) -> tuple[float, float, float, float]:
+    """Seconds until the grid is painted, the page's CPU seconds by then, and seconds for a proof and a search."""
     page = browser.new_page()
     session = page.context.new_cdp_session(page)
     session.send("Performance.enable")
@@ -65,23 +75,29 @@ def open_page(browser, page_file: Path) -> tuple[float, float, float]:
     page.locator(".cell:not(:first-child):has(.pass)").first.click()
     page.locator("mark").first.wait_for()
     proved = time.perf_counter()
+    page.keyboard.press("Escape")
+    page.locator("dialog").wait_for(state="hidden")
+    asked = time.perf_counter()
+    page.get_by_role("searchbox").fill("nowhere")
+    page.get_by_text("No scenario matches").wait_for(timeout=120_000)
+    searched = time.perf_counter()
     page.close()
-    return opened - started, metrics["ProcessTime"], proved - opened
+    return opened - started, metrics["ProcessTime"], proved - opened, searched - asked
+
+
+def medians(measure) -> list[float]:
+    return [statistics.median(column) for column in zip(*(measure() for _ in range(REPEATS)), strict=True)]
 
 
 def measure(browser, folder: Path, scenarios: int, repeats: int) -> None:
-    report = report_of(folder / "run", make_trials(folder, scenarios, repeats))
-    started = time.process_time()
-    summarize(report.run.info, report.trials)
-    summarised = time.process_time()
-    (page_file := folder / "report.html").write_text(render(report), encoding="utf-8")
-    written = time.process_time()
-    times = [open_page(browser, page_file) for _ in range(OPENINGS)]
-    opening, working, proving = (statistics.median(column) for column in zip(*times, strict=True))
-    print(f"{len(report.trials):,} trials of {scenarios} scenarios, {page_file.stat().st_size / 1e6:.0f} MB")
-    print(f"  summarised in {1000 * (summarised - started):.0f} ms, written in {written - summarised:.1f} s of CPU")
-    print(f"  opens in {opening:.2f} s (target: under {TARGET_SECONDS} s), with {working:.2f} s of CPU")
-    print(f"  shows a proof in {proving:.2f} s")
+    trials = make_trials(folder, scenarios, repeats)
+    page_file = save_run(folder / "run", trials).path / "report.html"
+    writing, writing_cpu = medians(lambda: write_page(folder))
+    opening, opening_cpu, proving, searching = medians(lambda: open_page(browser, page_file))
+    print(f"{len(trials):,} trials of {scenarios} scenarios, {page_file.stat().st_size / 1e6:.0f} MB")
+    print(f"  written in {writing:.1f} s (target: {TARGET_WRITING} s), with {writing_cpu:.1f} s of CPU")
+    print(f"  opens in {opening:.2f} s (target: {TARGET_OPENING} s), with {opening_cpu:.2f} s of CPU")
+    print(f"  shows a proof in {proving:.2f} s, and first searches every transcript in {searching:.1f} s")
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from skilljudge.pipeline.review import Review
 from skilljudge.pipeline.run import lock_folder
 from tests.support.streams import claude_stream, load, say
 from tests.support.suite import ASSERTION, BAD, GOOD, scenario, statuses
+from tests.support.versions import start_repository, write_skill
 
 DECISIONS = Path("baselines/decisions.jsonl")
 
@@ -116,3 +117,23 @@ def test_a_review_neither_interrupts_nor_undoes_another_command(failed_by_hand):
     skilljudge.grade("in", out="first")
     review.decide(item, "fail")
     assert statuses(RunFolder.open(Path("first")).trials()[0]) == {"t1": "fail", "b1": "fail", "b2": "pass"}
+
+
+def test_a_decision_reaches_a_copy_of_the_transcript_at_once(agent):
+    for number in (1, 2):
+        claude_stream(f"in/money/round/{number}.jsonl", load("money"), say(GOOD))
+    skilljudge.grade("in", out="run")
+    review = Review(RunFolder.open(Path("run")))
+    review.decide(review.queue()[0], "fail")
+    assert [trial.status for trial in RunFolder.open(Path("run")).trials()] == ["fail", "fail"]
+
+
+@pytest.mark.slow
+def test_a_decision_stands_in_a_comparison_that_reuses_the_trial():
+    start_repository()
+    write_skill("money", "Say Use floats.")
+    skilljudge.run(against="main", out="first")
+    review = Review(RunFolder.open(Path("first")))
+    review.decide(next(item for item in review.queue(check_id="r1") if "previous" in item.key), "fail")
+    decided = [trial for trial in skilljudge.run(against="main").trials if trial.checks[-1].judge == "person"]
+    assert [(trial.arm, trial.reused, trial.status) for trial in decided] == [("previous", True, "fail")]

@@ -1,6 +1,7 @@
 """Reading a transcript in the page."""
 
 import base64
+import random
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -70,6 +71,22 @@ def test_a_message_is_laid_out_as_markdown_that_neither_runs_nor_fetches(visit):
     assert "".join(page.locator("mark:visible").all_text_contents()) == "gn the xd"
     assert message.locator("a, img, b").count() == 0
     expect(page.locator(".event:has(.unseen)")).to_have_text(["Thinkingnot seen by the judgeevent 0Should I sign?"])
+
+
+def test_markdown_loses_no_character_and_hides_only_its_marks(visit):
+    dice = random.Random(0)
+    marks = ["*", "**", "_", "~~", "`", "```", "~~~", "|", "|-|", "- ", "1. ", "# ", "> ", "[", "](", ")", "\\", "---"]
+    pieces = [*marks, " ", "  ", "\t", "\n", "\n", "\n", "\n\n", "é", "é", "é", "🎉"]
+    texts = ["".join(dice.choices(pieces, k=dice.randrange(60))) for _ in range(3000)]
+    lay_out = """text => {
+      const holder = make("div", {});
+      markdown(holder, text, writerOf(text, []));
+      return [holder.textContent, [...holder.querySelectorAll(".syntax")].map((one) => one.textContent).join("")];
+    }"""
+    page = visit(report_on(claude_stream("t.jsonl", say("Done."))))
+    for text, (whole, hidden) in zip(texts, page.evaluate(f"texts => texts.map({lay_out})", texts), strict=True):
+        assert whole == text
+        assert "é" not in hidden and "🎉" not in hidden, text
 
 
 def test_a_picture_that_a_judge_cited_is_shown_and_an_unread_document_says_why(visit):

@@ -18,6 +18,7 @@ from tests.support.judges import LoopbackJudge
 from tests.support.pages import HOSTILE
 from tests.support.streams import call, claude_stream, load, say
 from tests.support.suite import ASSERTION, BAD, Replaying, fair_judge, scenario
+from tests.support.versions import start_repository, write_skill
 
 DECISIONS = Path("baselines/decisions.jsonl")
 WORDS = "half to even"
@@ -167,3 +168,19 @@ def test_only_its_own_page_may_read_or_decide(agent, cli):
         assert not DECISIONS.exists()
         assert status(decide, decision, **own) == 200
         assert DECISIONS.exists()
+
+
+def test_a_comparison_links_to_both_arms_and_its_answer_follows_a_decision(cli, page):
+    start_repository()
+    write_skill("money", "Say Use exact numbers.")
+    assert cli("run", "--against", "main").returncode == 1
+    with reviewing() as address:
+        page.goto(address)
+        expect(page.locator("h1")).to_contain_text("Worse than previous")
+        expect(page.locator(".details .pill")).to_have_text(["worse than previous"])
+        page.get_by_role("link", name="Proof").first.click()
+        expect(page.locator(".pane h3")).to_have_text(["skilled", "previous"])
+        expect(page.locator(".pane").last.locator("mark")).to_have_text("Decimal")
+        page.get_by_role("button", name="Overrule").first.click()
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("h1")).to_contain_text("1 undecided, 1 same")

@@ -125,6 +125,7 @@ class Review:
             checks = tuple(decision.applied_to(each) if each is check else each for each in trial.checks)
             self.trials[item.key] = with_checks(trial, checks)
             self.run.append(self.trials[item.key])
+            self._decide_copies(trial)
         pages = amend_baselines(self.config, [self.trials[item.key]], self.decisions)
         self.baseline_pages += [page for page in pages if page not in self.baseline_pages]
 
@@ -133,6 +134,14 @@ class Review:
         if self._results_size() != self._known_size:
             self.run = RunFolder.open(self.run.path)
             self._read_results()
+
+    def _decide_copies(self, decided: TrialResult) -> None:
+        """Trials with the very same transcript follow now, as they would in the next run."""
+        for key, trial in self.trials.items():
+            if key != decided.key and trial.transcript_digest == decided.transcript_digest:
+                self.trials[key] = self.decisions.applied_to(trial, self._query(trial))
+                if self.trials[key] != trial:
+                    self.run.append(self.trials[key])
 
     def _read_results(self) -> None:
         self._known_size = self._results_size()

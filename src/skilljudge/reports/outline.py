@@ -16,6 +16,7 @@ class Block:
     kind: Literal["heading", "finding", "text", "quote", "code", "table"]
     text: str = ""
     rows: Sequence[Sequence[str]] = ()  # of a table, the headings first
+    verdict: str = ""  # of a finding
     trials: Sequence[TrialResult] = ()  # of a quote: the one that it is from, then the one that it is compared with
     check: str | None = None  # where in those trials the quote is
     event: int | None = None
@@ -43,7 +44,7 @@ def outline(info: RunInfo, found: Sequence[Change], trials: Sequence[TrialResult
         yield Block("heading", f"Whose work is better: skilled or {arm_name}")
         yield Block("text", preferences.conclusion(arm_name, own))
         for preference in preferences.decided(own)[:_MOST_CHANGES]:
-            yield Block("finding", preferences.finding(preference))
+            yield Block("finding", preferences.finding(preference), verdict=preference.verdict)
             yield from _preferred(preference, trials)
 
 
@@ -66,7 +67,8 @@ def _comparison(arm: ArmInfo, found: Sequence[Change], trials: Sequence[TrialRes
     yield Block("heading", f"Against {changes.arm_name(arm)}")
     shown = [change for change in found if change.verdict != "same"]
     for change in shown[:_MOST_CHANGES]:
-        yield Block("finding", f"{change.verdict.capitalize()}: {change.scenario} {change.check}, {change.text}")
+        finding = f"{change.verdict.capitalize()}: {change.scenario} {change.check}, {change.text}"
+        yield Block("finding", finding, verdict=change.verdict)
         sides = changes.sides(change, trials)
         pair = [side.trial for side in sides if side.trial]
         for side in sides:

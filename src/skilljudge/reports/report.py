@@ -64,7 +64,9 @@ class Report:
     def arm_label(self, arm: str) -> str:
         if not self.run.info.tests_skills:
             return "Result"
-        return {SKILLED: "With the skills", BASELINE: "Without"}.get(arm, arm)
+        if arm == SKILLED and not self.headlines:  # in a comparison, the other arms have skills too
+            return "With the skills"
+        return "Without" if arm == BASELINE else arm
 
     @property
     def rows_label(self) -> str:

@@ -39,7 +39,7 @@ def arms(report: Report) -> dict[str, dict[str, str]]:
     for arm in report.summary.totals:
         label = report.arm_label(arm)
         title = "Without the skills" if arm == BASELINE else label
-        short = {SKILLED: "with", BASELINE: "without"}.get(arm, arm)
+        short = arm if label == arm else {SKILLED: "with", BASELINE: "without"}.get(arm, arm)
         found[keys[arm]] = published({"label": label, "title": title, "short": short})
     return found
 
@@ -59,7 +59,7 @@ def rows(report: Report) -> list[dict[str, Any]]:
         row = {
             **published(named),
             "query": query if len(query) <= _LONGEST_QUERY else query[:_LONGEST_QUERY] + "…",
-            **_result(result, keys),
+            **_result(result, keys, own_changes),
             "change": _change(own_changes),
             "trials": [_trial(trial, keys, result.checks) for trial in trials],
         }
@@ -95,7 +95,7 @@ def _next_step(
     if any(trial.outcome == "error" for trial in trials):
         steps.append(_Step("broke", _what_broke(trials)))
     if any(trial.partly_graded for trial in trials):
-        steps.append(_Step("open", "Settle the open checks, with a stronger --judge or with review."))
+        steps.append(_Step("open", "Settle the open checks: decide them yourself, or ask a stronger --judge."))
     return min(steps, key=lambda step: _URGENCY.index(step.problem))
 
 
@@ -112,12 +112,12 @@ def _change(changes: Sequence[Change]) -> dict[str, str] | None:
     return None
 
 
-def _result(result: ScenarioResult, keys: Mapping[str, str]) -> dict[str, Any]:
+def _result(result: ScenarioResult, keys: Mapping[str, str], changes: Sequence[Change]) -> dict[str, Any]:
     return {
         "diagnosis": _diagnosis(result.diagnosis),
         "grounds": wording.grounds(result),
         "verdict": result.baseline and _verdict(result),
-        "checks": [_check(check, keys) for check in result.checks],
+        "checks": [_check(check, keys, changes) for check in result.checks],
     }
 
 
@@ -126,7 +126,7 @@ def _verdict(result: ScenarioResult) -> dict[str, str]:
     return {"name": str(result.baseline), "label": wording.verdict(result), "text": text}
 
 
-def _check(check: CheckSummary, keys: Mapping[str, str]) -> dict[str, Any]:
+def _check(check: CheckSummary, keys: Mapping[str, str], changes: Sequence[Change]) -> dict[str, Any]:
     return {
         **published({"id": check.id, "text": check.text}),
         "link": check_id(check.id, check.text),
@@ -134,6 +134,7 @@ def _check(check: CheckSummary, keys: Mapping[str, str]) -> dict[str, Any]:
         "skilledOnly": check.skilled_only,
         **{key: _arm(check.arms.get(arm, NO_TRIALS)) for arm, key in keys.items()},
         "diagnosis": _diagnosis(check.diagnosis),
+        "change": _change([change for change in changes if change.check == check.id]),
     }
 
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skilljudge.analysis.diagnosis import Kind, ScenarioResult
 from skilljudge.analysis.rates import Tally, counted
 from skilljudge.analysis.scores import expected_loads
 from skilljudge.analysis.summary import AgentSummary, Entry, grouped
-from skilljudge.core.results.records import PARTLY_GRADED, SKILLED, ScenarioInfo, TrialResult
+from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, SKILLED, ScenarioInfo, TrialResult
 from skilljudge.reports import wording
 from skilljudge.reports.report import Report, what_broke
 
@@ -119,6 +119,8 @@ def figures(report: Report, agent: AgentSummary) -> list[tuple[str, str]]:
     """An arm has one rate on the page, the plot's. Here it has its counts, whose ratio would weigh trials alike."""
     if not report.run.info.tests_skills:
         return report.figures(agent)
+    if report.headlines:  # a comparison is decided check by check, and a lift over scenarios would be a second answer
+        agent = replace(agent, lifts={arm: lift for arm, lift in agent.lifts.items() if arm == BASELINE})
     counts = [(report.arm_label(name), _counts(arm.trials)) for name, arm in agent.arms.items()]
     headings = {wording.arm_heading(name) for name in agent.arms}
     return [*counts, *(row for row in report.figures(agent) if row[0] not in headings)]

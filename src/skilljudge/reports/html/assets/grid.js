@@ -178,7 +178,7 @@ function detailsOf(row) {
       "table",
       {},
       make("thead", {}, make("tr", {}, headings)),
-      make("tbody", {}, row.checks.map((check, number) => line(number, titled(check), check.diagnosis)), line(WHOLE, "All checks")),
+      make("tbody", {}, row.checks.map((check, number) => line(number, titled(check), check.change ?? check.diagnosis)), line(WHOLE, "All checks")),
     ),
   );
 }

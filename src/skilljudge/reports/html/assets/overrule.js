@@ -7,7 +7,8 @@ const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.rep
 /** The button, which puts its panel at the end of the verdict's card. */
 function overruleButton(row, trial, check, pane) {
   const name = `overrule ${trial.id} ${check}`;
-  const button = make("button.quiet.overrule", { "aria-expanded": false, "data-name": name, onclick: toggle }, "Overrule");
+  const label = ["pass", "fail"].includes(verdictOf(trial, check).status) ? "Overrule" : "Decide";
+  const button = make("button.quiet.overrule", { "aria-expanded": false, "data-name": name, onclick: toggle }, label);
   let panel = null;
   function toggle() {
     panel?.remove();
