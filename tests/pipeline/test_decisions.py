@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 import skilljudge
+from skilljudge.core.events import Evidence
 from skilljudge.core.results.run_folder import RunFolder
 from skilljudge.pipeline.review import Review
 from skilljudge.pipeline.run import lock_folder
+from tests.support.environment import REPO
 from tests.support.streams import claude_stream, load, say
 from tests.support.suite import ASSERTION, BAD, GOOD, scenario, statuses
 from tests.support.versions import start_repository, write_skill
@@ -137,3 +139,14 @@ def test_a_decision_stands_in_a_comparison_that_reuses_the_trial():
     review.decide(next(item for item in review.queue(check_id="r1") if "previous" in item.key), "fail")
     decided = [trial for trial in skilljudge.run(against="main").trials if trial.checks[-1].judge == "person"]
     assert [(trial.arm, trial.reused, trial.status) for trial in decided] == [("previous", True, "fail")]
+
+
+@pytest.mark.slow
+def test_a_person_may_rest_a_decision_on_a_picture():
+    shutil.copytree(REPO / "examples/documents", ".", dirs_exist_ok=True)
+    skilljudge.grade("sales-report-workspace", judge="none", out="run")
+    review = Review(RunFolder.open(Path("run")))
+    item = review.queue()[0]
+    [label] = (event for event in review.facts(item).events if event.product.picture)
+    review.decide(item, "pass", Evidence.of(label, 10, 15))
+    assert [(span.source, span.quote) for span in review.check(item).evidence] == [("seen", "[picture: sales.png]")]
