@@ -7,6 +7,7 @@ import shutil
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from skilljudge.agents.base import Environment, Recording, Trial
@@ -24,6 +25,7 @@ from skilljudge.sandbox.changes import MAX_FILES, Snapshot
 from skilljudge.sandbox.confine import choose_backend
 from skilljudge.sandbox.policy import Hidden, agent_policy, hidden_from_agent, named_places
 from skilljudge.sandbox.process import Finished, in_thread, run_process
+from skilljudge.sandbox.repository import check_out, first_content
 from skilljudge.sandbox.workspace import Folders, new_folders, place_fixtures, start_repository
 from skilljudge.transcripts.extract.shell import SimpleCommand, simple_commands
 
@@ -48,16 +50,21 @@ class Workspace(Environment):
 
     async def set_up(self) -> None:
         await self.fill()
-        self._snapshot = await in_thread(lambda: Snapshot(self.folders.workspace, self.trial.agent.skills_folder))
+        spec, workspace = self.trial.scenario.environment, self.folders.workspace
+        # After `setup`, and under `files`, a file need not read as the repository has it.
+        given = partial(first_content, spec.start) if spec.start and not (spec.setup or spec.files) else None
+        self._snapshot = await in_thread(lambda: Snapshot(workspace, self.trial.agent.skills_folder, given))
 
     async def fill(self) -> None:
-        """Fixtures, the `setup` command, and last the skills, so that nothing before them can differ between arms."""
+        """The repository, fixtures, `setup`, and last the skills, so that nothing before them differs between arms."""
         spec, workspace = self.trial.scenario.environment, self.folders.workspace
         skills, skills_folder = self.trial.arm.skills, self.trial.agent.skills_folder
         # Without this, `git status` would differ between the arms, and some CLIs show it to the model.
         ignored = self.folders.home / ".config" / "git" / "ignore"
         ignored.parent.mkdir(parents=True)
         ignored.write_text(f"/{skills_folder.strip('/')}/\n", encoding="utf-8")
+        if start := spec.start:
+            await in_thread(lambda: check_out(start, workspace))
         if spec.files:
             await in_thread(lambda: place_fixtures(spec.files, workspace))
         if spec.setup:
@@ -110,6 +117,10 @@ class Workspace(Environment):
         suite += [skill.plugin.folder for skill in skills if skill.plugin]
         bundles = [bundle.folder for bundle in scenario.tools.bundles if bundle.folder]  # they may be installed
         homes = [place for agent in AGENTS.values() for place in agent.private_places()]
+        repository = scenario.environment.repository
+        if repository and isinstance(repository.source, Path):  # it has the later history, and the work as done
+            suite.append(repository.source / ".git")
+            homes.append(repository.source)
         return hidden_from_agent(self.config, suite, [*bundles, self.out.path.absolute().parent], homes)
 
     def record_changes(self, transcript: Transcript | None) -> None:

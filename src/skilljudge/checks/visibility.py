@@ -134,8 +134,8 @@ def _without_record(
             hidden = _left_open(f"what became of {path}, which the agent was given")
         else:
             files.append(_as_given(path, source))
-    if environment.setup and not files:
-        hidden = hidden or _left_open("the files of the scenario's setup")
+    if environment.has_unlisted_files and not files:
+        hidden = hidden or _left_open(f"the files of the scenario's {'setup' if environment.setup else 'repository'}")
     return files, hidden
 
 

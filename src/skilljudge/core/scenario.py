@@ -89,6 +89,16 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+@dataclass(frozen=True)
+class Repository:
+    """A git repository that the workspace starts as. `tree` and `start` are known once it has been fetched."""
+
+    source: Path | str  # a folder or a URL
+    ref: str = "HEAD"
+    tree: str | None = None  # git's id of its files, without the suite's
+    start: Path | None = None  # a bare repository with just that tree
+
+
 @dataclass(frozen=True, kw_only=True)
 class EnvironmentSpec:
     """A new workspace with the scenario's files.
@@ -96,6 +106,7 @@ class EnvironmentSpec:
     A kind of suite that runs elsewhere brings a subclass with a method `open`: see `agents.base.OpensEnvironment`.
     """
 
+    repository: Repository | None = None
     files: tuple[Fixture, ...] = ()
     setup: str | None = None  # a shell command, run in the workspace before the agent starts
     skills: tuple[Skill, ...] = ()  # those that come with it, in place of the suite's
@@ -104,7 +115,20 @@ class EnvironmentSpec:
 
     def launch_inputs(self, agent: str) -> dict[str, object]:
         """What a launch by this agent depends on, each under the name that a user is told when it changes."""
-        return {"the files": ([fixture.version() for fixture in self.files], self.setup)}
+        inputs: dict[str, object] = {"the files": ([fixture.version() for fixture in self.files], self.setup)}
+        if self.repository:
+            inputs["the repository"] = self.repository.tree
+        return inputs
+
+    @property
+    def start(self) -> Path | None:
+        """Our copy of its repository. Only a command that can launch has fetched one."""
+        return self.repository.start if self.repository else None
+
+    @property
+    def has_unlisted_files(self) -> bool:
+        """Whether the workspace starts with more than `files`."""
+        return bool(self.setup or self.repository)
 
     def grading_inputs(self) -> list[object]:
         """What the grading of its end state depends on."""
@@ -112,7 +136,7 @@ class EnvironmentSpec:
 
     def sources(self) -> list[Path]:
         """The files that another machine needs in order to make it."""
-        return [fixture.source for fixture in self.files if fixture.source]
+        return list(filter(None, [self.start, *(fixture.source for fixture in self.files)]))
 
     def obstacle(self, config: Config, agents: Sequence[str]) -> InputError | None:
         """Why these agents cannot be launched in it. An error that names no file is the scenario's."""

@@ -17,6 +17,7 @@ from skilljudge.lint.skill_spec import check_links, check_skills
 from skilljudge.lint.snippets.check import check_snippets
 from skilljudge.pipeline.baselines import baseline_state
 from skilljudge.suites.project import Project
+from skilljudge.suites.repository import NotFetched, Repositories
 
 FORMAT_VERSION = 1
 
@@ -78,9 +79,18 @@ def _snippets(project: Project, record_known: bool) -> list[Finding]:
 def _baselines(project: Project) -> Iterator[Finding]:
     """A suite that has recorded no baseline yet gets one note, and not a warning for each scenario."""
     config = project.config
+    repositories = Repositories(config, project.skills, project.suite.scenarios, offline=True)
+    scenarios = []
+    for scenario in project.suite.scenarios:
+        try:
+            scenarios.append(repositories.prepare(scenario))
+        except NotFetched as error:
+            yield Finding("note", "repository-not-fetched", error.cause, scenario.source)
+        except InputError as error:
+            yield Finding.of(error, "unusable-repository")
     for agent in config.agent:
         states = []
-        for scenario in project.suite.scenarios:
+        for scenario in scenarios:
             try:
                 states.append((scenario, *baseline_state(config, project.with_checks(scenario), agent)))
             except InputError as error:

@@ -208,7 +208,7 @@ def presumed(scenario: Scenario) -> str | None:
     """The words with which the query speaks of something that the workspace will not hold."""
     query = scenario.query
     is_pasted = "```" in query or re.search(r":\s*\n|\n\s*\n\s*\S.*\n", query) or "://" in query
-    if scenario.environment.setup or is_pasted:
+    if scenario.environment.has_unlisted_files or is_pasted:
         return None
     if (
         not scenario.environment.files

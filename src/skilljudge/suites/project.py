@@ -28,6 +28,7 @@ from skilljudge.suites.read import (
     sources_below,
     warn_of_unsupported,
 )
+from skilljudge.suites.repository import Repositories, describe
 from skilljudge.suites.task.spec import task_of
 from skilljudge.suites.versions import Git
 
@@ -148,6 +149,7 @@ def _listed(scenario: Scenario) -> dict[str, Any]:
         "checks": [rule.model_dump(mode="json", by_alias=True, exclude_defaults=True) for rule in scenario.rules],
         "unsupported": [{"text": item.text, "reason": item.reason} for item in scenario.unsupported],
         "notes": list(scenario.notes),
+        "repository": describe(repository) if (repository := scenario.environment.repository) else None,
         "files": [fixture.target for fixture in scenario.environment.files],
         "follow_ups": list(scenario.user.follow_ups),
         "user": scenario.user.as_written(),
@@ -210,6 +212,12 @@ def select_to_launch(config: Config, patterns: Sequence[str] = (), changed: str 
         if not scenarios:
             raise InputError(f"nothing to do: no scenario is touched by the changes since {changed}")
     obstacles = {one.id: obstacle for one in scenarios if (obstacle := why_not_offered(one, project.skills))}
+    repositories = Repositories(config, project.skills, [*project.suite.scenarios, *scenarios])
+    for position, scenario in enumerate(scenarios):
+        try:
+            scenarios[position] = repositories.prepare(scenario)
+        except InputError as error:
+            obstacles[scenario.id] = error
     return replace(project.selection(scenarios), unreadable=tuple(unreadable), obstacles=obstacles)
 
 

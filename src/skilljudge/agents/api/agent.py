@@ -169,7 +169,7 @@ class Api(Agent):
     async def run(self, trial: Trial, environment: Environment, out: Recording) -> Stop:
         provider, scenario = self._provider(), trial.scenario
         out.secrets.learn({name: os.environ.get(name) for name in provider.key_variables})
-        if scenario.environment.files or scenario.environment.setup:
+        if scenario.environment.files or scenario.environment.has_unlisted_files:
             log.warning("The api agent has no tools for the workspace, so it cannot see a scenario's files.")
         await out.import_off_the_clock(provider.sdk)
         if scenario.tools.bundles and find_spec("skillware"):

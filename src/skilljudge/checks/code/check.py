@@ -91,8 +91,10 @@ def _grade(toolchain: Toolchain, submission: Submission) -> Outcome:
         if not hidden and not is_only_an_answer:
             hidden = unseen_files(facts)
         return hidden or _outcome(toolchain, submission, sources, report)
-    if submission.context.scenario.environment.setup and not submission.context.workspace and not toolchain.per_file:
-        reason = f"the files of the scenario's setup are gone; without them: {report.problems[0]}"
+    environment = submission.context.scenario.environment
+    if environment.has_unlisted_files and not submission.context.workspace and not toolchain.per_file:
+        origin = "setup" if environment.setup else "repository"
+        reason = f"the files of the scenario's {origin} are gone; without them: {report.problems[0]}"
         return Outcome.skipped("unreadable", reason).with_details(**{NEEDS_WORKSPACE: True})
     return _outcome(toolchain, submission, sources, report)
 

@@ -18,6 +18,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.files.paths import read_plain_file
 from skilljudge.core.files.text import MAX_DOCUMENT_BYTES
 from skilljudge.core.scenario import GradingContext
+from skilljudge.sandbox.repository import check_out
 from skilljudge.sandbox.workspace import place_fixtures
 
 _PARSES = re.compile(r"\b(pars(es?|able|eable)|valid|well[- ]formed|syntax|syntactically|compiles?)\b", re.I)
@@ -150,17 +151,20 @@ class Parser(Toolchain):
 
 
 def fixture_files(context: GradingContext) -> dict[str, bytes]:
-    """The scenario's `files`, as its author wrote them."""
-    if not context.scenario.environment.files:
+    """The scenario's `repository` and `files`, as its author gave them."""
+    environment = context.scenario.environment
+    if not (environment.files or environment.start):
         return {}
     with scratch_project({}) as folder:
-        place_fixtures(context.scenario.environment.files, folder)
+        if environment.start:
+            check_out(environment.start, folder)
+        place_fixtures(environment.files, folder)
         return _read(folder)
 
 
 def setup_files(context: GradingContext) -> dict[str, bytes]:
-    """What is left of the scenario's `setup`. Only the workspace has that."""
-    return _read(context.workspace) if context.scenario.environment.setup and context.workspace else {}
+    """What is left of the scenario's `setup` and `repository`. Only the workspace has that."""
+    return _read(context.workspace) if context.scenario.environment.has_unlisted_files and context.workspace else {}
 
 
 def _read(folder: Path) -> dict[str, bytes]:

@@ -13,16 +13,17 @@ from skilljudge.core.config import Tier
 from skilljudge.core.errors import InputError
 from skilljudge.core.files.paths import absolute, real
 from skilljudge.core.rules import Rule
-from skilljudge.core.scenario import Assertion, EnvironmentSpec, Fixture, Scenario, Unsupported
+from skilljudge.core.scenario import Assertion, EnvironmentSpec, Fixture, Repository, Scenario, Unsupported
 from skilljudge.core.skills.model import EVAL_FILE
 from skilljudge.core.tools import Toolset
 from skilljudge.core.user import ScriptedAnswer, User
 from skilljudge.suites.evals.entry import Entry, Keys, is_blank, plain_key, shown
-from skilljudge.suites.evals.spec import CHECK_ID, AssertionSpec, CaseSpec, FileSpec
+from skilljudge.suites.evals.spec import CHECK_ID, AssertionSpec, CaseSpec, FileSpec, RepositorySpec
 from skilljudge.suites.source import Source
 
 _MAX_ID_BYTES = 128
 _UNFIT_FOR_A_PATH = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|]+|\.{2,}')
+_GIT_URL = re.compile(r"[^/\\]{2,}:")  # as git tells one: a colon before any slash
 _RESERVED_ID = re.compile(r"[tmru][0-9]+")
 _COMMENT_MARKS = ("_", "$", "/", "#")
 _DESCRIPTIVE = re.compile(
@@ -146,7 +147,7 @@ def build(draft: Draft, source: Source, scenario_id: str) -> Scenario:
         expected_behavior=assertions,
         rules=rules,
         user=_user(case),
-        environment=EnvironmentSpec(files=files, setup=setup),
+        environment=EnvironmentSpec(repository=_repository(case, source), files=files, setup=setup),
         must_not_load=tuple(draft.must_not_load),
         unsupported=tuple(dict.fromkeys(draft.unsupported)),
         tags=tuple(dict.fromkeys(case.tags)),
@@ -166,6 +167,14 @@ def _user(case: CaseSpec) -> User:
         return User(tuple(case.follow_ups))
     answers = tuple(ScriptedAnswer(answer.when, answer.say) for answer in case.user.answers)
     return User(tuple(case.follow_ups), answers, case.user.brief, case.user.max_turns)
+
+
+def _repository(case: CaseSpec, source: Source) -> Repository | None:
+    if not isinstance(spec := case.repository, RepositorySpec):
+        return None
+    if _GIT_URL.match(spec.source):
+        return Repository(spec.source, spec.ref)
+    return Repository(absolute(source.project / os.path.expanduser(_portable(spec.source))), spec.ref)  # noqa: PTH111
 
 
 def slug(name: str) -> str:

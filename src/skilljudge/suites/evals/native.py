@@ -9,7 +9,7 @@ from skilljudge.suites.evals.checks import CLAIM_LISTS, add_claim, add_claims, a
 from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Keys, Layout, as_text, find_cases, is_typo, plain_key
 from skilljudge.suites.evals.evals_json import TRIGGER_KEYS
-from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec
+from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec, RepositorySpec
 from skilljudge.suites.evals.user import read_user
 from skilljudge.suites.source import Source
 
@@ -66,6 +66,7 @@ def _draft(own: Entry, layout: Layout, source: Source, extension: Extension | No
         **{key: case.names(key) for key in _NAMES},
         "negative": case.flag("negative"),
         "user": read_user(case),
+        "repository": _repository(case),
     }
     for keys, item in case.items("expected_behavior"):
         _add_assertion(draft, case, keys, item)
@@ -85,6 +86,17 @@ def _draft(own: Entry, layout: Layout, source: Source, extension: Extension | No
             raise case.error('"prompt" is missing')
         extension.add_to(draft, source.skills)
     return draft
+
+
+def _repository(case: Entry) -> RepositorySpec | None:
+    if not isinstance(case.peek("repository"), dict):
+        source = case.text("repository")
+        return RepositorySpec(source=source) if source else None
+    entry = case.table("repository")
+    if not isinstance(entry.peek("ref"), str | None):  # YAML reads the tag 1.10 as the number 1.1
+        raise entry.error('"ref" should be text. Put it in quotes', "ref")
+    texts = {"source": entry.text("source"), "ref": entry.text("ref")}
+    return entry.validate(RepositorySpec, entry.take_all() | texts)
 
 
 def _add_assertion(draft: Draft, case: Entry, keys: Keys, item: object) -> None:

@@ -41,6 +41,13 @@ class FileSpec(_Spec):
     content: str | None = Field(default=None, description="The file's text, in place of a source.")
 
 
+class RepositorySpec(Strict):
+    """A git repository at one commit."""
+
+    source: str = Field(description="A git URL, or a folder. A relative path counts from the project's top.")
+    ref: str = Field(default="HEAD", pattern=r"^[^\s:+*-][^\s:*]*$", description="A branch, a tag or a commit.")
+
+
 class AnswerSpec(Strict):
     """A scripted answer."""
 
@@ -76,6 +83,7 @@ class CaseSpec(_Spec):
     expected_behavior: list[str | AssertionSpec] = Field(default=[], description="Claims for the judge, one each.")
     machine_checkable: list[str] = Field(default=[], description="Prose that names a toolchain. It is never executed.")
     checks: list[Rule] = Field(default=[], description="Rules over the answer, the files and the tool calls.")
+    repository: RepositorySpec | str | None = Field(default=None, description="What the workspace is a checkout of.")
     files: list[str | FileSpec] = Field(default=[], description="Files and folders that the workspace starts with.")
     setup: list[str] = Field(default=[], description="Shell commands, run in the workspace before the agent starts.")
     follow_ups: list[str] = Field(default=[], description="Further user turns, each sent after the agent has answered.")
