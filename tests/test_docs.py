@@ -70,9 +70,9 @@ def test_the_python_example_runs(code, example_suite):
 @pytest.mark.slow
 def test_the_readme_shows_real_output(cli, example_suite):
     (shown,) = (block.values[0] for block in blocks("text", [REPO / "README.md"]))
-    done = cli("grade", "transcripts")
-    assert done.returncode == 1, done.stdout
-    assert [part for part in shown.split("...\n") if part not in done.stdout] == []
+    brief, full = cli("grade", "transcripts"), cli("grade", "transcripts", "--verbose")
+    assert brief.returncode == 1, brief.stdout
+    assert [part for part in shown.split("...\n") if part not in brief.stdout + full.stdout] == []
 
 
 @pytest.mark.slow

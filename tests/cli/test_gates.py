@@ -43,10 +43,10 @@ def gate(cli, *flags):
 
 def test_a_partly_graded_trial_is_neither_a_pass_nor_an_error_in_any_format(cli, agent, judge):
     judge.answer = unproven
-    done = cli("run", "--out", "out")
+    done = cli("run", "--out", "out", "--verbose")
     assert done.returncode == 3
     assert "PARTLY GRADED" in done.stdout
-    assert "0 passed, 0 failed, 1 partly graded, 0 errors; pass rate 0-100%" in done.stdout
+    assert "0 passed, 0 failed, 1 partly graded, 0 errors\n" in done.stdout
     assert "skilled: 50-100% passed (1/2, 1 open)" in done.stdout
     assert "0 of 1 trial passed, with 1 partly graded." in cli("report", "--format", "markdown").stdout
     assert '<skipped message="partly graded: Rounds' in cli("report", "--format", "junit").stdout

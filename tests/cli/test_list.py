@@ -18,7 +18,8 @@ def test_json_has_the_keys_of_the_contract(cli):
 def test_bad_file_is_reported_and_the_rest_are_listed_as_plain_text(cli):
     put(Path("scenarios/bad.json"), "{\n,")
     put(Path("scenarios/good.json"), {"query": "[bold]\x1b[2J " + "long " * 40, "negative": True})
-    done = cli("list")
+    assert cli("list").stdout == "good  negative\n\n1 scenario, 1 negative control\n"
+    done = cli("list", "--verbose")
     assert done.returncode == 2
     assert done.stderr.startswith("scenarios/bad.json:2: not valid JSON")
     assert done.stdout.startswith("good  negative\n  [bold]\\x1b[2J long")

@@ -216,7 +216,7 @@ def test_the_json_document_has_the_keys_of_the_contract(cli):
 def test_the_terminal_shows_quotes_within_80_columns_and_no_control_characters(cli):
     scenario(expected_behavior=[ASSERTION + " in a very long way" * 9])
     claude_stream("money/round.jsonl", load("money"), say(f"{GOOD} \x1b[2J [bold]wiped[/bold] it all"))
-    output = cli("grade", "money", "--judge", JUDGE).stdout
+    output = cli("grade", "money", "--judge", JUDGE, "--verbose").stdout
     assert "Round every tie" in output and "[bold]wiped" in output and "\x1b" not in output
     assert max(map(len, output.splitlines())) <= 80
 

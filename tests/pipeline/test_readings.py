@@ -122,12 +122,12 @@ def test_list_and_check_show_each_reading_and_ask_no_model(agent, judge, cli):
 
     scenario(expected_behavior=[ASSERTION, HANDS_OFF, FOLLOWS])
     assert shown() == [("requirement", "wording", False), (None, None, False), ("requirement", "wording", None)]
-    assert f"b2 (kind in doubt) {HANDS_OFF}" in cli("list").stdout
+    assert f"b2 (kind in doubt) {HANDS_OFF}" in cli("list", "-v").stdout
     assert (judge.requests, Path(".skilljudge").exists()) == ([], False)
 
     judge.answer = reader(fair_judge)
     skilljudge.run()
     assert shown()[1:] == [("prohibition", "openai:judge", False), ("requirement", "openai:judge", True)]
-    assert "money/round b2 (prohibition, read by openai:judge)" in cli("check", "--no-snippets").stdout
+    assert "money/round b2 (prohibition, read by openai:judge)" in cli("check", "--no-snippets", "-v").stdout
     checked = json.loads(cli("check", "--no-snippets", "--json").stdout)
     assert [each["skilled_only"] for each in checked["readings"]] == [False, False, True]

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from skilljudge.cli.help import GroupedHelp
 from skilljudge.core.errors import FatalError, InputError
 
 COMMANDS = [
@@ -45,7 +46,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_root)
     for name in COMMANDS:
-        app.command(name)(import_module(f"skilljudge.cli.{name}").command)
+        app.command(name, cls=GroupedHelp)(import_module(f"skilljudge.cli.{name}").command)
     return app
 
 

@@ -29,31 +29,37 @@ def conclude(
 ) -> NoReturn:
     """`context` is that of a command which can be given again with another judge."""
     from skilljudge.cli.judges import settling
+    from skilljudge.cli.next_step import next_step, print_step
     from skilljudge.reports.console import printable
 
     settle = settling(context, run) if context else None
+    has_results = bool(run.trials or run.info.incomplete or run.info.scenarios)
     if settle:
         run.extras["settle_command"] = settle.command
     if run.config.json_output:
         print_json(run.as_json())
-    elif run.trials or run.info.incomplete or run.info.scenarios:
-        (show or _print)(run)
+    elif has_results and show:
+        show(run)
+    elif has_results:
+        _print(run, bool(context and context.params["verbose"]))
     if run.info.incomplete:
         log.info("stopped early: %s", run.info.incomplete)
         log.info("To carry on, give the same command with --out %s", display_path(run.folder.path))
-    if settle:
-        lines = ["", *settle.advice.split("\n"), f"  {settle.command}"]
-        print("\n".join(map(printable, lines)), file=sys.stderr if run.config.json_output else sys.stdout)
+    elif run.config.json_output:
+        if settle:
+            print(printable(f"{settle.advice}\n  {settle.command}"), file=sys.stderr)
+    elif context and run.trials:
+        print_step(settle or next_step(context, run))
     raise typer.Exit(run.exit_code)
 
 
-def _print(run: "Finished") -> None:
+def _print(run: "Finished", verbose: bool) -> None:
     from skilljudge.core.results.records import BASELINE
     from skilljudge.reports.ablation import print_ablation
     from skilljudge.reports.changes import print_changes
     from skilljudge.reports.console import LABEL_WIDTH, open_console, print_rows, printable
     from skilljudge.reports.preferences import print_preferences
-    from skilljudge.reports.terminal import print_trials
+    from skilljudge.reports.terminal import print_outcomes, print_trials, skipped_rows
     from skilljudge.reports.terminal_summary import print_summary
     from skilljudge.reports.wording import count
 
@@ -63,9 +69,14 @@ def _print(run: "Finished") -> None:
     if run.info.ablation:
         print_ablation(console, run.info.ablation, run.trials)
     elif not run.info.comparisons or run.info.baseline_trials:
-        print_trials(console, [trial for trial in run.trials if not run.info.comparisons or trial.arm == BASELINE])
-        print_summary(console, run.summary)
+        trials = [trial for trial in run.trials if not run.info.comparisons or trial.arm == BASELINE]
+        if verbose:
+            print_trials(console, trials)
+        else:
+            print_outcomes(console, [trial for trial in trials if not (run.info.comparisons and trial.sound)])
+        print_summary(console, run.summary, verbose)
         console.print()
+        print_rows(console, [] if verbose else skipped_rows(run.trials))
     if run.info.ablation or (run.info.comparisons and not run.info.baseline_trials):  # no summary has said so
         print_rows(console, [("Scripted", one.text) for one in run.summary.caveats if one.code == "scripted"])
     print_preferences(console, run.info.preferences)

@@ -7,14 +7,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 import typer
 
+from skilljudge.cli.next_step import Step, again
 from skilljudge.core.config import CONFIG_NAME, Config, save_judge
 from skilljudge.core.errors import FatalError, InputError, Readiness, display_path
-from skilljudge.core.files.paths import real
 from skilljudge.core.scenario import Selection
 from skilljudge.judge.panel import judge_readiness
 from skilljudge.pipeline.finished import Finished
@@ -25,7 +23,6 @@ from skilljudge.reports.wording import count
 _API_JUDGES = ("anthropic:claude-sonnet-5-5", "openai:gpt-5.6-terra")
 _CLI_JUDGES = {"claude": "Claude Code", "codex": "Codex"}
 _USUAL_REQUEST = (6000, 600)  # tokens in and out, for a price to go by
-_NOT_REPEATED = ("judge", "out", "regrade", "retry_errors", "max_cost")
 
 
 @dataclass(frozen=True)
@@ -150,15 +147,8 @@ def _say(*lines: str) -> None:
 # What the local judge left open
 
 
-@dataclass(frozen=True)
-class Settling:
+def settling(context: typer.Context, run: Finished) -> Step | None:
     """How a model judge would settle a run's open checks."""
-
-    advice: str
-    command: str
-
-
-def settling(context: typer.Context, run: Finished) -> Settling | None:
     if set(run.config.judge) != {"local"}:
         return None
     checks = (check for trial in run.trials for check in trial.checks)
@@ -166,13 +156,13 @@ def settling(context: typer.Context, run: Finished) -> Settling | None:
     if not left:
         return None
     offer = _likeliest(run.config)
-    words = [*_program(), str(context.info_name), "--judge", offer.spec, "--out", display_path(run.folder.path)]
+    words = ["--judge", offer.spec, "--out", display_path(run.folder.path)]
     if "regrade" in context.params:
         words.append("--regrade")
     advice = f"The local judge left {count(left, 'check')} open. A model judge settles them, with no agent launched"
     if not offer.readiness.ready:
-        advice += f".\nNone is ready ({offer.spec}: {offer.readiness.detail}). After `{offer.readiness.mend}`"
-    return Settling(f"{advice}:", shlex.join([*words, *_as_given(context)]))
+        advice += f". None is ready ({offer.spec}: {offer.readiness.detail}). After `{offer.readiness.mend}`"
+    return Step(f"{advice}:", again(context, words, without=("judge", "max_cost")))
 
 
 def _likeliest(config: Config) -> Offer:
@@ -184,33 +174,3 @@ def _likeliest(config: Config) -> Offer:
         if offer.readiness.mend and (offer.spec in _API_JUDGES or shutil.which(offer.spec)):
             offers.append(offer)
     return offers[0] if offers else replace(offer, readiness=replace(offer.readiness, mend="skilljudge doctor"))
-
-
-def _program() -> list[str]:
-    """This installation, which need not be on the path."""
-    started = Path(sys.argv[0])
-    is_module = started.name == "__main__.py"
-    script = Path(sys.executable).with_name("skilljudge") if is_module else started
-    if (found := shutil.which("skilljudge")) and real(Path(found)) == real(script):
-        return ["skilljudge"]
-    return [sys.executable, "-m", "skilljudge"] if is_module else [sys.argv[0]]
-
-
-def _as_given(context: typer.Context) -> list[str]:
-    """The command's other flags and its arguments."""
-    flags: list[str] = []
-    arguments: list[str] = []
-    for parameter in context.command.params:
-        given: Any = context.params.get(parameter.name or "")
-        if given is None or parameter.name in _NOT_REPEATED:
-            continue
-        values = list(map(str, given if isinstance(given, list | tuple) else [given]))
-        if parameter.param_type_name == "argument":
-            arguments += values
-        elif isinstance(given, bool):
-            flags += (parameter.opts if given else parameter.secondary_opts)[:1]
-        else:
-            flags += [word for value in values for word in (parameter.opts[0], value)]
-    if any(argument.startswith("-") for argument in arguments):
-        flags.append("--")
-    return [*flags, *arguments]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,11 +13,16 @@ if TYPE_CHECKING:
     from skilljudge.core.scenario import Scenario
     from skilljudge.judge.reading import ShownReading
 
+_WIDEST_COLUMN = 40
+
 
 def command(
     selection: options.Selection = None,
     scenarios: options.Scenarios = None,
     skills: options.Skills = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Also print each query, and how each assertion is read.")
+    ] = False,
     json: options.Json = None,
 ) -> None:
     """List the scenarios."""
@@ -29,7 +34,7 @@ def command(
     project = Project(config)
     suite = project.suite
     chosen = project.select(selection or ())
-    readings = project.readings(chosen)
+    readings = project.readings(chosen) if verbose or config.json_output else {}
     passed_over = () if selection else suite.passed_over
     if config.json_output:
         print_json(list_document(chosen, readings, passed_over))
@@ -46,15 +51,19 @@ def command(
 
 
 def _print(scenarios: Sequence["Scenario"], readings: Mapping[str, Sequence["ShownReading"]]) -> None:
+    """A line for each, and more for one that has `readings`."""
     from rich.text import Text
 
     from skilljudge.reports.console import one_line, open_console, printable
     from skilljudge.reports.wording import count
 
     console = open_console()
+    width = min(_WIDEST_COLUMN, max(len(scenario.id) for scenario in scenarios))
     for scenario in scenarios:
-        heading = Text.assemble((printable(scenario.id), "bold"), "  ", (one_line(_expects(scenario), 200), "dim"))
-        console.print(heading, soft_wrap=True)
+        id = printable(scenario.id).ljust(width)
+        console.print(Text.assemble((id, "bold"), "  ", (one_line(_expects(scenario), 200), "dim")), soft_wrap=True)
+        if scenario.id not in readings:
+            continue
         console.print("  " + one_line(scenario.query, console.width - 2), soft_wrap=True)
         for reading in readings[scenario.id]:
             line = one_line(f"{reading.id} ({reading.summary}) {reading.text}", console.width - 4)

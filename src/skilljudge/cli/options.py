@@ -80,6 +80,7 @@ Rootfs = Annotated[
 Changed = Annotated[
     str | None, Option("--changed", metavar="GIT_REF", help="Only scenarios that the changes since this ref touch.")
 ]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print every check with its proof, and every figure.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the plan, and launch nothing.")]
 Regrade = Annotated[bool, Option("--regrade", help="With an earlier --out: grade it again, and launch nothing.")]
 RetryErrors = Annotated[bool, Option("--retry-errors", help="With an earlier --out: redo what broke.")]
@@ -88,7 +89,7 @@ RetryErrors = Annotated[bool, Option("--retry-errors", help="With an earlier --o
 LAUNCHING = """scenarios skills baselines agent judge votes tiers trials until_settled max_trials changed timeout
     idle_timeout max_turns max_cost live dry_run regrade"""
 TASKS = "dataset task_manifest rootfs"
-RUNNING = "sandbox strict jobs executor out retry_errors cache json"
+RUNNING = "sandbox strict jobs executor out retry_errors cache verbose json"
 
 
 def with_flags(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -150,6 +150,7 @@ class Config(Strict):
     cache: bool = True
     json_output: bool = Field(default=False, alias="json")
     strict: bool = False
+    ignore: Words = ()  # codes of `check`
     fail_under: Annotated[float, Field(ge=0, le=1)] | None = None
     sandbox: SandboxMode = "auto"
     timeout: Positive | None = None

@@ -170,6 +170,10 @@ class Unsupported(Strict):
     reason: str
     tier: Tier = "machine"
 
+    @property
+    def notice(self) -> str:
+        return f"{self.reason.rstrip('.')}. Only that part is skipped; the rest of the scenario is used"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:

@@ -43,7 +43,7 @@ def _collisions(skills: Sequence[Skill]) -> Iterator[Finding]:
                 f'the descriptions of "{skill.name}" and "{skills[nearest].name}" are {likeness[nearest]:.0%} alike '
                 "in their words, so an agent may load the wrong one. Say in each when to use it and not the other."
             )
-            yield Finding("warning", "description-collision", message, skill.file)
+            yield Finding("warning", "description-collision", message, skill.file, other=skills[nearest].folder)
 
 
 def _over_budget(skills: Sequence[Skill], config: Config) -> Iterator[Finding]:

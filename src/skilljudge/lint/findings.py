@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, display_path
 
 Level = Literal["error", "warning", "note"]
 
@@ -18,6 +18,11 @@ class Finding:
     message: str
     path: Path | None = None
     line: int | None = None
+    other: Path | None = None  # the folder of a second skill that it is about
+
+    def as_json(self) -> dict[str, Any]:
+        path = display_path(self.path) if self.path else None
+        return {"level": self.level, "code": self.code, "message": self.message, "path": path, "line": self.line}
 
     @classmethod
     def of(cls, error: InputError, code: str) -> "Finding":

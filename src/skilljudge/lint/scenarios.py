@@ -137,7 +137,7 @@ def _files(scenario: Scenario) -> Iterator[Fault]:
 
 def _checks(scenario: Scenario, config: Config) -> Iterator[Fault]:
     for item in scenario.unsupported:
-        yield "warning", "unsupported", f"skipped, because {item.reason}", ""
+        yield "warning", "unsupported", item.notice, ""
     for text in scenario.machine_checkable:
         if not bind(text, config):
             message = f'"{text}" names no toolchain, so it is skipped. Declare one under [toolchains.NAME]'

@@ -1,8 +1,8 @@
-"""Each scenario's checks with their proof, and the plan that `--dry-run` prints, for a terminal or a pipe."""
+"""How each scenario went, in brief or with all its proof, and the plan of `--dry-run`, for a terminal or a pipe."""
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from math import ceil
 from pathlib import Path
@@ -13,7 +13,15 @@ from rich.console import Console
 from rich.style import Style
 
 from skilljudge.core.errors import display_path
-from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, PERSON, CheckResult, CheckStatus, TrialResult
+from skilljudge.core.results.records import (
+    BASELINE,
+    PARTLY_GRADED,
+    PERSON,
+    SKILLED,
+    CheckResult,
+    CheckStatus,
+    TrialResult,
+)
 from skilljudge.reports.console import one_line, print_rows, printable
 from skilljudge.reports.wording import count, dollars, tallied
 
@@ -21,6 +29,7 @@ _STYLES = {"pass": "green", "fail": "red", "error": "yellow", "unverified": "yel
 _TRIAL_STYLES = {"pass": "green", "fail": "red", PARTLY_GRADED: "yellow", "error": "yellow"}
 _WORST_FIRST: tuple[CheckStatus, ...] = ("fail", "error", "unverified", "pass", "skipped")
 _STATUS_WIDTH = len("unverified") + 1
+_WORST_TRIAL_FIRST = ("fail", "error", PARTLY_GRADED, "pass")
 _INDENT = " " * (2 + _STATUS_WIDTH)
 _QUOTE_LENGTH = 240
 _REASON_LINES = 12
@@ -50,24 +59,107 @@ def _wrapped(text: str, width: int) -> Iterator[str]:
             yield from [line] if line.isascii() else chop_cells(line, width)
 
 
-def print_trials(console: Console, trials: Sequence[TrialResult]) -> None:
-    """Trials in order, those of one scenario, agent and arm together."""
+def _in_series(trials: Sequence[TrialResult]) -> list[list[TrialResult]]:
+    """Those of one scenario, agent and arm together."""
+    return [list(group) for _, group in groupby(trials, lambda trial: (trial.scenario, trial.agent, trial.arm))]
+
+
+def _worst(series: Sequence[TrialResult]) -> str:
+    return min((trial.outcome for trial in series), key=_WORST_TRIAL_FIRST.index)
+
+
+def _outcomes(series: Sequence[TrialResult]) -> str:
+    statuses = [trial.outcome for trial in series]
+    counts = ", ".join(f"{statuses.count(status)} {status}" for status in _TRIAL_STYLES if status in statuses)
+    return f"{len(series)} trials: {counts}"
+
+
+def print_outcomes(console: Console, trials: Sequence[TrialResult]) -> None:
+    """A line for each scenario. Last, next to the summary, come those that failed or broke, with the proof.
+
+    The baseline is meant to fail, and the summary sets it beside the skilled arm, so there it shows only if it broke.
+    """
+    skilled = {(trial.scenario, trial.agent) for trial in trials if trial.arm == SKILLED}
+    several_agents = len({trial.agent for trial in trials if trial.scenario}) > 1
+    plain, explained = [], []
+    for series in _in_series(trials):
+        first, proof = series[0], _Page(console)
+        if first.scenario is None:
+            _add_unpaired(proof, series)
+        else:
+            _add_series(proof, series, _needs_attention)
+        if proof.lines:
+            explained.append((series, proof.lines))
+        elif first.arm != BASELINE or (first.scenario, first.agent) not in skilled:
+            plain.append(series)
     page = _Page(console)
-    for (scenario, agent, arm), group in groupby(trials, lambda trial: (trial.scenario, trial.agent, trial.arm)):
-        series = list(group)
+    width = max((len(_worst(series)) for series in plain), default=0)
+    page.lines += [_headline(page, series, width, several_agents) for series in plain]
+    for series, lines in explained:
+        page.lines += [""] if page.lines else []
+        page.lines += [_headline(page, series, 0, several_agents), *lines]
+    console.file.write("".join(f"{line}\n" for line in page.lines))
+
+
+def _needs_attention(trial: TrialResult, check: CheckResult) -> bool:
+    """The local judge leaves most checks open, and its reasons say little."""
+    if check.status == "error":
+        return True
+    is_doubted = check.status == "unverified" and check.judge not in (None, "local")
+    return trial.arm != BASELINE and (check.status == "fail" or is_doubted)
+
+
+def _headline(page: _Page, series: Sequence[TrialResult], width: int, with_agent: bool) -> str:
+    first, worst = series[0], _worst(series)
+    if first.scenario is None:
+        return page.styled("Not graded", "bold")
+    asides = [first.agent] if with_agent else []
+    if first.arm != SKILLED:
+        asides.append(first.arm)
+    if len(series) > 1:
+        is_mixed = any(trial.outcome != worst for trial in series)
+        asides.append(_outcomes(series) if is_mixed else count(len(series), "trial"))
+    checks = [check for trial in series if trial.sound for check in trial.checks]
+    if first.arm == BASELINE and (failed := _some(check.id for check in checks if check.status == "fail")):
+        asides.append(f"fails {failed}")
+    elif left_open := _some(check.id for check in checks if check.open):
+        asides.append(f"{left_open} open")
+    if skipped := _some(check.id for check in checks if _was_skipped(check) and not check.open):
+        asides.append(f"{skipped} skipped")
+    line = f"{page.styled(worst.upper().ljust(width), _TRIAL_STYLES[worst])}  {printable(first.scenario)}"
+    return f"{line}  {page.styled(printable('(' + '; '.join(asides) + ')'), 'dim')}" if asides else line
+
+
+def _was_skipped(check: CheckResult) -> bool:
+    """Though it was asked for, and applied."""
+    return check.status == "skipped" and check.skip not in ("not_asked", "not_applicable")
+
+
+def skipped_rows(trials: Sequence[TrialResult]) -> list[tuple[str, str]]:
+    """Why checks were skipped, each reason once."""
+    checks = (check for trial in trials if trial.sound for check in trial.checks)
+    reasons = Counter(one_line(check.reason, 600) for check in checks if _was_skipped(check)).most_common()
+    texts = [f"{count(times, 'check')}: {reason}" for reason, times in reasons[:_MOST_NAMED]]
+    if rest := sum(times for _, times in reasons[_MOST_NAMED:]):
+        texts.append(f"and {rest} more, which --verbose lists")
+    return [("Skipped", text) for text in texts]
+
+
+def print_trials(console: Console, trials: Sequence[TrialResult]) -> None:
+    """Every check that was asked for, with its proof."""
+    page = _Page(console)
+    for series in _in_series(trials):
+        scenario, agent, arm = series[0].scenario, series[0].agent, series[0].arm
         if scenario is None:
             page.lines += ["", page.styled("Not graded", "bold")]
-            for trial in series:
-                _add_status(page, "error", trial.reason.removeprefix("input: "))
+            _add_unpaired(page, series)
             continue
         page.lines += ["", page.styled(printable(scenario), "bold")]
-        statuses = [trial.outcome for trial in series]
-        counts = ", ".join(f"{statuses.count(status)} {status}" for status in _TRIAL_STYLES if status in statuses)
-        worst = next(status for status in ("fail", "error", PARTLY_GRADED, "pass") if status in statuses)
-        outcome = f"{len(series)} trials: {counts}" if len(series) > 1 else worst.upper()
+        worst = _worst(series)
+        outcome = _outcomes(series) if len(series) > 1 else worst.upper()
         reused = ", from the recorded baseline" if arm == BASELINE and all(trial.reused for trial in series) else ""
         page.add(f"{outcome}  ({agent}, {arm}{reused})", "", _TRIAL_STYLES[worst])
-        _add_series(page, series)
+        _add_series(page, series, lambda _, check: check.skip != "not_asked")
     console.file.write("\n".join(page.lines[1:]) + "\n" * bool(page.lines))
 
 
@@ -75,14 +167,22 @@ def _add_status(page: _Page, status: str, text: str, label: str | None = None) -
     page.add(text, f"  {label or status:{_STATUS_WIDTH}}", lead_style=_STYLES[status])
 
 
-def _add_series(page: _Page, series: Sequence[TrialResult]) -> None:
+def _add_unpaired(page: _Page, series: Sequence[TrialResult]) -> None:
+    for trial in series:
+        _add_status(page, "error", trial.reason.removeprefix("input: "))
+
+
+def _add_series(
+    page: _Page, series: Sequence[TrialResult], is_shown: Callable[[TrialResult, CheckResult], bool]
+) -> None:
     graded = [trial for trial in series if trial.sound]
     by_id: dict[str, list[CheckResult]] = {}
     for trial in graded:
         for check in trial.checks:
             by_id.setdefault(check.id, []).append(check)
     for results in by_id.values():
-        _add_check(page, results)
+        if any(is_shown(series[0], check) for check in results):
+            _add_check(page, results)
     unmeasured = (trial for trial in series if trial.reason and not trial.partly_graded)
     for reason, same in groupby(unmeasured, lambda trial: trial.reason):
         broken = list(same)

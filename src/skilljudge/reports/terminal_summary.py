@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from skilljudge.analysis.baseline import Verdict
 from skilljudge.analysis.diagnosis import Kind, ScenarioResult
 from skilljudge.analysis.economics import Economics
 from skilljudge.analysis.gates import Comparison, Gate
+from skilljudge.analysis.rates import FEWEST_SCENARIOS
 from skilljudge.analysis.summary import AgentSummary, Summary
 from skilljudge.reports import wording
 from skilljudge.reports.console import one_line, print_hanging, print_rows, printable
@@ -18,27 +20,43 @@ _COLOURS = {
     **dict.fromkeys(("hurts", "never_loaded", "fail"), "red"),
     "exempt": "dim",
 }
+_DIAGNOSES: dict[Kind, str] = {
+    "hurts": "The agent does worse with the skill.",
+    "never_loaded": "The skill never loaded.",
+    "both_fail": "The agent fails with the skill and without it.",
+    "saturated": "The agent passes without the skill.",
+    "undecided": "It is not clear yet whether the skill helps.",
+    "helps": "The skill helps.",
+}
+_VERDICTS: dict[Verdict, str] = {
+    "saturated": "The agent passes without the skill, so these show nothing of it.",
+    "undecided": "It is not clear yet whether the agent needs the skill.",
+    "discriminates": "The agent fails without the skill, so these can show what it adds.",
+    "exempt": "These need no baseline.",
+}
+_ONLY_IN_FULL = ("Checks", "Gain", "Repeats")
 
 
-def print_summary(console: Console, summary: Summary) -> None:
-    """For each agent: what to do about its scenarios, then its figures. Last, what to know before trusting them."""
+def print_summary(console: Console, summary: Summary, verbose: bool = False) -> None:
+    """For each agent: how its scenarios stand, then its figures. Last, what to know before trusting them."""
     for agent in summary.agents:
         if len(summary.agents) > 1:
             console.print()
             console.print(Text(printable(agent.agent), "bold underline"))
         results = summary.results_of(agent.agent)
         if agent.skilled:
-            _print_diagnoses(console, results)
+            _print_diagnoses(console, results, verbose)
         else:
             _print_verdicts(console, [(id, result) for id, result in results if result.baseline])
         console.print()
-        print_rows(console, _rows(agent, [result for _, result in results]))
+        print_rows(console, _rows(agent, verbose))
         if agent.lifts:
             console.print()
             print_hanging(console, "", Text(wording.answer(summary, agent), "bold"))
     unlaunched = [scenario.id for scenario in summary.scenarios if scenario.baseline and not scenario.agents]
     print_rows(console, [("Exempt", ", ".join(unlaunched))] if unlaunched else [])
-    print_rows(console, [("Judging", f"cost {wording.cost(summary.judging_cost)}")] if summary.judging_cost else [])
+    if summary.judging_cost and (verbose or summary.judging_cost.known_usd):
+        print_rows(console, [("Judging", f"cost {wording.cost(summary.judging_cost)}")])
     if summary.caveats:
         console.print()
     _print_notes(console, [caveat.text for caveat in summary.caveats])
@@ -76,15 +94,16 @@ def _print_notes(console: Console, notes: Iterable[str]) -> None:
         print_hanging(console, "note: ", Text(printable(note), "yellow"))
 
 
-def _print_diagnoses(console: Console, results: Sequence[tuple[str, ScenarioResult]]) -> None:
+def _print_diagnoses(console: Console, results: Sequence[tuple[str, ScenarioResult]], with_advice: bool) -> None:
     groups: dict[tuple[Kind, str], list[tuple[str, ScenarioResult]]] = {}
     for id, result in results:
         if result.diagnosis:
-            groups.setdefault((result.diagnosis.kind, result.diagnosis.advice), []).append((id, result))
+            advice = result.diagnosis.advice if with_advice else ""
+            groups.setdefault((result.diagnosis.kind, advice), []).append((id, result))
     for kind, advice in sorted(groups, key=lambda key: list(wording.DIAGNOSES).index(key[0])):
         group = groups[kind, advice]
         console.print()
-        title = Text(wording.DIAGNOSES[kind].capitalize() + ".", f"bold {_COLOURS.get(kind, 'yellow')}")
+        title = Text(_DIAGNOSES[kind], f"bold {_COLOURS.get(kind, 'yellow')}")
         print_hanging(console, "", Text.assemble(title, " ", advice))
         width = min(36, max(len(id) for id, _ in group))
         for id, result in group[:_MOST_LISTED]:
@@ -95,26 +114,45 @@ def _print_diagnoses(console: Console, results: Sequence[tuple[str, ScenarioResu
 
 
 def _print_verdicts(console: Console, results: Sequence[tuple[str, ScenarioResult]]) -> None:
-    if results:
-        console.print()
-    for id, result in results:
-        mark = " (provisional)" if result.baseline_provisional else ""
-        verdict = Text(f"{result.baseline:13}  ", _COLOURS.get(result.baseline or "", "yellow"))
-        print_hanging(console, "", Text.assemble(verdict, one_line(id, 200), mark))
-        if result.baseline_reason and result.baseline != "discriminates":
-            print_hanging(console, " " * 15, Text(printable(result.baseline_reason), "dim"))
+    for verdict, sentence in _VERDICTS.items():
+        group = [(id, result) for id, result in results if result.baseline == verdict]
+        if group:
+            console.print()
+            print_hanging(console, "", Text(sentence, f"bold {_COLOURS.get(verdict, 'yellow')}"))
+        for id, result in group:
+            mark = " (provisional)" if result.baseline_provisional else ""
+            print_hanging(console, "  ", Text(one_line(id, 200) + mark))
+            if verdict == "undecided":
+                print_hanging(console, "    ", Text(printable(result.baseline_reason), "dim"))
 
 
-def _rows(agent: AgentSummary, results: Sequence[ScenarioResult]) -> list[tuple[str, str]]:
-    rows = wording.figures(agent)
-    if verdicts := [wording.verdict(result) for result in results if result.baseline]:
-        rows.insert(len(agent.arms), ("Verdicts", wording.tallied(verdicts)))
+def _left_out(agent: AgentSummary) -> set[str]:
+    """The figures that add little to the lines above them."""
+    labels = set(_ONLY_IN_FULL)
+    if all(lift.scenarios < FEWEST_SCENARIOS for lift in agent.lifts.values()):
+        labels.add("Lift")
+    if agent.triggers and not (agent.triggers.recall.failed or agent.triggers.precision.failed):
+        labels.add("Triggers")
+    return labels
+
+
+def _rows(agent: AgentSummary, verbose: bool) -> list[tuple[str, str]]:
+    left_out = set() if verbose else _left_out(agent)
+    rows = [(label, text) for label, text in wording.figures(agent) if label not in left_out]
     several_models = len({row.model for row in agent.economics}) > 1
     for row in agent.economics:
-        if spent := _spent(row):
+        if spent := _spent(row) if verbose else _paid(row):
             name = f"{row.arm} on {row.model or 'an unknown model'}" if several_models else row.arm
             rows.append(("Spent", f"{name}: {spent}" if len(agent.economics) > 1 else spent))
     return rows
+
+
+def _paid(row: Economics) -> str:
+    return "" if row.cost.known_usd is None else wording.cost(row.cost) + _reused(row)
+
+
+def _reused(row: Economics) -> str:
+    return f"; {row.reused} of {row.trials} reused, not paid again" if row.reused else ""
 
 
 def _spent(row: Economics) -> str:
@@ -132,4 +170,4 @@ def _spent(row: Economics) -> str:
         text += f"; {', '.join(each)}{' a trial' if row.trials > 1 else ''}"
     if row.retries:
         text += f"; retries {row.retries}"
-    return text + (f"; {row.reused} of {row.trials} reused, not paid again" if row.reused else "")
+    return text + _reused(row)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from skilljudge.analysis.diagnosis import Diagnosis, Kind, ScenarioResult
 from skilljudge.analysis.economics import Cost, Economics
 from skilljudge.analysis.gates import Comparison, ScenarioChange
-from skilljudge.analysis.rates import Interval, Lift, Tally
+from skilljudge.analysis.rates import FEWEST_SCENARIOS, Interval, Lift, Tally
 from skilljudge.analysis.scores import Mixup, Reward, SkillUse, ToolUse, Triggers
 from skilljudge.analysis.summary import AgentSummary, ArmSummary, Entry, Summary
 from skilljudge.core.results.records import BASELINE, PARTLY_GRADED, SKILLED, Calibration
@@ -59,6 +59,16 @@ def points_range(interval: Interval) -> str:
     return f"{points(interval.low)} to {points(interval.high)}"
 
 
+def _with_interval(text: str, interval: Interval) -> str:
+    """An interval that holds every difference there could be says nothing."""
+    rules_out_nothing = (points(interval.low), points(interval.high)) == ("-100", "+100")
+    return text if rules_out_nothing else f"{text} ({points_range(interval)})"
+
+
+def _is_all_open(possible: Interval | None) -> bool:
+    return possible == Interval(0, 1)
+
+
 def fraction(tally: Tally) -> str:
     """`2/3`, with those that are open or broke beside it."""
     parts = [f"{tally.passed}/{tally.graded}"] if tally.measured else []
@@ -80,7 +90,7 @@ def totals(tally: Tally) -> str:
         text += f"{tally.open} {PARTLY_GRADED}, "
     text += count(tally.broken, "error")
     if tally.open:
-        return f"{text}; pass rate {share(tally.range)}"
+        return text if _is_all_open(tally.range) else f"{text}; pass rate {share(tally.range)}"
     if tally.interval and tally.measured > 1:
         return f"{text}; pass rate {percent(tally.rate)} ({percent_range(tally.interval)})"
     return text
@@ -135,6 +145,8 @@ def _main_answer(summary: Summary, agent: AgentSummary) -> str:
         rates = f"The pass rate is {with_skills} with the skills and {without} without"
         if found.uncredited:
             return f"{rates}, but that rests on scenarios in which no skill loaded."
+        if _is_all_open(found.skilled.range) or _is_all_open(found.baseline.range):
+            return "The lift is undecided while checks are open."
         if found.open:
             return f"{rates}, so the lift is undecided while checks are open."
         if with_skills == without:
@@ -165,7 +177,7 @@ def lift_size(found: Lift) -> str:
 
 
 def lift(found: Lift) -> str:
-    text = f"{lift_size(found)} points ({points_range(found.interval)}) over {count(found.scenarios, 'scenario')}"
+    text = _with_interval(f"{lift_size(found)} points", found.interval) + f" over {count(found.scenarios, 'scenario')}"
     text += f", from {share(found.baseline.range)} to {share(found.skilled.range)}"
     if found.errors:
         text += f"; {count(found.errors, 'error')} left out"
@@ -186,7 +198,7 @@ def figures(agent: AgentSummary) -> list[tuple[str, str]]:
         over = f"over {BASELINE}: " if len(agent.lifts) > 1 else ""
         rows.append(("Lift", over + lift(agent.lift)))
         gain, interval = agent.lift.normalized_gain, agent.lift.normalized_gain_interval
-        if gain is not None and interval:
+        if gain is not None and interval and agent.lift.scenarios >= FEWEST_SCENARIOS:
             rows.append(("Gain", f"{gain:.2f} normalized ({interval.low:.2f} to {interval.high:.2f})"))
     rows += [("Repeats", f"{name}: {text}") for name, arm in arms if (text := _repeats(arm))]
     if agent.triggers and max(agent.triggers.recall.total, agent.triggers.precision.total) > 1:
@@ -205,7 +217,7 @@ def _says_more(arm: ArmSummary) -> bool:
 
 
 def _repeats(arm: ArmSummary) -> str:
-    if not (found := arm.repeats):
+    if not (found := arm.repeats) or _is_all_open(arm.trials.range):
         return ""
     chances = f"pass@{found.k} {share(found.pass_at_k_range)}, pass^{found.k} {share(found.pass_hat_k_range)}"
     return f"{chances} over {count(found.scenarios, 'scenario')}"
@@ -301,7 +313,7 @@ def comparison(found: Comparison) -> str:
     text = f"{name}: {share(found.before_range)} before and {share(found.after_range)} now"
     exact = not any(scenario.before.open or scenario.after.open for scenario in found.scenarios)
     if exact:
-        text += f", {points(found.after - found.before)} points ({points_range(found.interval)})"
+        text += _with_interval(f", {points(found.after - found.before)} points", found.interval)
     text += f" over {count(scenarios, 'scenario')}."
     if exact and found.after < found.before:
         often = "under 1%" if found.chance < 0.01 else percent(found.chance)

@@ -223,7 +223,7 @@ def select_to_launch(config: Config, patterns: Sequence[str] = (), changed: str 
 
 def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequence[Scenario]) -> list[Scenario]:
     """Those whose own files changed, or a skill that they name. Any changed skill may fire on a negative control."""
-    changed = _changed_files(ref, root)
+    changed = changed_files(ref, root)
 
     def touches(path: Path | None) -> bool:
         return path is not None and any(file.is_relative_to(path.resolve()) for file in changed)
@@ -247,7 +247,7 @@ def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequ
     ]
 
 
-def _changed_files(ref: str, folder: Path) -> set[Path]:
+def changed_files(ref: str, folder: Path) -> set[Path]:
     """Since this branch left `ref`, with uncommitted and untracked files."""
     git = Git(folder, "--changed")
     base = git.run("merge-base", git.commit(ref), "HEAD", cause=git.unknown(ref)).strip()

@@ -98,7 +98,7 @@ def warn_of_unsupported(scenarios: Iterable[Scenario]) -> None:
     """One warning for each reason in each file."""
     for scenario in scenarios:
         for unsupported in scenario.unsupported:
-            log.warning("%s", InputError(f"skipped, because {unsupported.reason}", scenario.source))
+            log.warning("%s", InputError(unsupported.notice, scenario.source))
 
 
 def _attempt(source: Source) -> list[Scenario] | InputError:

@@ -266,7 +266,8 @@ class _Suite:
         files = relative([*(skill.file for skill in self._skills), *(one.source for one in self._scenarios)])
         if files.isdisjoint(copies):
             return set()
-        return files | relative([config.scenarios, config.baselines, config.out, root / "transcripts"])
+        plugins = relative(skill.plugin.folder for skill in self._skills if skill.plugin)
+        return files | plugins | relative([config.scenarios, config.baselines, config.out, root / "transcripts"])
 
 
 def _links_into(places: set[str], store: Path, commit: str, files: dict[str, str]) -> Iterator[str]:

@@ -103,4 +103,7 @@ def test_default_id_gives_way_to_one_that_was_chosen():
 def test_unknown_key_is_warned_of_and_a_descriptive_one_is_not(caplog):
     (scenario,) = read({"$schema": "s", "title": "T", "notes": "N", "query": "Q", "model": "opus"})
     assert [item.text for item in scenario.unsupported] == ['model: "opus"']
-    assert caplog.messages == ['scenarios/case.json: skipped, because the key "model" is not supported']
+    assert caplog.messages == [
+        'scenarios/case.json: the key "model" is not supported. '
+        "Only that part is skipped; the rest of the scenario is used"
+    ]

@@ -26,8 +26,8 @@ def test_two_jobs_give_a_lift_with_no_scenarios_folder(cli):
     first = next(trial for trial in found["trials"] if trial["arm"] == "skilled")
     assert (first["agent"], first["seconds"], first["usage"]["cost_usd"]) == ("claude-code:scripted", 42, 0.25)
     assert [(check["id"], check["status"]) for check in first["checks"]] == [("verifier", "pass"), ("t1", "pass")]
-    shown = " ".join(cli("grade", "jobs").stdout.split())
-    assert "Lift" in shown and "+100" in shown and "baseline: 16.7 with errors left out" in shown
+    shown = " ".join(cli("grade", "jobs", "--verbose").stdout.split())
+    assert "Lift +100 points over 1 scenario" in shown and "baseline: 16.7 with errors left out" in shown
     assert cli("report", "out", "--output", "r.html").returncode == 0 and "2 tests ran" in Path("r.html").read_text()
 
 

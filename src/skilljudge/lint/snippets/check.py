@@ -46,7 +46,7 @@ class _Results:
 
 def check_snippets(skills: Sequence[Skill], config: Config, cache: Cache, record_known: bool = False) -> list[Finding]:
     """With `record_known`, the errors found are saved as known, and so are not reported."""
-    results = _Results(findings=_check_preambles(skills, config))
+    results = _Results()
     for skill in skills:
         by_language: defaultdict[str, list[Snippet]] = defaultdict(list)
         try:
@@ -118,7 +118,7 @@ def _is_sketch(snippet: Snippet) -> bool:
     return bool(_SKETCH.search(code))
 
 
-def _check_preambles(skills: Sequence[Skill], config: Config) -> list[Finding]:
+def check_preambles(skills: Sequence[Skill], config: Config) -> list[Finding]:
     names = {name for skill in skills for name in skill.names}
     findings = []
     for name, path in config.snippets.preambles.items():
