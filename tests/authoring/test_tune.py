@@ -1,5 +1,4 @@
 import asyncio
-import codecs
 import json
 import random
 from pathlib import Path
@@ -115,11 +114,12 @@ def skill_file(content):
 
 
 @pytest.mark.parametrize("old", ["Old.", '"Old: so"', ">-\n  Old\n\n  and long", "\n  Old\n  and long"])
-@pytest.mark.parametrize(("mark", "encoding", "end"), [(b"", "utf-8", "\n"), (codecs.BOM_UTF8, "utf-8", "\r\n")])
-def test_only_the_description_is_rewritten(old, mark, encoding, end):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_only_the_description_is_rewritten(old, encoding, end):
     def page(description):
         text = f"---\nname: money # ours\ndescription: {description}\nlicense: MIT\n---\ndescription: café\n"
-        return mark + text.replace("\n", end).encode(encoding)
+        return text.replace("\n", end).encode(encoding)
 
     skill_file(page(old)).write("New: für #1")
     assert SKILL.read_bytes() == page("'New: für #1'")
@@ -181,8 +181,9 @@ def test_among_equal_candidates_a_gain_is_claimed_in_at_most_one_run_of_twenty(k
     assert share_of_claims(EQUALS[kind], size) <= 0.05
 
 
-def test_a_real_gain_is_claimed_in_most_runs():
-    assert share_of_claims(lambda rng, description: 0.9 if description == "b" else 0.2, 20) >= 0.8
+@pytest.mark.parametrize(("today", "size"), [(0.2, 20), (0.5, 60)])
+def test_a_real_gain_is_claimed_in_nearly_every_run(today, size):
+    assert share_of_claims(lambda rng, description: 0.9 if description == "b" else today, size) >= 0.95
 
 
 def test_the_halves_are_apart_and_each_has_both_kinds():

@@ -19,7 +19,7 @@ _ADVICE: dict[Kind, str] = {
     "helps": "Keep it: it shows what the skill adds.",
     "saturated": "Retire it, or sharpen it: the agent passes without the skill.",
     "both_fail": "Read the failures: the skill lacks this, or the check asks for the wrong thing.",
-    "never_loaded": "Work on the skill's description, so that it covers this query.",
+    "never_loaded": "Make the skill's description cover this query: `skilljudge tune SKILL` tries some.",
     "hurts": "Compare the two transcripts, and correct what the skill says here.",
     "undecided": "Run more trials: --until-settled stops as soon as it is clear.",
 }

@@ -114,8 +114,7 @@ def _confirm(context: Context, files: list[Path], drafted: "Drafted") -> "Confir
     budget.charge(drafted.usage)
     if not budget.has_money():
         raise FatalError(f"{budget.refusal}. The drafts are written, and none was run.")
-    config = config.model_copy(update={"max_cost": budget.left})
-    return run_sync(confirm(config, files, bool(context.params["retry_errors"])))
+    return run_sync(confirm(config, files, budget, bool(context.params["retry_errors"])))
 
 
 def _confirming(context: Context, *more: str) -> str:

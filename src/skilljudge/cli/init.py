@@ -57,7 +57,8 @@ def _print(started: "Started") -> None:
         lines += ["with --skills, and run `skilljudge init` again."]
     elif started.scenarios:
         first = shlex.quote(started.scenarios[0])
-        lines += ["", "In each new scenario, write what a user would ask and what a good answer does.", "Then:"]
+        lines += ["", "In each new scenario, write what a user would ask and what a good answer does."]
+        lines += ["Or delete it, and have a model write some with `skilljudge draft SKILL`.", "Then:"]
         lines += ["  skilljudge doctor", f"  skilljudge run {first}", f"  skilljudge baseline {first}"]
     else:
         lines += ["", "Every skill has a scenario. Next:", "  skilljudge doctor", "  skilljudge run"]

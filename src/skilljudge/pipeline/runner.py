@@ -32,8 +32,8 @@ from skilljudge.pipeline.store import LaunchKey
 log = logging.getLogger(__name__)
 
 
-async def run_plan(plan: Plan, retry_errors: bool = False, **info: Any) -> Finished:
-    """`info` is what else the run's record is to say."""
+async def run_plan(plan: Plan, retry_errors: bool = False, budget: Budget | None = None, **info: Any) -> Finished:
+    """`budget` is that of a command which spends on more than this run. `info` is what else its record is to say."""
     check_readiness(plan)
     info |= {
         "command": plan.command,
@@ -42,7 +42,7 @@ async def run_plan(plan: Plan, retry_errors: bool = False, **info: Any) -> Finis
         "baseline_trials": plan.trials if plan.has_baseline else None,
     }
     async with open_run(plan.selection, retry_errors, **info) as run:
-        runner = Runner(plan, run, retry_errors)
+        runner = Runner(plan, run, retry_errors, budget)
         trials = sum(len(plan.numbers(series)) for series in plan.series) + len(plan.problems)
         finished = await run.carry_out(runner.run_all(), trials)
     finished.baseline_pages = sorted(runner.baseline_pages)
@@ -50,12 +50,12 @@ async def run_plan(plan: Plan, retry_errors: bool = False, **info: Any) -> Finis
 
 
 class Runner:
-    def __init__(self, plan: Plan, run: Run, retry_errors: bool) -> None:
+    def __init__(self, plan: Plan, run: Run, retry_errors: bool, budget: Budget | None = None) -> None:
         self._plan, self.run, self._retry_errors = plan, run, retry_errors
         self._config, self._store, self._grading = run.config, run.store, run.grading
         self.jobs = self._config.jobs or run.executor.capacity
         self._free_jobs = asyncio.Semaphore(self.jobs)
-        self.budget = Budget(self._config.max_cost)
+        self.budget = budget or Budget(self._config.max_cost)
         self._stopped_agents: set[str] = set()
         self._trials: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)  # by scenario and agent
         self.baseline_pages: set[Path] = set()

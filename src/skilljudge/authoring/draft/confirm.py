@@ -13,6 +13,7 @@ from skilljudge.core.config import Config
 from skilljudge.core.results.records import BASELINE
 from skilljudge.core.scenario import AgentSpec, Scenario
 from skilljudge.pipeline.baselines import reusable_record
+from skilljudge.pipeline.budget import Budget
 from skilljudge.pipeline.finished import BROKEN, FAILED, PASSED, Finished
 from skilljudge.pipeline.plan import plan_run
 from skilljudge.pipeline.runner import run_plan
@@ -60,10 +61,10 @@ def _fails_without_skill(config: Config, scenario: Scenario) -> bool:
     return any(one and baseline_verdict(one.trials, one.asked).verdict == "discriminates" for one in records)
 
 
-async def confirm(config: Config, files: Sequence[Path], retry_errors: bool) -> Confirmed:
+async def confirm(config: Config, files: Sequence[Path], budget: Budget, retry_errors: bool) -> Confirmed:
     """Runs the files' scenarios, records their baselines, and sets the saturated ones aside."""
     selection = select_to_launch(config, [str(file) for file in files])
-    run = await run_plan(plan_run(selection, baseline=True), retry_errors)
+    run = await run_plan(plan_run(selection, baseline=True), retry_errors, budget)
     summaries = {summary.id: summary for summary in run.summary.scenarios}
     sources = [scenario.source for scenario in selection.scenarios]
     tried = []

@@ -16,7 +16,7 @@ from skilljudge.core.files.text import decode
 from skilljudge.core.skills.model import Skill
 
 # The key's line, and the indented lines that carry its value on.
-_ENTRY = re.compile(r"""^["']?description["']?[ \t]*:[^\r\n]*(?:(?:\r?\n)+[ \t][^\r\n]*)*""", re.MULTILINE)
+_ENTRY = re.compile(r"""(?<![^\r\n])["']?description["']?[ \t]*:[^\r\n]*(?:[\r\n]+[ \t][^\r\n]*)*""")
 
 
 class SkillFile:

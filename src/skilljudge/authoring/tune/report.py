@@ -14,14 +14,18 @@ from skilljudge.reports.console import LABEL_WIDTH, one_line, open_console, prin
 from skilljudge.reports.wording import count, percent, points, points_range
 
 _WIDTH = 200
+_MISSES_SHOWN = 3  # or all of the suite's, which come first
 _DIFF_STYLES = {"+": "green", "-": "red"}
 
 
 def print_tuning(tuning: Tuning, is_written: bool) -> None:
     console, search = open_console(), tuning.search
-    for miss in tuning.misses:
+    shown = tuning.misses[: max(_MISSES_SHOWN, sum(bool(miss.query.source) for miss in tuning.misses))]
+    for miss in shown:
         label = "Misfired" if miss.query.negative else "Missed"
         print_rows(console, [(label, f'"{one_line(miss.query.query, _WIDTH)}"'), (label, _what_happened(miss))])
+    if unshown := len(tuning.misses) - len(shown):
+        print_rows(console, [("", f"--json has {unshown} more, of the queries that a model wrote.")])
     competitors = {other.name: other for miss in tuning.misses for other in miss.competitors}
     if tuning.misses:
         console.print()
@@ -67,7 +71,7 @@ def _figures(tuning: Tuning) -> Iterator[tuple[str, str]]:
     if tuning.search.better:
         controls = count(sum(query.negative for query in tuning.queries), "negative control")
         tried = min(len(tuning.neighbours), MOST_NEIGHBOURS)
-        yield "No loss", f"on {controls}, or on {tried} of other skills' {len(tuning.neighbours)} queries"
+        yield "No loss", f"on {controls}, or on other skills' queries ({tried} of {len(tuning.neighbours)} tried)"
         if tuning.unguarded:
             yield "Not tried", f"these skills have no query to lose: {', '.join(tuning.unguarded)}"
     if any(trial.scripted for trial in tuning.trials.seen.values()):

@@ -26,7 +26,7 @@ from skilljudge.core.skills.model import Skill, skills_version
 from skilljudge.core.skills.sections import without
 from skilljudge.pipeline.budget import Budget
 from skilljudge.pipeline.plan import Plan, check_readiness, plan_run
-from skilljudge.pipeline.runner import Runner, run_plan
+from skilljudge.pipeline.runner import run_plan
 from skilljudge.suites.project import Project
 
 MOST_NEIGHBOURS = 30  # queries of other skills that a candidate is tried on
@@ -118,7 +118,6 @@ class TriggerTrials:
             "batch": False,
             "trials": trials,
             "max_trials": most,
-            "max_cost": self._budget.left,
             "out": self.folder,
         }
         selection = replace(self._project.selection(queries), config=self._config.model_copy(update=settings))
@@ -128,15 +127,10 @@ class TriggerTrials:
         self, queries: Sequence[Scenario], arms: Sequence[Arm], trials: int, most: int = 0
     ) -> Sequence[TrialResult]:
         """Raises `FatalError` unless every query was measured in every arm."""
-
-        async def charge(runner: Runner) -> None:
-            if self._budget.left is not None and runner.budget.left is not None:
-                self.charge(Usage(cost_usd=self._budget.left - runner.budget.left))
-
         self.require_money()
         self.folder = self.folder or self._choose_folder()
         plan = self._plan(queries, arms, trials, max(trials, most))
-        run = await run_plan(replace(plan, schedule=charge), retry_errors=True)
+        run = await run_plan(plan, retry_errors=True, budget=self._budget)
         self.seen |= {trial.key: trial for trial in run.trials}
         if run.info.incomplete:
             raise FatalError(run.info.incomplete)

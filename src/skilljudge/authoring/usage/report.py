@@ -135,3 +135,4 @@ def _print_misses(console: Console, misses: list[Miss]) -> None:
         console.print(Text(f"    {printable(', '.join(filter(None, place)))}", "dim"), soft_wrap=True)
     if len(misses) > _MISSES_SHOWN:
         console.print(f"  --json has {len(misses) - _MISSES_SHOWN:,} more.", style="dim")
+    console.print("To make a scenario of one: skilljudge draft SKILL --from LOG --turn N", style="dim")
