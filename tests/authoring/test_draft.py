@@ -194,7 +194,7 @@ def verdicts(done):
 def test_one_command_takes_a_bare_skill_to_a_confirmed_suite_with_claude_code(cli, writer, monkeypatch, home):
     point_at(writer, "claude", monkeypatch, home)
     writer.replies = [reply(case(), EASY)]
-    done = cli("draft", "money", "--confirm", "--agent", "claude", "--max-cost", "5", "--json")
+    done = cli("draft", "money", "--confirm", "--agent", "claude", "--judge", "claude", "--max-cost", "5", "--json")
     assert done.returncode == 0, done.stderr
     assert verdicts(done) == {"01-ties": "kept", "02-display": "saturated", "03-not-round-table": "holds"}
     assert [one["id"] for one in skilljudge.list_scenarios()] == ["money/01-ties", "money/03-not-round-table"]

@@ -62,3 +62,15 @@ def test_a_stopped_trial_serves_no_other_tier_and_a_whole_one_serves_the_trigger
     (whole,) = skilljudge.run(out="out").trials
     assert (whole.status, whole.stopped_early, len(lingering.launches)) == ("pass", False, 2)
     assert skilljudge.run(tiers="trigger", stop_early=True, out="out").exit_code == 0 and len(lingering.launches) == 2
+
+
+@pytest.mark.slow
+def test_max_cost_is_kept_though_a_stopped_trial_states_no_cost(lingering):
+    lingering.plays(skilled="hang good hang")
+    run = skilljudge.run(tiers="trigger", stop_early=True, trials=6, max_cost=0.025)
+    assert [(trial.stopped_early, trial.usage.cost_usd) for trial in run.trials] == [
+        (True, None),
+        (False, 0.01),
+        (True, None),
+    ]
+    assert "$0.03 spent" in run.as_json()["incomplete"]

@@ -42,6 +42,8 @@ class KeywordModel(ScriptedModel):
             return self._act(body)
         self.prompts.append(user_text(body))
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        if any(tool.get("name") == "StructuredOutput" for tool in body.get("tools", ())):  # Claude Code writes
+            return {"tools": [{"name": "StructuredOutput", "input": reply}]}
         return {"text": reply if isinstance(reply, str) else json.dumps(reply)}
 
     def _act(self, body):

@@ -11,13 +11,14 @@ class Budget:
     def __init__(self, limit: float | None) -> None:
         self._limit = limit
         self._spent, self._priced, self._open = 0.0, 0, 0
+        self._unpriced = 0  # trials that were stopped early, and wait for the first known cost
         self._changed = asyncio.Event()
         self.refusal: str | None = None
 
     @property
-    def left(self) -> float | None:
-        """For a command whose work goes on in a further run. None: there is no limit."""
-        return None if self._limit is None else max(0.0, self._limit - self._spent)
+    def needs_a_whole_trial(self) -> bool:
+        """So far each was stopped before its cost was stated, and only one that runs to its end can price them."""
+        return self._unpriced > 0
 
     def has_money(self) -> bool:
         if self._limit is not None and self.refusal is None and self._spent >= self._limit:
@@ -43,11 +44,14 @@ class Budget:
         self.charge(trial.judge_usage)
         self.charge(trial.user_usage)  # the judge's model plays the user
         if trial.usage.cost_usd is not None:
-            self._spent += trial.usage.cost_usd
-            self._priced += 1
+            self._spent += trial.usage.cost_usd * (1 + self._unpriced)
+            self._priced += 1 + self._unpriced
+            self._unpriced = 0
         elif trial.stopped_early and self._priced:  # some CLIs count tokens only at the end of a turn
             self._spent += self._spent / self._priced
             self._priced += 1
+        elif trial.stopped_early:
+            self._unpriced += 1
         elif trial.ending in ("completed", "limit", "unknown"):
             self.refusal = (
                 f"--max-cost cannot be kept, because the cost of {trial.agent} is unknown. "

@@ -224,6 +224,8 @@ class Runner:
             if self._is_halted(entry.agent) or not await self.budget.reserve():
                 self.run.stops += filter(None, [self.budget.refusal])
                 return None
+            if self.budget.needs_a_whole_trial:
+                trial = replace(trial, stops_at=())
             result = None
             try:
                 if not self._is_halted(entry.agent):
