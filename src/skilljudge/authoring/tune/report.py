@@ -26,14 +26,14 @@ def print_tuning(tuning: Tuning, is_written: bool) -> None:
         print_rows(console, [(label, f'"{one_line(miss.query.query, _WIDTH)}"'), (label, _what_happened(miss))])
     if unshown := len(tuning.misses) - len(shown):
         print_rows(console, [("", f"--json has {unshown} more, of the queries that a model wrote.")])
-    competitors = {other.name: other for miss in tuning.misses for other in miss.competitors}
+    competitors = {other.name: other for miss in shown for other in miss.competitors}
     if tuning.misses:
         console.print()
         print_rows(console, [("Today", one_line(tuning.skill.description, 1024))])
         if search.rate is not None:
             print_rows(console, [("", f"right on {percent(search.rate)} of the queries chosen on")])
         print_rows(
-            console, (("Competes", one_line(f"{name}: {one.description}", 1024)) for name, one in competitors.items())
+            console, (("Competes", one_line(f"{name}: {one.description}", _WIDTH)) for name, one in competitors.items())
         )
     for candidate in search.candidates:
         lines = [candidate.description, f"right on {percent(candidate.rate)}"]
