@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from skilljudge.core.config import load_config
+from skilljudge.suites.project import select_to_launch
 from tests.agents.conftest import shell_agent
 from tests.support.agents import CLIS, launch_once, load_step, mcp_step, point_at, put, put_skill, shell_step
 from tests.support.environment import REPO
-from tests.support.governed import run_json, statuses
+from tests.support.governed import calls, point_api_at, run_json, statuses
 
 SKILL = "currency-conversion"
 FROM_HOOK = "ties go to the even cent"
@@ -183,3 +185,49 @@ def test_variant_of_one_skill_takes_its_place_in_the_plugin(plugin, cli, tmp_pat
     _, run = run_json(cli, "run", "--variant", f"short={variant}", "--max-trials", 1, "--trials", 1, "--agent", agent)
     found = {trial["arm"]: list(statuses(trial).values()) for trial in run["trials"]}
     assert found == {"skilled": ["pass", "pass"], "short": ["pass", "fail"]}
+
+
+@pytest.mark.parametrize(
+    ("tool", "servers", "skilled_only", "warned"),
+    [
+        ("rates__booking_rate", {}, True, False),
+        ("mcp__plugin_bookkeeping_rates__booking_rate", {}, True, False),
+        ("rates__booking_rate", {"rates": {"tools": {"booking_rate": {}}}}, False, False),
+        ("booking_rate", {}, False, True),
+        ("Bash", {}, False, False),
+    ],
+)
+def test_baseline_is_not_held_to_a_plugins_tool(tool, servers, skilled_only, warned, plugin, caplog):
+    case = {"query": "Convert.", "mcp_servers": servers, "checks": [{"type": "called", "tool": tool}]}
+    put(plugin / "evals/dollar-invoice.yaml", case)
+    (scenario,) = select_to_launch(load_config()).scenarios
+    assert [check.skilled_only for check in scenario.checks] == [skilled_only]
+    assert ('write "rates__booking_rate"' in caplog.text) == warned
+
+
+@pytest.mark.slow
+def test_scenarios_server_stands_in_for_the_plugins(plugin, cli, model, monkeypatch):
+    (plugin / "servers" / "rates.py").unlink()
+    servers = {"rates": {"tools": {"booking_rate": {"mocks": [{"result": "1 USD = 2 EUR"}]}}}}
+    checks = [{"type": "called", "tool": "booking_rate"}]
+    put(plugin / "evals/dollar-invoice.yaml", {"query": "Convert.", "mcp_servers": servers, "checks": checks})
+    model.play([{"steps": [calls("rates__booking_rate", currency="USD"), {"text": "500."}]}])
+    code, run = run_json(cli, "run", "--agent", point_api_at(model, "openai", monkeypatch))
+    assert (code, run["trials"][0]["settings"]["mcp_servers"]) == (0, "rates (mocked)")
+    assert "1 USD = 2 EUR" in model.sent
+
+
+@pytest.mark.parametrize(
+    ("file", "is_removed", "selected"),
+    [("hooks/house-rules.md", False, 3), ("agents/auditor.md", True, 3), ("evals/a.json", False, 1)],
+)
+def test_changed_takes_in_the_whole_plugin(file, is_removed, selected, plugin):
+    for name in "abc":
+        put(plugin / "evals" / f"{name}.json", {"query": "Hello."})
+    commit(plugin)
+    (plugin / "evals" / "c.json").unlink()
+    if is_removed:
+        (plugin / file).unlink()
+    else:
+        put(plugin / file, {"query": "Changed."})
+    assert len(select_to_launch(load_config(), changed="HEAD").scenarios) == selected

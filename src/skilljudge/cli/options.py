@@ -61,7 +61,10 @@ FailUnder = Annotated[
     float | None,
     Option("--fail-under", metavar="RATE", help="Fail on a pass rate under this (0 to 1), not on any failure."),
 ]
-Live = Annotated[bool | None, Option("--live", help='Really run the tools of scenarios that say "mock: false".')]
+Live = Annotated[
+    bool | None,
+    Option("--live", help='Really run the tools of scenarios that say "mock: false", and record MCP servers.'),
+]
 Executor = Annotated[
     str | None, Option("--executor", metavar="NAME", help="local (default), or ray for an existing cluster.")
 ]

@@ -274,7 +274,10 @@ def _require_plugins(plan: Plan) -> None:
     from skilljudge.agents.plugins import shortfalls
     from skilljudge.agents.tools.serving import require_mcp
 
-    launched = {(one.agent, one.arm.name): one.arm for one in plan.series if plan.launches(one) and one.arm.skills}
+    series = [one for one in plan.series if plan.launches(one) and plugins_of(one.arm.skills)]
+    if any(one.scenario.environment.self_contained for one in series):
+        log.warning("A task gets a plugin's skills, and none of its other parts.")
+    launched = {(one.agent, one.arm.name): one.arm for one in series if not one.scenario.environment.self_contained}
     for (spec, _), arm in launched.items():
         for plugin in plugins_of(arm.skills):
             if plugin.unreadable:

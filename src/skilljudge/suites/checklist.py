@@ -1,5 +1,6 @@
 """From a scenario to the checks that each of its trials gets."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,13 +8,18 @@ from skilljudge.checks.machine import machine_checks
 from skilljudge.checks.skilled import companion_named, is_skilled_only, says_no_skill_loads
 from skilljudge.checks.trigger import CompanionRead, NoSkillTried, SkillLoaded
 from skilljudge.core.config import Config
+from skilljudge.core.errors import InputError
+from skilljudge.core.mcp import plugin_server_names, server_and_tool
 from skilljudge.core.results.records import Outcome
-from skilljudge.core.rules import SkillRule
+from skilljudge.core.rules import Rule, SkillRule
 from skilljudge.core.scenario import Assertion, Check, Grader, GradingContext, Scenario
 from skilljudge.core.skills.model import Skill
 from skilljudge.judge.wording import question
 from skilljudge.suites.governed.offer import bundle_checks
 from skilljudge.suites.task.spec import with_verifier
+from skilljudge.transcripts.formats.vendors import is_built_in
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ def with_checks(scenario: Scenario, config: Config, skills: Sequence[Skill], nam
     checks = [
         *with_verifier(scenario, _trigger_checks(scenario, skills, names)),
         *bundle_checks(scenario),
-        *_machine_checks(scenario, config),
+        *_machine_checks(scenario, config, skills),
         *(_assertion_check(assertion, scenario, skills, names) for assertion in scenario.expected_behavior),
     ]
     for number, item in enumerate(scenario.unsupported, 1):
@@ -68,12 +74,41 @@ def _all_bundles(names: Sequence[str], scenario: Scenario) -> bool:
     return bool(names) and all(map(scenario.tools.named, names))
 
 
-def _machine_checks(scenario: Scenario, config: Config) -> Iterator[Check]:
+def _machine_checks(scenario: Scenario, config: Config, skills: Sequence[Skill]) -> Iterator[Check]:
     rules = {rule.id or f"r{number}": rule for number, rule in enumerate(scenario.rules, 1)}
     for check in machine_checks(scenario, config):
         rule = rules.get(check.id)
-        is_fair = isinstance(rule, SkillRule) and rule.skilled_only is None and _all_bundles(rule.skills, scenario)
-        yield replace(check, skilled_only=False) if is_fair else check
+        if rule is None or rule.skilled_only is not None:
+            yield check
+        elif isinstance(rule, SkillRule) and _all_bundles(rule.skills, scenario):
+            yield replace(check, skilled_only=False)
+        elif _needs_a_plugin(rule, scenario, skills):
+            yield replace(check, skilled_only=True)
+        else:
+            yield check
+
+
+def _needs_a_plugin(rule: Rule, scenario: Scenario, skills: Sequence[Skill]) -> bool:
+    """Whether it wants a tool of a server that only a plugin brings.
+
+    A server's tools are not known until it runs, so the rule must name the server, and one that does not is warned of.
+    """
+    from skilljudge.checks.rules.check import tools_needed
+
+    wanted = [tool for tool in tools_needed(rule) if not is_built_in(tool)]
+    shared = [server.name for server in scenario.tools.servers]
+    servers = [name for name in plugin_server_names(skills) if name not in shared] if wanted else []
+    if any(server_and_tool(tool, servers) for tool in wanted):
+        return True
+    mocked = {tool.lower() for server in scenario.tools.servers for tool in server.spec.tools}
+    for tool in wanted if servers else ():
+        if not (tool in mocked or server_and_tool(tool, shared) or scenario.tools.named(tool)):
+            cause = (
+                f'a check wants the tool "{tool}". If the plugin brings it, no baseline can call it: '
+                f'write "{servers[0]}__{tool}". If not, set "skilled_only" to false'
+            )
+            log.warning("%s", InputError(cause, scenario.source))
+    return False
 
 
 def _trigger_checks(scenario: Scenario, skills: Sequence[Skill], names: Sequence[str]) -> Iterator[Check]:

@@ -16,7 +16,8 @@ from skilljudge.core.files.data import DATA_SUFFIXES
 from skilljudge.core.files.paths import absolute
 from skilljudge.core.results.cache import Cache, open_cache
 from skilljudge.core.scenario import Scenario, Selection
-from skilljudge.core.skills.model import Skill, load_skills, staged_files
+from skilljudge.core.skills.model import Skill, load_skills, plugin_files, plugins_of, staged_files
+from skilljudge.core.skills.plugin import Plugin
 from skilljudge.judge.reading import ShownReading, shown_readings
 from skilljudge.suites.checklist import with_checks
 from skilljudge.suites.governed.offer import why_not_offered
@@ -155,6 +156,7 @@ def _listed(scenario: Scenario) -> dict[str, Any]:
         "user": scenario.user.as_written(),
         "task": task_of(scenario) is not None,
         "tools": [bundle.name for bundle in scenario.tools.bundles],
+        "mcp_servers": [server.name for server in scenario.tools.servers],
         "expect": scenario.tools.as_written().get("expect"),
         "tags": list(scenario.tags),
         "source": display_path(scenario.source) if scenario.source else None,
@@ -222,8 +224,13 @@ def select_to_launch(config: Config, patterns: Sequence[str] = (), changed: str 
 
 
 def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequence[Scenario]) -> list[Scenario]:
-    """Those whose own files changed, or a skill that they name. Any changed skill may fire on a negative control."""
+    """Those whose own files changed, or a skill that they name. Any changed skill may fire on a negative control.
+
+    The rest of a plugin touches them all, as a hook runs whichever skill is loaded.
+    """
     changed = changed_files(ref, root)
+    if any(_is_part_changed(plugin, skills, changed) for plugin in plugins_of(skills)):
+        return list(scenarios)
 
     def touches(path: Path | None) -> bool:
         return path is not None and any(file.is_relative_to(path.resolve()) for file in changed)
@@ -244,7 +251,17 @@ def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequ
         or (names and scenario.negative)
         or touches(scenario.source)
         or any(touches(fixture.source) for fixture in scenario.environment.files)
+        or any(touches(file) for server in scenario.tools.servers for file in server.files())
     ]
+
+
+def _is_part_changed(plugin: Plugin, skills: Sequence[Skill], changed: set[Path]) -> bool:
+    """A file that is gone counts unless it was a skill's or a scenario."""
+    if changed.intersection(file.resolve() for file in plugin_files(plugin, skills).values()):
+        return True
+    others = {place.resolve() for place in (plugin.evals, *plugin.withheld, *(skill.folder for skill in skills))}
+    gone = (file for file in changed if file.is_relative_to(plugin.folder.resolve()) and not file.exists())
+    return any(others.isdisjoint(file.parents) for file in gone)
 
 
 def changed_files(ref: str, folder: Path) -> set[Path]:

@@ -6,18 +6,19 @@ import logging
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from skilljudge.agents.api.chats import CHATS, Chat, Move, ResponsesChat, Tool, result_block
-from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial
+from skilljudge.agents.base import Agent, Environment, Recording, Stop, Trial, TrialError
 from skilljudge.agents.conversation import Conversation
 from skilljudge.agents.questions import questions_of_call
+from skilljudge.agents.tools.serving import mcp_servers
 from skilljudge.agents.tools.toolbox import Toolbox
 from skilljudge.core.config import Config
 from skilljudge.core.errors import FatalError, InputError, Readiness, suggest
@@ -32,7 +33,11 @@ from skilljudge.llm.openai_api import OpenAI, OpenAIResponses
 from skilljudge.llm.provider import Provider
 from skilljudge.llm.retries import Failure, NotFound, Rejected, Retrier, TooLong, Transient
 
+if TYPE_CHECKING:
+    from skilljudge.agents.tools.offered import OfferedServer
+
 _MOST_LISTED = 200
+_LONGEST_TOOL_NAME = 64  # that both providers take
 
 _SUBTYPES = {"completed": "success", "limit": "error_max_turns"}
 
@@ -99,6 +104,32 @@ class Shelf:
         if content is None or b"\0" in content:
             return Answer(f"Error: {path} is not a text file of a skill, of 1 MB or less.", failed=True)
         return Answer(decode(content))
+
+
+class McpTools:
+    """The tools of the trial's MCP servers. Of a result, the model gets the text."""
+
+    def __init__(self, servers: Mapping[str, "OfferedServer"]) -> None:
+        self.tools: list[Tool] = []
+        self._called: dict[str, tuple[OfferedServer, str]] = {}
+        for server_name, server in servers.items():
+            for tool in server.offer.lists["tools/list"]:
+                name = re.sub(r"[^\w-]", "_", f"{server_name}__{tool['name']}", flags=re.ASCII)
+                if len(name) > _LONGEST_TOOL_NAME:
+                    raise TrialError(f"the tool's name {name} is over the limit of {_LONGEST_TOOL_NAME} characters")
+                self.tools.append(Tool(name, tool.get("description") or "", tool["inputSchema"]))
+                self._called[name] = (server, tool["name"])
+        self.instructions = "\n\n".join(filter(None, (server.offer.instructions for server in servers.values())))
+
+    async def call(self, tool: str, arguments: Any) -> Answer | None:
+        """None if the tool is not one of these."""
+        if tool not in self._called:
+            return None
+        if not isinstance(arguments, dict):
+            return Answer("Error: the arguments should be a JSON object.", failed=True)
+        server, name = self._called[tool]
+        exchange = await server.ask("tools/call", {"name": name, "arguments": arguments})
+        return exchange.as_text()
 
 
 class Stream:
@@ -174,13 +205,16 @@ class Api(Agent):
         await out.import_off_the_clock(provider.sdk)
         if scenario.tools.bundles and find_spec("skillware"):
             await out.import_off_the_clock("skillware.core.loader")
-        loop = _Loop(environment, provider)
-        try:
-            stop = await loop.converse()
-        except TimeoutError:
-            stop = loop.timed_out()
-        finally:
-            await loop.provider.close()
+        async with mcp_servers(environment) as servers:
+            loop = _Loop(environment, provider, McpTools(servers))
+            try:
+                stop = await loop.converse()
+            except TimeoutError:
+                stop = loop.timed_out()
+            finally:
+                await loop.provider.close()
+        for server in servers.values():
+            stop = server.review(stop)
         return loop.toolbox.review(stop)
 
     def _provider(self) -> Provider:
@@ -195,12 +229,12 @@ class Api(Agent):
 
 
 class _Loop:
-    def __init__(self, environment: Environment, provider: Provider) -> None:
+    def __init__(self, environment: Environment, provider: Provider, mcp: McpTools) -> None:
         trial, out, workspace = environment.trial, environment.out, environment.folders.workspace
         self._trial, self._out, self.provider = trial, out, provider
         self._conversation = Conversation(environment)
         self._asks = (_ASK,) if trial.scenario.user.takes_questions else ()
-        self.toolbox = Toolbox(trial, out)
+        self.toolbox, self._mcp = Toolbox(trial, out), mcp
         self._shelf = Shelf(trial.arm.skills, workspace, trial.agent.skills_folder)
         self._chat = self._new_chat()
         self._said = ""
@@ -211,9 +245,10 @@ class _Loop:
         self._retrying: Transient | None = None
 
     def _new_chat(self) -> Chat:
-        system = "\n\n".join(filter(None, (_ROLE, self._shelf.catalog, self.toolbox.guidance)))
+        system = "\n\n".join(filter(None, (_ROLE, self._shelf.catalog, self._mcp.instructions, self.toolbox.guidance)))
         form = ResponsesChat if isinstance(self.provider, OpenAIResponses) else CHATS[self.provider.sdk]
-        return form(self.provider.model, system, self.toolbox.bundles, (*self._shelf.tools, *self._asks))
+        others = (*self._mcp.tools, *self._shelf.tools, *self._asks)
+        return form(self.provider.model, system, self.toolbox.bundles, others)
 
     async def converse(self) -> Stop:
         async for _, text in self._conversation.turns():
@@ -274,7 +309,8 @@ class _Loop:
             answers = await self._conversation.answer_call(arguments)
             return Answer("\n".join(answers.values()))
         async with self._time_left():
-            return self._shelf.call(tool, arguments) or await self.toolbox.call(tool, arguments)
+            answer = self._shelf.call(tool, arguments) or await self._mcp.call(tool, arguments)
+            return answer or await self.toolbox.call(tool, arguments)
 
     async def _ask(self) -> tuple[Reply, Move]:
         if self._retrying:

@@ -1,6 +1,6 @@
 """From a rule to its check: how it reads, and what grades it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -79,19 +79,25 @@ def _reads_only_files(rule: rules.Rule | rules.ToolRule) -> bool:
 
 
 def _needs_skill(rule: rules.Rule | rules.ToolRule, scenario: Scenario) -> bool:
+    if isinstance(rule, rules.SkillFileRule):
+        return not any(
+            path_matches(rule.file, file.target) or rule.file.startswith(f"{file.target}/")
+            for file in scenario.environment.files
+        )
+    return isinstance(rule, rules.SkillRule) or "skill" in tools_needed(rule)
+
+
+def tools_needed(rule: rules.Rule | rules.ToolRule) -> list[str]:
+    """Those that an agent must have to pass it."""
+    calls: Sequence[rules.CallPattern] = ()
     match rule:
-        case rules.SkillFileRule():
-            return not any(
-                path_matches(rule.file, file.target) or rule.file.startswith(f"{file.target}/")
-                for file in scenario.environment.files
-            )
         case rules.CalledRule(type="called"):
-            return (rule.tool or "").lower() == "skill"
+            calls = [rule]
         case rules.OrderRule():
-            return any((call.tool or "").lower() == "skill" for call in rule.calls)
+            calls = rule.calls
         case rules.NotBeforeRule():
-            return (rule.until.tool or "").lower() == "skill"
-    return isinstance(rule, rules.SkillRule)
+            calls = [rule.until]
+    return [call.tool.lower() for call in calls if call.tool]
 
 
 def _wording(rule: rules.Rule | rules.ToolRule) -> str:

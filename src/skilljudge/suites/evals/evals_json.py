@@ -5,9 +5,11 @@ from pathlib import PurePosixPath
 
 from skilljudge.core.errors import InputError
 from skilljudge.core.scenario import Scenario
+from skilljudge.core.tools import Toolset
 from skilljudge.suites.evals.checks import CLAIM_LISTS, RULE_KEYS, add_claim, add_claims, read_rule, rules_of_item
 from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Layout, find_cases, is_blank, shown
+from skilljudge.suites.evals.mcp_servers import read_servers
 from skilljudge.suites.evals.spec import AssertionSpec, FileSpec
 from skilljudge.suites.evals.user import read_user
 from skilljudge.suites.source import Source
@@ -83,6 +85,9 @@ def draft_of(case: Entry, top: Entry, source: Source) -> Draft:
     with draft.or_skip("follow_ups"):
         draft.values["follow_ups"] = turns + case.texts("follow_ups", "follow_up", "follow_up_prompts")
     draft.values["user"] = read_user(case)
+    with draft.or_skip("mcp_servers"):
+        shared = read_servers(top, source)
+        draft.tools = Toolset(servers=read_servers(case, source) or shared)
     with draft.or_skip("machine_checkable"):
         draft.values["machine_checkable"] = case.texts("machine_checkable")
     with draft.or_skip("packages"):

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from skilljudge.core.scenario import Scenario
 from skilljudge.core.skills.model import Skill
+from skilljudge.core.tools import Toolset
 from skilljudge.suites.evals.checks import CLAIM_LISTS, add_claim, add_claims, assertion_options, read_rule
 from skilljudge.suites.evals.draft import Draft, build, build_cases, read_files
 from skilljudge.suites.evals.entry import QUERY_KEYS, Entry, Keys, Layout, as_text, find_cases, is_typo, plain_key
 from skilljudge.suites.evals.evals_json import TRIGGER_KEYS
+from skilljudge.suites.evals.mcp_servers import read_servers
 from skilljudge.suites.evals.spec import AssertionSpec, CaseSpec, RepositorySpec
 from skilljudge.suites.evals.user import read_user
 from skilljudge.suites.source import Source
@@ -76,6 +78,7 @@ def _draft(own: Entry, layout: Layout, source: Source, extension: Extension | No
     else:
         draft.values["setup"] = case.texts("setup")
     draft.files += read_files(case, "files")
+    draft.tools = Toolset(servers=read_servers(case, source))
     for key in more_keys:
         case.take(key)
     for entry in (case, layout.top):

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from skilljudge.core.config import Strict
+from skilljudge.core.mcp import ServerSpec
 from skilljudge.core.rules import CITES, Facet, Rule
 from skilljudge.core.user import DEFAULT_USER_TURNS
 
@@ -88,6 +89,7 @@ class CaseSpec(_Spec):
     setup: list[str] = Field(default=[], description="Shell commands, run in the workspace before the agent starts.")
     follow_ups: list[str] = Field(default=[], description="Further user turns, each sent after the agent has answered.")
     user: UserSpec | None = Field(default=None, description="Who answers the agent's questions.")
+    mcp_servers: dict[str, ServerSpec] = Field(default={}, description="MCP servers that every arm gets, by name.")
     packages: list[str] = Field(default=[], description="Packages that a machine check may install. Globs are allowed.")
     tags: list[str] = Field(default=[], description="Labels of your own.")
     timeout: Positive | None = Field(default=None, description="Seconds that a trial may take.")

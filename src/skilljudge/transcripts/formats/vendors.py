@@ -167,6 +167,11 @@ def shell_folder(agent: str | None, output: str) -> Literal["kept", "reset"] | N
     return "reset" if "Shell cwd was reset" in output[-300:] else "kept"
 
 
+def is_built_in(tool: str) -> bool:
+    """Whether this is a kind of tool, or some CLI's name for one of that kind."""
+    return tool in _NAMES or tool in _KINDS
+
+
 def tool_call(id: Any, name: Any, given: Any) -> ToolCall:
     """A call with its kind, and with the arguments of that kind picked out."""
     arguments = embedded(given)
