@@ -88,8 +88,11 @@ def _say(console: "Console", line: str) -> None:
 
 
 def _totals(review: "Review") -> str:
+    from skilljudge.reports.wording import count
+
     statuses = [trial.outcome for trial in review.trials.values()]
-    totals = ", ".join(f"{statuses.count(status)} {status}" for status in ("pass", "fail", "error"))
+    errors = count(statuses.count("error"), "error")
+    totals = f"{statuses.count('pass')} passed, {statuses.count('fail')} failed, {errors}"
     if partly := statuses.count("partly graded"):
         totals += f", {partly} partly graded"
     return totals
