@@ -14,7 +14,7 @@ from skilljudge.core.errors import FatalError, InputError
 
 COMMANDS = [
     *("run", "baseline", "grade", "show", "list", "check", "report", "calibrate", "review", "golden", "route"),
-    *("images", "usage", "init", "draft", "tune", "doctor"),
+    *("images", "serve", "usage", "init", "draft", "tune", "doctor"),
 ]
 
 EXIT_USAGE = 2

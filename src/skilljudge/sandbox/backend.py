@@ -37,6 +37,7 @@ class ImageSettings:
     env: Mapping[str, str]
     user: str
     has_entrypoint: bool
+    is_built: bool = False  # it is known to be its task's own, whatever its name
 
     @classmethod
     def of(cls, config: Mapping[str, Any], name: str) -> "ImageSettings":

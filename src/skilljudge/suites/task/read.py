@@ -30,12 +30,13 @@ VERIFIER_FOLDERS = ("verifier", "tests")
 SOLUTION_FOLDERS = ("oracle", "solution")
 HOST_STANDS = "the system folders of the host stand"
 ALL_AS_ROOT = "everything runs as root"
+NO_GPU = "it asks for a GPU, and has none"
 _USUAL_CWD = "/app"
 _VERIFIER_SECONDS = 600
 _NOT_HONOURED = {
     "mcp_servers": "its MCP servers are not offered",
     "healthcheck": "its health check is not run",
-    "gpus": "it asks for a GPU, and has none",
+    "gpus": NO_GPU,
 }
 
 

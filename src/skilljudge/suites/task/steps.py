@@ -41,7 +41,7 @@ async def _set_up(task: Task, sandbox: Sandbox, skills_at: str | None) -> None:
         await sandbox.make_folder(folder)
     try:
         for item in items_of(stage, task.environment):
-            if not is_built or (item.of_skill and skills_at is not None):
+            if not is_built or item.of_skill:
                 await _place(item, sandbox, with_skills=skills_at is not None)
     except OSError as error:
         raise InputError(f"cannot be put in the sandbox: {error.strerror}", error.filename) from None
@@ -118,7 +118,7 @@ def _image_in(task: Task, sandbox: Sandbox) -> ImageSettings | None:
 
 
 def _is_built(image: ImageSettings | None) -> bool:
-    return image is not None and digest_in(image.name) is not None
+    return image is not None and (image.is_built or digest_in(image.name) is not None)
 
 
 def _batched(sandbox: Sandbox) -> AbstractAsyncContextManager[None]:
