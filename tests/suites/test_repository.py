@@ -14,7 +14,7 @@ from skilljudge.lint.check import check
 from skilljudge.sandbox.repository import check_out
 from skilljudge.suites import repository
 from skilljudge.suites.project import select_to_launch
-from tests.support.agents import put
+from tests.support.agents import point_at, put, shell_step
 from tests.support.environment import REPO, need
 from tests.support.versions import git
 
@@ -190,3 +190,14 @@ def test_the_example_runs(monkeypatch):
         config.write('[agents.reader]\nprogram = "sh"\nargs = ["-c", "git ls-files; git grep -h \'An agent\'"]\n')
     run = skilljudge.run(agent="reader", sandbox="none", tiers=["machine"])
     assert run.exit_code == 0 and "examples/repository" not in output(run, run.trials[0])
+
+
+def test_claude_code_works_in_it_and_the_baseline_hears_nothing_of_the_skill(model, monkeypatch, home):
+    suite(".", checks=[{"type": "contains", "file": "invoice.py", "value": "Decimal"}])
+    commit(".", {"invoice.py": "total = 1\n", ".claude/skills/money/SKILL.md": SKILL})
+    point_at(model, "claude", monkeypatch, home)
+    command = "git grep -h .; git log --oneline; echo Decimal >> invoice.py"
+    model.play([{"steps": [shell_step("claude", command), {"text": "Mended."}]}])
+    (trial,) = skilljudge.baseline(agent="claude", trials=1).trials
+    assert trial.status == "pass" and "total = 1" in model.sent
+    assert "even cent" not in model.sent and "Rounds amounts" not in model.sent
