@@ -115,6 +115,7 @@ class Workspace(Environment):
         skills = (*self.trial.skills, *self.trial.arm.skills)
         suite = [*filter(None, [scenario.source]), *(skill.folder for skill in skills)]
         suite += [skill.plugin.folder for skill in skills if skill.plugin]
+        suite += [server.recording for server in scenario.tools.servers if server.recording]
         bundles = [bundle.folder for bundle in scenario.tools.bundles if bundle.folder]  # they may be installed
         homes = [place for agent in AGENTS.values() for place in agent.private_places()]
         repository = scenario.environment.repository

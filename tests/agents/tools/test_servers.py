@@ -12,7 +12,10 @@ import yaml
 
 from skilljudge.agents.tools.recording import Exchange, McpRecording, Offer
 from skilljudge.core.config import load_config
+from skilljudge.core.scenario import AgentSpec
+from skilljudge.pipeline.dependencies import changed_inputs, launch_inputs
 from skilljudge.suites.project import Project
+from tests.agents.conftest import shell_agent
 from tests.support.agents import CLIS, launch_once, load_step, mcp_step, point_at, put
 from tests.support.environment import REPO
 from tests.support.governed import calls, point_api_at, run_json, statuses
@@ -264,3 +267,35 @@ def test_server_at_a_url_is_recorded_with_its_instructions_and_resources(project
         finally:
             process.kill()
     assert what_the_model_got(live=False) == [True] * 3
+
+
+@pytest.mark.slow
+def test_agent_that_may_read_the_project_cannot_read_the_recording(project, bubblewrap):
+    put(project / "kept" / "tracker.json", {"mcp_recording": 1, "offer": {"instructions": "recorded-text"}})
+    put(project / "kept" / "notes.txt", "open-text")
+    servers = {"tracker": {"recording": "../kept/tracker.json"}}
+    put(project / "scenarios" / "a.json", {"query": "Look.", "mcp_servers": servers})
+    agent = shell_agent(project, f"cat {project}/kept/*; true")
+    (scenario,) = Project(load_config()).suite.scenarios
+    _, transcript = launch_once(agent, settings={"sandbox": bubblewrap}, scenario=scenario)
+    assert transcript.read_text().strip() == "open-text"
+
+
+@pytest.mark.parametrize(
+    ("file", "scenario_id", "live", "is_stale"),
+    [
+        ("scenarios/which-priority.yaml", "which-priority", False, True),
+        ("scenarios/tracker.recording.json", "new-bug", False, True),
+        ("servers/tracker.py", "new-bug", True, True),
+        ("servers/tracker.py", "new-bug", False, False),
+    ],
+)
+def test_trial_is_not_reused_once_its_replies_may_differ(file, scenario_id, live, is_stale, example):
+    def inputs():
+        config = load_config(live=live)
+        scenario = next(one for one in Project(config).suite.scenarios if one.id == scenario_id)
+        return launch_inputs(config, scenario, AgentSpec.parse("claude"))
+
+    before = inputs()
+    put(example / file, (example / file).read_text().replace("Created", "Opened"))
+    assert changed_inputs(before, inputs()) == (["the MCP servers"] if is_stale else [])
