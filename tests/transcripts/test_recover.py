@@ -52,6 +52,14 @@ def test_a_damaged_log_or_another_sessions_closes_nothing(project):
     assert recover(stream, session_log("claude", stream, logs)) == ([], [])
 
 
+@pytest.mark.parametrize("stopped_early", [False, True])
+def test_an_unreadable_log_is_a_warning_unless_we_stopped_the_cli(project, caplog, stopped_early):
+    stream = read_transcript(claude_stream(project / "1.jsonl", say("Hi")))
+    (project / "bad.jsonl").write_text("oops")
+    assert session_log("claude", stream, [project / "bad.jsonl"], stopped_early) is None
+    assert ("of no use" in caplog.text) != stopped_early
+
+
 @pytest.mark.parametrize(("query", "blind"), [(None, True), ("/pay now", True), ("Pay $5 to /home/x", False)])
 def test_a_forced_load_may_be_hidden_only_if_the_query_could_force_one(project, query, blind):
     write_metadata(path := claude_stream(project / "1.jsonl", say("Hi")), Metadata(query=query))

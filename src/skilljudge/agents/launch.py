@@ -121,7 +121,7 @@ def _examine(trial: Trial, environment: Environment, out: Recording, stop: Stop)
         out.metadata.skills_version = skills_version(trial.arm.skills)
     environment.record_changes(stream)
     if stream and environment.workspace and (logs := _logs(trial.agent, environment.folders.home)):
-        log = session_log(trial.agent.spec.name, stream, logs)
+        log = session_log(trial.agent.spec.name, stream, logs, out.metadata.stopped_early)
         out.metadata.recovered, out.metadata.recovered_spots = recover(stream, log)
         if log and not stream.model:
             out.metadata.model = log.model

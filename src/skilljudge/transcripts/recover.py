@@ -26,8 +26,12 @@ def recover(stream: Transcript, log: Transcript | None) -> tuple[list[Event], li
     return _hidden_events(stream, log), closed
 
 
-def session_log(cli: str, stream: Transcript, logs: Sequence[Path]) -> Transcript | None:
-    """The log of the stream's own session. One that cannot be read closes no blind spot, and costs no trial."""
+def session_log(cli: str, stream: Transcript, logs: Sequence[Path], stopped_early: bool = False) -> Transcript | None:
+    """The log of the stream's own session. One that cannot be read closes no blind spot, and costs no trial.
+
+    A CLI that we stopped may have had no time to write its log, which is no cause for a warning.
+    """
+    say = _log.debug if stopped_early else _log.warning
     found = []
     for path in logs:
         try:
@@ -36,7 +40,7 @@ def session_log(cli: str, stream: Transcript, logs: Sequence[Path]) -> Transcrip
             elif not has_parent(path):
                 found.append(read_transcript(path))
         except InputError as error:
-            _log.warning("%s's own log is of no use, so what its stream hides stays unknown: %s", cli, error.cause)
+            say("%s's own log is of no use, so what its stream hides stays unknown: %s", cli, error.cause)
     ours = (log for log in found if not (log.session and stream.session) or log.session == stream.session)
     return max((log for log in ours if log.events), key=lambda log: len(log.events), default=None)
 
