@@ -1,6 +1,7 @@
 import asyncio
 import json
 import random
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,19 @@ def test_descriptions_that_cannot_be_used_are_asked_for_twice(cli, writer):
     done = cli("tune", "money", "--write")
     assert done.returncode == 3 and "asked twice" in done.stderr and len(writer.prompts) == 2
     assert BAD in SKILL.read_text()
+
+
+@pytest.mark.slow
+def test_a_query_is_tried_in_its_repository(cli, writer, tmp_path):
+    suite(BAD, [])
+    configure('trials = 1\n[agents.lister]\nprogram = "ls"')
+    put(tmp_path / "shop/till.py", "")
+    for words in (["init", "-q"], ["add", "-A"], ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-qm", "v"]):
+        subprocess.run(["git", *words], cwd=tmp_path / "shop", check=True)
+    scenario = {"skills": ["money"], "query": OWN[0], "repository": str(tmp_path / "shop")}
+    put(Path("scenarios/money/01.json"), scenario)
+    cli("tune", "money", "--agent", "lister", "--out", "out")
+    assert "till.py" in Path("out/transcripts/money/01/lister/skilled-1.jsonl").read_text()
 
 
 def test_with_no_query_it_points_at_draft(cli, writer):

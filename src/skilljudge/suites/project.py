@@ -201,6 +201,23 @@ class Project:
         """These scenarios, as the runner takes them."""
         return Selection(self.config, tuple(map(self.with_checks, scenarios)), self.skills, self.skill_names)
 
+    def repositories(self, chosen: Sequence[Scenario] = ()) -> Repositories:
+        """`chosen` may hold scenarios from outside the suite, which are kept out of a workspace too."""
+        return Repositories(self.config, self.skills, [*self.suite.scenarios, *chosen])
+
+    def to_launch(self, scenarios: Iterable[Scenario], repositories: Repositories) -> Selection:
+        """With their repositories fetched, and with what stands in the way of each."""
+        prepared, obstacles = [], {}
+        for scenario in scenarios:
+            if obstacle := why_not_offered(scenario, self.skills):
+                obstacles[scenario.id] = obstacle
+            try:
+                prepared.append(repositories.prepare(scenario))
+            except InputError as error:
+                prepared.append(scenario)
+                obstacles[scenario.id] = error
+        return replace(self.selection(prepared), obstacles=obstacles)
+
 
 def select_to_launch(config: Config, patterns: Sequence[str] = (), changed: str | None = None) -> Selection:
     """The scenarios that the patterns mean; with `changed`, only those touched since that git ref."""
@@ -213,14 +230,7 @@ def select_to_launch(config: Config, patterns: Sequence[str] = (), changed: str 
         scenarios = touched_since(changed, config.root, project.skills, scenarios)
         if not scenarios:
             raise InputError(f"nothing to do: no scenario is touched by the changes since {changed}")
-    obstacles = {one.id: obstacle for one in scenarios if (obstacle := why_not_offered(one, project.skills))}
-    repositories = Repositories(config, project.skills, [*project.suite.scenarios, *scenarios])
-    for position, scenario in enumerate(scenarios):
-        try:
-            scenarios[position] = repositories.prepare(scenario)
-        except InputError as error:
-            obstacles[scenario.id] = error
-    return replace(project.selection(scenarios), unreadable=tuple(unreadable), obstacles=obstacles)
+    return replace(project.to_launch(scenarios, project.repositories(scenarios)), unreadable=tuple(unreadable))
 
 
 def touched_since(ref: str, root: Path, skills: Sequence[Skill], scenarios: Sequence[Scenario]) -> list[Scenario]:

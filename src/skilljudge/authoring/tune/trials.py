@@ -6,6 +6,7 @@ Every step is a run in the same folder, so that a trial is bought once however m
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
@@ -28,6 +29,7 @@ from skilljudge.pipeline.budget import Budget
 from skilljudge.pipeline.plan import Plan, check_readiness, plan_run
 from skilljudge.pipeline.runner import run_plan
 from skilljudge.suites.project import Project
+from skilljudge.suites.repository import Repositories
 
 MOST_NEIGHBOURS = 30  # queries of other skills that a candidate is tried on
 
@@ -39,6 +41,10 @@ class TriggerTrials:
         self._budget = Budget(self._config.max_cost)
         self.folder: Path | None = None
         self.seen: dict[str, TrialResult] = {}  # by key
+
+    @cached_property
+    def _repositories(self) -> Repositories:
+        return self._project.repositories()
 
     def check(self, queries: Sequence[Scenario]) -> None:
         """Raises `InputError` for what would stop a later step, before the first is paid for."""
@@ -120,7 +126,8 @@ class TriggerTrials:
             "max_trials": most,
             "out": self.folder,
         }
-        selection = replace(self._project.selection(queries), config=self._config.model_copy(update=settings))
+        selection = self._project.to_launch(queries, self._repositories)
+        selection = replace(selection, config=self._config.model_copy(update=settings))
         return plan_run(selection, others=arms)
 
     async def _run(
