@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from skilljudge.core.config import load_config
+from skilljudge.core.skills.model import skills_version
 from skilljudge.suites.project import select_to_launch
+from skilljudge.suites.versions import with_versions
 from tests.agents.conftest import shell_agent
 from tests.support.agents import CLIS, launch_once, load_step, mcp_step, point_at, put, put_skill, shell_step
 from tests.support.environment import REPO
@@ -231,3 +233,32 @@ def test_changed_takes_in_the_whole_plugin(file, is_removed, selected, plugin):
     else:
         put(plugin / file, {"query": "Changed."})
     assert len(select_to_launch(load_config(), changed="HEAD").scenarios) == selected
+
+
+@pytest.mark.slow
+def test_runs_and_reports_in_its_folder_are_neither_installed_nor_a_new_version(plugin, cli):
+    (plugin / ".mcp.json").unlink()
+    put(plugin / "evals/dollar-invoice.yaml", "query: Convert.\nchecks: [{type: contains, value: convert.py}]\n")
+    put(plugin / "rates.json", {"run": "daily"})
+    agent = shell_agent(plugin, LIST_PLUGINS)
+    put(plugin / "result.json", "")
+    _, first = run_json(cli, "run", "--agent", agent, "--out", "runs/first")
+    put(plugin / "result.json", json.dumps(first, indent=2))
+    for kind, name in (("html", "a.html"), ("markdown", "a.md"), ("junit", "a.xml"), ("csv", "a.csv")):
+        assert cli("report", "runs/first", "--format", kind, "-o", name).returncode == 0
+    _, second = run_json(cli, "run", "--agent", agent, "--out", "runs/second")
+    before, after = (Path(run["trials"][0]["transcript"]).read_text() for run in (first, second))
+    assert "rates.json" in before
+    assert after == before
+    assert second["trials"][0]["launch_digest"] == first["trials"][0]["launch_digest"]
+
+
+def test_making_a_script_executable_is_a_change(plugin):
+    script = plugin / "scripts/convert.py"
+    script.chmod(0o644)
+    commit(plugin)
+    script.chmod(0o755)
+    selection, (previous,) = with_versions(select_to_launch(load_config()), "HEAD", [])
+    assert list(previous.diffs.values()) == ["bookkeeping/scripts/convert.py is now executable"]
+    assert selection.scenarios
+    assert previous.version != skills_version(selection.skills)

@@ -22,6 +22,7 @@ from skilljudge.core.skills.model import (
     Skill,
     find_skills,
     in_project,
+    is_executable,
     plugin_files,
     plugins_of,
     staged_files,
@@ -135,6 +136,7 @@ def _diff_of_files(before: Mapping[str, Path | bytes], after: Mapping[str, Path 
     for name in sorted({*before, *after}):
         contents = [_content(files.get(name, b"")) for files in (before, after)]
         if contents[0] == contents[1] and name in before and name in after:
+            lines += _change_of_mode(name, before[name], after[name])
             continue
         was, now = (content.decode(errors="replace").splitlines() for content in contents)
         if was == now or any(b"\0" in content or len(content) > _MOST_DIFFED_BYTES for content in contents):
@@ -144,6 +146,13 @@ def _diff_of_files(before: Mapping[str, Path | bytes], after: Mapping[str, Path 
     if len(lines) > _MOST_DIFF_LINES:
         lines[_MOST_DIFF_LINES:] = [f"... and {len(lines) - _MOST_DIFF_LINES} more lines"]
     return "\n".join(lines)
+
+
+def _change_of_mode(name: str, before: Path | bytes, after: Path | bytes) -> list[str]:
+    was, now = (isinstance(file, Path) and is_executable(file) for file in (before, after))
+    if was == now:
+        return []
+    return [f"{name} is now executable" if now else f"{name} is no longer executable"]
 
 
 def _files(skill: Skill | None) -> dict[str, Path]:

@@ -9,6 +9,7 @@ import logging
 import os
 import re
 import shutil
+import stat
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,6 +41,13 @@ _NO_PART_OF_A_PLUGIN = (
     "transcripts",
     ".github",
     ".claude/settings.local.json",
+)
+
+# How our reports and the JSON of our commands begin. Saved in a skill or a plugin, they would hand over the checks.
+_REPORT_SUFFIXES = (".html", ".md", ".xml", ".csv", ".json")
+_REPORT_START = re.compile(
+    rb'<meta name="generator" content="skilljudge">|<testsuites name="skilljudge"|\A## skilljudge: '
+    rb'|\A\W*scenario,agent,model,arm,trial,|\A\{\s*"format_version": \d+,\s*"run": '
 )
 
 _MAX_NESTING = 6
@@ -147,10 +155,18 @@ def skills_version(skills: Sequence[Skill]) -> str:
     for plugin in plugins_of(skills):
         digest.update(json.dumps(plugin.manifest, sort_keys=True).encode())
         files += [(Path("/", plugin.name, name), file) for name, file in plugin_files(plugin, skills).items()]
+    counts_modes = any(skill.plugin for skill in skills)  # the versions that users have stored of plain skills do not
     for name, file in files:
         with file.open("rb") as content:
             digest.update(os.fsencode(name.as_posix()) + b"\0" + hashlib.file_digest(content, "sha256").digest())
+        if counts_modes and is_executable(file):
+            digest.update(b"executable")
     return digest.hexdigest()[:12]
+
+
+def is_executable(file: Path) -> bool:
+    """As git records it."""
+    return bool(file.stat().st_mode & stat.S_IXUSR)
 
 
 class _Walk:
@@ -200,7 +216,18 @@ class _Walk:
             with target.open("rb") as file:
                 if re.search(rb"expected_behaviou?r|should_trigger|tool_sequence_contains", file.read(MEGABYTE)):
                     return True
-        return any(target.is_relative_to(place) for place in self._withheld)
+        return any(target.is_relative_to(place) for place in self._withheld) or self._is_our_output(target)
+
+    def _is_our_output(self, target: Path) -> bool:
+        """A run's folder or a report. A plugin is where commands are given, so a shell may have just opened one."""
+        if target.suffix not in _REPORT_SUFFIXES or not target.is_file():
+            return all(os.access(target / name, os.F_OK) for name in ("run.json", "results.jsonl"))
+        if not os.access(target, os.R_OK):  # copying it will say so
+            return False
+        with target.open("rb") as file:
+            start = file.read(200)
+        is_just_opened = not start and self._page is None and target.parent == self._home
+        return is_just_opened or bool(_REPORT_START.search(start))
 
     def _refusal(self, target: Path, above: tuple[Path, ...]) -> str | None:
         if not target.exists():
