@@ -75,6 +75,10 @@ class Toolset:
         """It takes both the scenario's author and the user to really run a tool."""
         return config.live and not self.mock
 
+    def is_recorded(self, config: Config) -> bool:
+        """Whether its trials add to the recording of a server."""
+        return any(server.recording and not server.replays(config) for server in self.servers)
+
     async def run(self, bundle: Bundle, arguments: dict[str, Any], timeout: float) -> Answer:
         """Really call the tool. Raises InputError if it cannot be run."""
         raise InputError(f"{bundle.name} can only be mocked")

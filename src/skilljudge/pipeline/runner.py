@@ -59,6 +59,7 @@ class Runner:
         self._stopped_agents: set[str] = set()
         self._trials: dict[tuple[str, str], list[TrialResult]] = defaultdict(list)  # by scenario and agent
         self.baseline_pages: set[Path] = set()
+        self._awaiting_recordings: list[tuple[Series, list[TrialResult]]] = []  # baselines
 
     async def run_all(self) -> None:
         plan = self._plan
@@ -73,6 +74,8 @@ class Runner:
             await for_each(groups, self._settle_comparison, at_once)
         if plan.schedule:
             await plan.schedule(self)
+        for series, trials in self._awaiting_recordings:
+            self._record_baseline(series, trials)
 
     def trials_of(self, series: Series) -> list[TrialResult]:
         """Those of its scenario and agent so far, in every arm."""
@@ -129,7 +132,10 @@ class Runner:
             numbers = list(range(numbers[-1] + 1, numbers[-1] + 1 + more))
             self.run.expect_more(more)
         if series.arm.name == BASELINE and self._plan.records_baselines:
-            self._record_baseline(series, trials)
+            if series.scenario.tools.is_recorded(self._config):  # other trials may yet add to the recording
+                self._awaiting_recordings.append((series, trials))
+            else:
+                self._record_baseline(series, trials)
         return trials
 
     def _first_numbers(self, series: Series) -> list[int]:
@@ -293,7 +299,10 @@ class Runner:
         scenario, earlier = series.scenario, series.recorded
         sound = tuple(trial for trial in trials if trial.sound)
         criteria = self._store.criteria_digest(scenario)
-        inputs = launch_inputs(self._config, scenario, series.agent)
+        config = self._config
+        if scenario.tools.is_recorded(config) and not scenario.tools.is_live(config):
+            config = config.model_copy(update={"live": False})  # it is the baseline of the runs that replay this one
+        inputs = launch_inputs(config, scenario, series.agent)
         date = datetime.now(UTC).replace(microsecond=0)
         if earlier and all(trial.reused for trial in sound):
             same_results = [trial.checks for trial in sound] == [trial.checks for trial in earlier.trials]

@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -299,3 +301,94 @@ def test_trial_is_not_reused_once_its_replies_may_differ(file, scenario_id, live
     before = inputs()
     put(example / file, (example / file).read_text().replace("Created", "Opened"))
     assert changed_inputs(before, inputs()) == (["the MCP servers"] if is_stale else [])
+
+
+class FailsInCalls(BaseHTTPRequestHandler):
+    """An MCP server that starts well. A call's arguments say what it gets in place of a reply."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        about = {"name": "tracker", "version": "1"}
+        results = {
+            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about},
+            "tools/list": {"tools": [{"name": "find", "inputSchema": {"type": "object"}}]},
+        }
+        reply = {"error": {"code": -32602, "message": "No such ticket."}}
+        if request["method"] in results:
+            reply = {"result": results[request["method"]]}
+        given = request.get("params", {}).get("arguments", {})
+        body = given.get("body", json.dumps({"jsonrpc": "2.0", "id": request.get("id"), **reply})).encode()
+        self.send_response(given.get("status", 200 if "id" in request else 202))
+        self.send_header("content-type", given.get("kind", "application/json"))
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture
+def failing_url():
+    with ThreadingHTTPServer(("127.0.0.1", 0), FailsInCalls) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/mcp"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        ({"status": 401}, "HTTP 401"),
+        ({"status": 503, "kind": "text/plain", "body": "Down."}, "HTTP 503"),
+        ({"status": 404, "kind": "text/html", "body": "Gone."}, "HTTP 404"),
+        ({"kind": "text/html", "body": "Log in."}, "content type"),
+        ({"body": "{"}, "Failed to parse"),
+        ({"status": 400}, None),
+        ({}, None),
+    ],
+)
+def test_only_what_the_server_itself_says_of_a_call_is_a_reply(answer, said, failing_url, launch, example):
+    server = {"url": failing_url, "recording": "tracker.json"}
+    metadata, replies = launch(server, calls("tracker__find", **answer), live=True)
+    recorded = json.loads((example / "scenarios" / "tracker.json").read_text()).get("sessions")
+    if said:
+        assert (metadata.ending, recorded) == ("error", None)
+        assert said in metadata.ending_reason
+    else:
+        assert (metadata.ending, replies, len(recorded)) == ("completed", ["Error: No such ticket."], 1)
+
+
+IMPATIENT_AGENT = """python3 - <<'END'
+import json, os, urllib.request
+call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "hang", "arguments": {}}}
+headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+url = json.loads(os.environ["AGENT_MCP_SERVERS"])["tracker"]
+try:
+    urllib.request.urlopen(urllib.request.Request(url, json.dumps(call).encode(), headers), timeout=0.5)
+except TimeoutError:
+    print("The tracker is slow, so I cannot say.")
+END
+"""
+
+
+@pytest.mark.slow
+def test_call_that_the_server_never_answers_is_an_error(example, cli):
+    add_tool(example, "def hang() -> str: import time; time.sleep(60)")
+    checks = [{"type": "contains", "value": "42"}]
+    put(example / "scenarios" / "own.json", {"query": "File it.", "mcp_servers": {"tracker": REAL}, "checks": checks})
+    code, run = run_json(cli, "run", "own", "--agent", shell_agent(example, IMPATIENT_AGENT))
+    assert code == 3
+    assert "tracker never answered" in json.dumps(run["trials"])
+
+
+@pytest.mark.slow
+def test_baseline_that_made_a_recording_holds_until_that_changes(example, cli, model, monkeypatch):
+    flags = ("new-bug", "--baseline", "--trials", 1, "--agent", point_api_at(model, "openai", monkeypatch))
+    model.play([{"steps": [LISTS, {"text": "No."}]}])
+
+    def reused(*more):
+        return run_json(cli, "run", *flags, "--dry-run", *more)[1]["reused"]
+
+    run_json(cli, "run", *flags, "--live")
+    assert (reused(), reused("--live")) == (1, 0)
+    recording = example / "scenarios" / "tracker.recording.json"
+    recording.write_text(recording.read_text().replace("#41", "#40"))
+    assert reused() == 0

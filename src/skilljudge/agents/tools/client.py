@@ -1,6 +1,7 @@
 """A connection to a real MCP server, for the length of a trial."""
 
 import asyncio
+import logging
 import os
 import re
 import shutil
@@ -28,6 +29,8 @@ from skilljudge.core.mcp import McpServer
 from skilljudge.core.skills.plugin import ROOT_VARIABLE
 from skilljudge.sandbox.process import in_thread
 
+logging.getLogger("mcp").addHandler(logging.NullHandler())  # else it prints tracebacks of what the trial reports
+
 START_SECONDS = 120  # `npx` and `uvx` may have to fetch it first
 
 # For each list that a server may give, the capability that announces it and its key in a reply.
@@ -52,6 +55,7 @@ class RealServer:
         self._server, self._environment, self._plugin_root = server, environment, plugin_root
         self._session: ClientSession
         self._stderr: TextIO
+        self._refusal: str | None = None  # the HTTP status that stood in the place of a reply
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[Offer]:
@@ -66,7 +70,8 @@ class RealServer:
                 await asyncio.wait(awaited, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
                 if not offer.done():
                     cause = _cause(holder.exception()) if holder.done() else f"no answer in {seconds:g} s"
-                    raise ServerFailure(f"did not start: {self._with_last_words(cause)}")
+                    raise ServerFailure(f"did not start: {self._with_last_words(self._refusal or cause)}")
+                self._refusal = None  # the SDK tries what an older server does not know
                 yield offer.result()
             finally:
                 is_over.set()
@@ -79,9 +84,10 @@ class RealServer:
         try:
             return asked.model_copy(update={"result": await self._request(asked.method, asked.params)})
         except MCPError as error:
-            if type(error) is MCPError:  # its subclasses are the connection's troubles
-                return asked.model_copy(update={"error": error.error.model_dump(exclude_none=True)})
-            raise ServerFailure(f"broke off: {self._with_last_words(_cause(error))}") from None
+            if self._refusal or not _is_reply(error):
+                cause = self._refusal or last_words(_cause(error).partition("\n")[0], 200)
+                raise ServerFailure(f"broke off: {self._with_last_words(cause)}") from None
+            return asked.model_copy(update={"error": error.error.model_dump(exclude_none=True)})
         except (ValidationError, RuntimeError) as error:
             raise ServerFailure(f"gave no valid reply: {last_words(str(error), 200)}") from None
 
@@ -133,7 +139,8 @@ class RealServer:
             environment.out.secrets.learn(headers)
             if spec.type == "sse":
                 return sse_client(fill(spec.url), headers)
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
+            http = httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [self._note_refusal]})
+            await stack.enter_async_context(http)
             return streamable_http_client(fill(spec.url), http_client=http)
         env = env | {name: fill(value) for name, value in spec.env.items()}
         environment.out.secrets.learn(env)
@@ -145,6 +152,13 @@ class RealServer:
         else:
             argv = await in_thread(lambda: environment.server_command_line(argv, env, cwd))
         return stdio_client(StdioServerParameters(command=argv[0], args=argv[1:], env=env, cwd=cwd), self._stderr)
+
+    async def _note_refusal(self, response: httpx2.Response) -> None:
+        """The SDK hands on a 401 or a 503 as if the server had answered the request with an error."""
+        is_json = response.headers.get("content-type", "").lower().startswith("application/json")
+        is_about_request = is_json and response.status_code in (400, 404)
+        if response.request.method == "POST" and response.is_error and not is_about_request:
+            self._refusal = f"HTTP {response.status_code} {response.reason_phrase}"
 
     def _places(self) -> dict[str, str]:
         folders = self._environment.folders
@@ -161,6 +175,12 @@ class RealServer:
         end = os.pread(self._stderr.fileno(), 8192, max(0, size - 8192)).decode(errors="replace")
         said = last_words(self._environment.out.secrets.scrub(end), 300)
         return f"{cause}. It said: {said}" if said else cause
+
+
+def _is_reply(error: MCPError) -> bool:
+    """The SDK has subclasses for the connection's troubles, and two codes for what it could not take as a reply."""
+    is_unreadable = error.code in (types.PARSE_ERROR, types.INVALID_REQUEST)
+    return type(error) is MCPError and error.__cause__ is None and not is_unreadable
 
 
 def _filler(variables: Mapping[str, str]) -> Callable[[str], str]:

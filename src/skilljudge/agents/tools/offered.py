@@ -31,6 +31,7 @@ class OfferedServer:
         self._behind = Offer()
         self._exchanges: list[Exchange] = []  # as they are recorded
         self._broken: str | None = None
+        self._unanswered = 0  # requests that the real server got, and has not answered
         self.name, self.is_a_plugins = server.name, plugin_root is not None
         self.calls = 0
 
@@ -80,7 +81,9 @@ class OfferedServer:
             if method == "tools/call" and (answer := self._mocked(params["name"], params.get("arguments") or {})):
                 return asked.model_copy(update={"result": result_of(answer) | _structured(answer.text)})
             if self._real:
+                self._unanswered += 1
                 answered = await self._real.ask(asked)
+                self._unanswered -= 1
                 self._exchanges.append(self._portable(answered))
                 return answered
             return self._replay(asked)
@@ -92,8 +95,10 @@ class OfferedServer:
         """The trial's ending, given what became of its requests."""
         if self._broken and stop.ending in (None, "completed", "limit"):
             return Stop("error", self._broken)
+        if self._unanswered and stop.ending in (None, "completed"):  # the agent gave up on it, and went on
+            return Stop("error", f"the MCP server {self.name} never answered a request")
         # Another try would send everything a second time.
-        return replace(stop, rate_limited=False) if self._real and self._exchanges else stop
+        return replace(stop, rate_limited=False) if self._real and (self._exchanges or self._unanswered) else stop
 
     def _tools_behind(self) -> dict[str, Json]:
         return {str(tool.get("name")): tool for tool in self._behind.lists.get("tools/list", ())}
