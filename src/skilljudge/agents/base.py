@@ -197,6 +197,9 @@ class Environment:
         """Run the reference solution, if there is one. Returns its script's name, and how it ended."""
         return None
 
+    async def fetch_workspace(self) -> None:
+        """Bring `workspace` up to date, where the agent works on a copy of it."""
+
     def record_changes(self, transcript: Transcript | None) -> None:
         """Say in the metadata what the agent changed. May block."""
 

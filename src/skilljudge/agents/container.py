@@ -110,7 +110,10 @@ class AgentContainer:
                 if path.is_file() and may_be_lent(path, self._hidden, self._folders):
                     await self.sandbox.upload(path, str(path))
             env = await self.variables(home.env, task_env)
-            lines = ['rm -f "$0"', *await self._lend_roots(env), start_script([program, *argv[1:]], self.cwd, env)]
+            # The container has its image's variables, and those may not say where the user's key is sent either.
+            inherited = (name for name in self.sandbox.image.env if THE_USERS.fullmatch(name) and name.isidentifier())
+            lines = ['rm -f "$0"', *(f"unset {name}" for name in inherited)]
+            lines += [*await self._lend_roots(env), start_script([program, *argv[1:]], self.cwd, env)]
             await self.sandbox.write(str(script), "\n".join(lines).encode(errors="surrogateescape"), 0o600)
         return str(script)
 
@@ -140,7 +143,7 @@ class AgentContainer:
     async def variables(self, given: Mapping[str, str], task_env: Mapping[str, str]) -> dict[str, str]:
         """The user's, less what only the host has, and with the files that they name copied in."""
         env = {"LANG": "C.UTF-8", **self.sandbox.image.env, **task_env}
-        env = {name: value for name, value in env.items() if not THE_USERS.fullmatch(name) or name not in task_env}
+        env = {name: value for name, value in env.items() if not THE_USERS.fullmatch(name)}
         for name, value in given.items():
             path = Path(value)
             if name in _OF_THE_HOST:

@@ -63,6 +63,10 @@ class ContainerWorkspace(Workspace):
         await container.fetch_workspace()
         return done
 
+    async def fetch_workspace(self) -> None:
+        if self._container:
+            await self._container.fetch_workspace()
+
     @asynccontextmanager
     async def running(self, argv: Sequence[str], home: Home, needs: Iterable[Path]) -> AsyncIterator[list[str]]:
         container = await self._started()

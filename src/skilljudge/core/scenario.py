@@ -130,6 +130,10 @@ class EnvironmentSpec:
         """Whether the workspace starts with more than `files`."""
         return bool(self.setup or self.repository)
 
+    def image_inputs(self, config: Config) -> object:
+        """What tells the image or container that a launch would get from another. None if it would get neither."""
+        return config.container.model_dump() if config.sandbox == "docker" else None
+
     def grading_inputs(self) -> list[object]:
         """What the grading of its end state depends on."""
         return []

@@ -1,7 +1,8 @@
 """What a launch and a grading depend on. Whatever is reused is reused by these digests, and by no others.
 
-They are the same on every machine, and are stored in run folders and baselines. The first release knew fewer inputs.
-What it stored is taken to match in the others, and is stamped with them when it is first reused.
+They are stored in run folders and baselines, and are the same on every machine that runs a task in the same way.
+The first release knew fewer inputs. What it stored is taken to match in the others, and is stamped with them
+when it is first reused.
 """
 
 from collections.abc import Iterable, Mapping
@@ -15,7 +16,7 @@ from skilljudge.core.results.cache import digest
 from skilljudge.core.scenario import AgentSpec, Scenario, Selection
 from skilljudge.judge.user import JudgeAsUser
 
-_GRADING_SETTINGS = {"tiers", "strict", "toolchains", "machine", "sandbox"}
+_GRADING_SETTINGS = {"tiers", "strict", "toolchains", "machine", "sandbox", "container"}
 _EXPECTATIONS = ("expected_behavior", "machine_checkable", "checks", "expect")
 
 
@@ -33,6 +34,8 @@ def launch_inputs(config: Config, scenario: Scenario, agent: AgentSpec) -> dict[
         **scenario.tools.launch_inputs(config),
         _PROGRAM: _program(config, agent),
     }
+    if image := scenario.environment.image_inputs(config):
+        inputs["the image or container"] = image
     if scenario.user.takes_questions:
         inputs["the user"] = scenario.user.as_written()
     if scenario.user.brief:

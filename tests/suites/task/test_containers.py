@@ -47,12 +47,13 @@ def waiting_agent(*arguments):
 
 def test_a_task_is_built_once_and_runs_as_its_user_in_both_arms(engine, monkeypatch):
     task = new_task(test='[ "$(id -u) $(cat answer)" = "1234 even" ] && r=1; echo ${r:-0} > /logs/verifier/reward.txt')
-    steps = "COPY . /app\nRUN mv /app/draft /app/built && chown 1234 /app\nWORKDIR /app\nUSER worker"
+    steps = "COPY . /app\nRUN mv /app/draft /app/built && chown 1234 /app\nWORKDIR /app"
+    steps += "\nUSER worker\nENV HTTPS_PROXY=theirs"
     put(task / "environment" / "Dockerfile", f"FROM {IMAGE}\n{steps}\n")
     put(task / "environment" / "draft", str(task))
     put_skill(task / "environment" / "skills", "rounding")
     solves = "grep -rho even .agents/skills > answer"
-    script_agent(f'{solves}; hostname; id -un; ls; echo "${{#TOKEN}}"', table='pass_env = ["TOKEN"]')
+    script_agent(f'{solves}; hostname; id -un; ls; echo "${{#TOKEN}}$HTTPS_PROXY"', table='pass_env = ["TOKEN"]')
     monkeypatch.setenv("TOKEN", KEY)
 
     run = skilljudge.run(baseline=True, trials=1, judge="none", tiers="machine")
@@ -91,9 +92,7 @@ def test_ctrl_c_leaves_no_container(engine):
     assert container not in containers(engine)
 
 
-def test_an_engine_that_goes_away_is_an_error_and_the_next_command_tidies_up(
-    engine, cli, tmp_path_factory, monkeypatch
-):
+def test_an_engine_that_goes_away_is_an_error(engine, tmp_path_factory, monkeypatch):
     socket = tmp_path_factory.mktemp("line") / "s"
     monkeypatch.setenv("DOCKER_HOST", f"unix://{socket}")
     with forwarding(socket, engine.socket) as cut, waiting_agent() as (running, container):
@@ -103,12 +102,26 @@ def test_an_engine_that_goes_away_is_an_error_and_the_next_command_tidies_up(
     assert (running.returncode, "Traceback" in said) == (3, False), said
     (trial,) = json.loads(printed)["trials"]
     assert trial["status"] == "error" and "Docker" in json.dumps(trial)
+    engine.docker("rm", "--force", container)
 
-    monkeypatch.setenv("DOCKER_HOST", engine.host)
-    Path("tasks/plain/environment/Dockerfile").unlink()
-    assert container in containers(engine)
+
+def test_after_kill_9_the_container_stops_and_the_next_command_removes_it(engine, cli):
+    with waiting_agent() as (running, container):
+        running.kill()
+    engine.docker("wait", container)
+    Path("tasks/plain/environment/Dockerfile").unlink()  # so that there is nothing to build
     assert "Removed what a killed command left" in cli("images", timeout=PATIENCE).stderr
     assert container not in containers(engine)
+
+
+def test_without_bubblewrap_the_engine_is_offered(engine, cli, tmp_path, monkeypatch):
+    put(tmp_path / "bin" / "bwrap", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    (tmp_path / "bin" / "docker").symlink_to(need("docker"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    put(Path("scenarios/greet.json"), {"query": "Greet me.", "checks": [{"type": "contains", "value": "hello"}]})
+    script_agent("echo hello")
+    assert "--sandbox docker would confine it" in cli("run", "--judge=none").stderr
+    assert "-> pass --sandbox docker" in cli("doctor", "--judge=none").stdout
 
 
 def test_a_tasks_services_are_reached_by_name_and_removed(engine):

@@ -103,6 +103,16 @@ def test_run_builds_what_it_lacks_and_only_the_skilled_arm_has_the_skills(builde
     assert len(list(Path(".skilljudge/images").iterdir())) == 1
 
 
+def test_a_baseline_without_the_run_steps_is_stale_once_they_are_applied(builder, sandbox, cli, monkeypatch):
+    task_with("RUN true")
+    script_agent("echo done")
+    with monkeypatch.context() as before:
+        before.setenv("SKILLJUDGE_BUILDER", "none")
+        cli("baseline", "--judge=none", "--trials=1")
+        assert cli("check").stdout.count("changed since") == 0
+    assert "the image or container changed since" in " ".join(cli("check").stdout.split())
+
+
 def test_a_failed_build_is_that_tasks_error_with_the_end_of_its_log(builder, sandbox, cli):
     task_with("RUN echo $((6 * 7)) went wrong; exit 1", "broken")
     task_with("RUN true", "sound")

@@ -109,7 +109,9 @@ def run_untrusted(
     limits = f"ulimit -d {config.machine.memory_mb * 1024}; ulimit -f {_LARGEST_FILE_BLOCKS}; ulimit -c 0"
     command: Argv = ["/bin/sh", "-c", f'{{ {limits}; }} 2>/dev/null; exec "$@"', "sh", *argv]
     backend = named_backend(config.sandbox)
-    policy = code_policy(scratch, config.root, [*installation(Path(argv[0])), *readable])
+    program = Path(argv[0])
+    is_the_images = image_for_code(config) and not program.is_relative_to(config.root)
+    policy = code_policy(scratch, config.root, readable if is_the_images else [*installation(program), *readable])
     environment = {**plain_environment(scratch / "home"), "TMPDIR": str(scratch / "tmp"), **(env or {})}
     timeout = timeout or config.machine.timeout
     if image_for_code(config):

@@ -3,25 +3,24 @@
 import asyncio
 import logging
 import secrets
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from skilljudge.sandbox.docker.engine import Engine, EngineError, owner_labels
+from skilljudge.sandbox.docker.engine import CALL_SECONDS, Engine, EngineError, owner_labels
 from skilljudge.sandbox.docker.sandbox import DockerSandbox
-from skilljudge.sandbox.process import in_thread, to_the_end
+from skilljudge.sandbox.process import Excerpt, in_thread, started, to_the_end
 
 log = logging.getLogger(__name__)
 
 PULL_SECONDS = 3600
 _REMOVAL_SECONDS = 180
-_IDLE = "read _"  # on a standard input that stays open. An agent's `pkill sleep` would end a `sleep`.
-_AWAIT_ENTRYPOINT = """for second in $(seq 60); do
-    for file in /proc/[0-9]*/cmdline; do
-        [ "$(tr -d '\\0' 2>/dev/null < $file)" != "/bin/sh-cread _" ] || break 2
-    done
-    sleep 1
-done"""
+_ENTRYPOINT_SECONDS = 120
+_READY = "container-is-ready"
+# Its input is a client of ours, so it stops when that ends, even if we are killed.
+_IDLE = f"echo {_READY}; read _"
 
 
 @dataclass(frozen=True)
@@ -56,20 +55,32 @@ async def new_container(engine: Engine, spec: ContainerSpec) -> AsyncIterator[Do
     idle = ["/bin/sh", "-c", _IDLE] if spec.entrypoint else ["-c", _IDLE]
     try:
         # Were the client stopped halfway, the engine might make the container after we had tried to remove it.
-        await to_the_end(asyncio.ensure_future(engine.call("run", f"--name={name}", *options, "--", spec.image, *idle)))
+        creating = engine.call("create", f"--name={name}", *options, "--", spec.image, *idle)
+        await to_the_end(asyncio.ensure_future(creating))
         if spec.private_network and spec.network:
             await engine.call("network", "connect", "bridge", name)
-        if spec.entrypoint:
-            await engine.call("exec", name, "/bin/sh", "-c", _AWAIT_ENTRYPOINT)
-        sandbox = await DockerSandbox.of(engine, name, spec.private_network)
-        sandbox.approximations += _unenforced(engine, spec)
-        yield sandbox
+        async with _kept_running(engine, name, _ENTRYPOINT_SECONDS if spec.entrypoint else CALL_SECONDS):
+            sandbox = await DockerSandbox.of(engine, name, spec.private_network)
+            sandbox.approximations += _unenforced(engine, spec)
+            yield sandbox
     finally:
         await to_the_end(asyncio.ensure_future(_remove(engine, name)))
 
 
+@asynccontextmanager
+async def _kept_running(engine: Engine, name: str, seconds: float) -> AsyncIterator[None]:
+    """It is ready once its entry point has run our command. One that never does is given `seconds` to settle."""
+    said, deadline = Excerpt(4096), time.monotonic() + seconds
+    argv = engine.command_line("start", "--attach", "--interactive", name)
+    async with started(argv, cwd=Path("/"), env={}, stdin=None, stdout=said.add, stderr=said.add) as client:
+        while _READY not in str(said) and time.monotonic() < deadline:
+            if await client.wait(0.05):
+                raise EngineError(f"the container stopped as it started: {' '.join(str(said).split())[-400:]}")
+        yield
+
+
 def _options(engine: Engine, spec: ContainerSpec) -> Iterator[str]:
-    yield from ("--detach", "--interactive", "--init", "--pull=never", "--no-healthcheck", "--log-driver=none")
+    yield from ("--interactive", "--init", "--pull=never", "--no-healthcheck", "--log-driver=none")
     yield from (f"--label={name}={value}" for name, value in owner_labels().items())
     yield from (f"--volume={volume}" for volume in spec.volumes)
     if not spec.entrypoint:

@@ -16,7 +16,7 @@ from skilljudge.suites.task.dockerfile import without_skills
 from skilljudge.suites.task.images import Recipe, built_image
 from skilljudge.suites.task.model import Task
 
-_NAMES = ("docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml")
+_NAME = "docker-compose.yaml"  # Harbor reads no other, so a task may hold one that was never meant to be started
 _PASSED_ON = {
     *("image", "command", "entrypoint", "environment", "working_dir", "user", "hostname", "healthcheck", "init"),
     *("stdin_open", "tty", "tmpfs", "read_only", "shm_size", "mem_limit", "cpus", "platform", "expose", "cap_drop"),
@@ -46,9 +46,10 @@ class Compose:
 
 def read_compose(task: Task) -> Compose:
     """It is empty where the task has no such file."""
-    file = next((task.environment / name for name in _NAMES if (task.environment / name).is_file()), None)
-    if file is None:
-        return Compose()
+    file = task.environment / _NAME
+    if not file.is_file():
+        others = sorted(task.environment.glob("*compose.y*ml"))
+        return Compose(approximations=[f"its {other.name} is not used, as only {_NAME} is" for other in others])
     try:
         return _read(file, dict(read_document(file).data["services"]))
     except (TypeError, AttributeError, LookupError, ValueError):

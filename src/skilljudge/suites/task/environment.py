@@ -54,8 +54,11 @@ class TaskEnvironment(Workspace):
         super().__init__(trial, config, out, folders, backend)
         self._task, self._doubts = task, list(task.approximations)
         self._passed = {name: os.environ[name] for name in config.task_env if name in os.environ}
-        self._build_logs = config.state_folder() / "images"
         out.metadata.workspace = task.cwd
+
+    @property
+    def _build_logs(self) -> Path:
+        return self.config.state_folder() / "images"
 
     async def _note_image(self, image: str, is_its_own: bool = True) -> None:
         task = self._task
@@ -178,7 +181,7 @@ class ContainerTask(TaskEnvironment):
             memory_mb=resources.memory_mb or limits.memory_mb,
             processes=limits.processes,
             network=task.agent.network or task.verifier.network or not is_reference,
-            entrypoint=bool(own),
+            entrypoint=bool(own and (await Engine().inspect("image", image))["Config"].get("Entrypoint")),
         )
         spec = await self._with_services(spec)
         self._container = await AgentContainer.start(self.trial, self.folders, self.hidden(), spec, self._stack)
@@ -208,6 +211,9 @@ class ContainerTask(TaskEnvironment):
     async def running(self, argv: Sequence[str], home: Home, needs: Iterable[Path]) -> AsyncIterator[list[str]]:
         async with self._container.running(argv, home, needs, self._agents_variables(), self.out) as command_line:
             yield command_line
+
+    async def fetch_workspace(self) -> None:
+        await self._container.fetch_workspace()
 
     async def run_solution(self) -> tuple[str, Finished] | None:
         try:

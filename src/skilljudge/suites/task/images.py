@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 from weakref import WeakKeyDictionary
@@ -110,8 +111,14 @@ def placement(task: Task, mode: SandboxMode) -> Placement:
         return "stand-in"
     # A task with no steps to apply runs well enough on the host's folders, so nothing is downloaded for it.
     stage = read_environment(task.environment)
-    is_needed = stage.unapplied or digest_in(task.image) or builder.has(task.image or str(stage.base))
+    is_needed = stage.unapplied or digest_in(task.image) or _had_at_first(builder, task.image or str(stage.base))
     return "unpacked" if is_needed else "stand-in"
+
+
+@cache
+def _had_at_first(builder: Builder, image: str) -> bool:
+    """Another task's build may pull it later, and both arms must still run alike."""
+    return builder.has(image)
 
 
 async def image_of(task: Task, builder: Builder, logs: Path) -> str | None:

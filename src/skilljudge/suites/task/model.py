@@ -32,7 +32,7 @@ class Phase(Strict):
     network: bool = True
     env: dict[str, str] = Field(default={})  # a value may be `${NAME}` or `${NAME:-default}`
     folder: str | None = None  # the name of its folder, in the task and in the sandbox alike
-    user: str | None = Field(default=None, exclude=True)  # only a container has users, so it is in no digest
+    user: str | None = Field(default=None, exclude=True)  # it counts only in a container
 
 
 class Task(Strict):

@@ -40,6 +40,14 @@ class TaskSpec(EnvironmentSpec):
     def launch_inputs(self, agent: str) -> dict[str, object]:
         return {**super().launch_inputs(agent), **task_versions(self.task, agent)}
 
+    def image_inputs(self, config: Config) -> object:
+        from skilljudge.suites.task.images import placement
+
+        task, where = self.task, placement(self.task, config.sandbox)
+        if where == "container":
+            return config.container.model_dump(), task.resources.model_dump(), task.agent.user, task.verifier.user
+        return where if where == "unpacked" else None
+
     def grading_inputs(self) -> list[object]:
         return [verifier_version(self.task), self.task.must_load]
 
