@@ -214,4 +214,5 @@ def _may_use_loopback(trial: Trial) -> bool:
         return False
     proxies = (os.environ.get(name, "") for name in NETWORK)
     texts = (*agent.user_variables().values(), *agent.options.args, *proxies)
-    return bool(trial.scenario.tools) or any(map(_LOOPBACK.search, texts))
+    has_servers = bool(trial.scenario.tools) or any(skill.plugin for skill in trial.skills)
+    return has_servers or any(map(_LOOPBACK.search, texts))

@@ -74,12 +74,12 @@ def test_a_task_is_built_once_and_runs_as_its_user_in_both_arms(engine, monkeypa
 
 def test_a_task_has_its_limits_and_is_graded_after_a_time_out(engine):
     report = "cd /sys/fs/cgroup; cat cpu.max memory.max pids.max; ls /sys/class/net; ps | grep -c 'slee[p]'"
-    settings = "cpus = 1\nmemory_mb = 200\nallow_internet = false\n[agent]\ntimeout_sec = 1"
+    settings = "cpus = 1\nmemory_mb = 200\nallow_internet = false\n[agent]\ntimeout_sec = 15"
     task_in_the_small_image(settings, test=f"{report}; echo 1 > /logs/verifier/reward.txt")
     script_agent(f"setsid sleep 3000 & {WAITS}", "[container]\nprocesses = 99")
     trial = only_trial(judge="none")
     metadata = read_metadata(Path(trial.transcript))
-    assert (metadata.ending, metadata.ending_reason) == ("interrupted", "timed out after 1 s")
+    assert (metadata.ending, metadata.ending_reason) == ("interrupted", "timed out after 15 s")
     assert metadata.verification.output.split("\n") == ["100000 100000", str(200 << 20), "99", "lo", "0", ""]
 
 
