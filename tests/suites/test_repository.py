@@ -201,3 +201,12 @@ def test_claude_code_works_in_it_and_the_baseline_hears_nothing_of_the_skill(mod
     (trial,) = skilljudge.baseline(agent="claude", trials=1).trials
     assert trial.status == "pass" and "total = 1" in model.sent
     assert "even cent" not in model.sent and "Rounds amounts" not in model.sent
+
+
+def test_a_plugins_parts_recordings_and_drafts_that_were_set_aside_are_left_out(tmp_path_factory):
+    suite(".", mcp_servers={"shop": {"recording": "../replies/shop.json"}})
+    manifest = json.dumps({"name": "books", "commands": "./extra/round.md"})
+    parts = ["hooks/rules.md", "agents/auditor.md", "extra/round.md", "evals/answer.txt", "old/.saturated/01.yaml"]
+    files = dict.fromkeys([*parts, "replies/shop.json", "invoice.py"], "{}")
+    commit(".", {".claude-plugin/plugin.json": manifest, **files})
+    assert list(workspace_files(tmp_path_factory)) == ["invoice.py"]

@@ -19,8 +19,9 @@ from skilljudge.core.files.paths import real
 from skilljudge.core.files.text import read_text
 from skilljudge.core.results.cache import digest
 from skilljudge.core.scenario import Repository, Scenario
-from skilljudge.core.skills.model import Skill
+from skilljudge.core.skills.model import Skill, plugins_of
 from skilljudge.sandbox.repository import BRANCH, WITHOUT_SETTINGS, git
+from skilljudge.suites.source import SET_ASIDE
 from skilljudge.transcripts.extract.reads import frontmatter_names
 
 log = logging.getLogger(__name__)
@@ -200,7 +201,7 @@ class _Suite:
                 copies.add(path)
         places = {str(PurePosixPath(path).parent) if path in skill_files else path for path in copies}
         places |= self._own_places(copies)
-        leftovers = {STATE_FOLDER, CONFIG_NAME, *(f"{name}-workspace" for name in self._names)}
+        leftovers = {STATE_FOLDER, CONFIG_NAME, SET_ASIDE, *(f"{name}-workspace" for name in self._names)}
         for path in files:
             parts = path.split("/")
             places |= {"/".join(parts[:depth]) for depth, part in enumerate(parts, 1) if part in leftovers}
@@ -266,8 +267,10 @@ class _Suite:
         files = relative([*(skill.file for skill in self._skills), *(one.source for one in self._scenarios)])
         if files.isdisjoint(copies):
             return set()
-        plugins = relative(skill.plugin.folder for skill in self._skills if skill.plugin)
-        return files | plugins | relative([config.scenarios, config.baselines, config.out, root / "transcripts"])
+        plugins = relative(place for plugin in plugins_of(self._skills) for place in (plugin.folder, *plugin.places))
+        recordings = relative(server.recording for one in self._scenarios for server in one.tools.servers)
+        folders = relative([config.scenarios, config.baselines, config.out, root / "transcripts"])
+        return files | plugins | recordings | folders
 
 
 def _links_into(places: set[str], store: Path, commit: str, files: dict[str, str]) -> Iterator[str]:

@@ -12,6 +12,8 @@ from skilljudge.core.files.data import Document, read_document
 from skilljudge.core.files.paths import absolute, real
 from skilljudge.core.skills.model import EVAL_FOLDERS, Skill, find_skills, plugins_of
 
+SET_ASIDE = ".saturated"  # where `draft` puts scenarios. No command searches a hidden folder for them.
+
 
 @dataclass(frozen=True)
 class Source:

@@ -8,7 +8,6 @@ from typing import Literal
 from skilljudge.analysis.baseline import baseline_verdict
 from skilljudge.analysis.diagnosis import ScenarioResult
 from skilljudge.analysis.summary import ScenarioSummary
-from skilljudge.authoring.draft.write import SET_ASIDE
 from skilljudge.core.config import Config
 from skilljudge.core.results.records import BASELINE
 from skilljudge.core.scenario import AgentSpec, Scenario
@@ -18,6 +17,7 @@ from skilljudge.pipeline.finished import BROKEN, FAILED, PASSED, Finished
 from skilljudge.pipeline.plan import plan_run
 from skilljudge.pipeline.runner import run_plan
 from skilljudge.suites.project import select_to_launch
+from skilljudge.suites.source import SET_ASIDE
 
 Verdict = Literal[
     "kept", "skill_fails", "never_loaded", "hurts", "saturated", "undecided", "holds", "misfires", "unmeasured"

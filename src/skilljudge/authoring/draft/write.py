@@ -23,11 +23,9 @@ from skilljudge.lint.citations import Citation, Pages, cites_of
 from skilljudge.lint.scenarios import is_stub
 from skilljudge.suites.evals.draft import slug
 from skilljudge.suites.read import read_sources
-from skilljudge.suites.source import Source
+from skilljudge.suites.source import SET_ASIDE, Source
 
 log = logging.getLogger(__name__)
-
-SET_ASIDE = ".saturated"  # no command searches a hidden folder for scenarios
 
 _MOST_RULES = 25
 _MOST_SCENARIOS = 6

@@ -53,6 +53,14 @@ class Plugin:
         ]
 
     @property
+    def places(self) -> list[Path]:
+        """Where its layout has its parts, which tells them from the rest of a repository that it is the top of."""
+        usual = (Path(place).parts[0] for _, place in _PARTS.values())
+        named = (place for key, _ in _PARTS.values() for place in _listed(self.manifest.get(key)))
+        names = [*usual, *(place for place in named if isinstance(place, str)), MCP_FILE, ".claude-plugin"]
+        return [*(absolute(self.folder / name) for name in names), self.evals]
+
+    @property
     def evals(self) -> Path:
         experimental = self.manifest.get("experimental")
         named = experimental.get("evals") if isinstance(experimental, dict) else None
