@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from skilljudge.checks.rules.check import rule_check
 from skilljudge.core.config import load_config
 from skilljudge.core.results.cache import Cache
+from skilljudge.core.results.records import OPEN
 from skilljudge.core.scenario import GradingContext
 from skilljudge.core.user import ScriptedAnswer, User
 from skilljudge.transcripts.extract.extraction import read_facts
@@ -98,3 +99,10 @@ def test_a_transcript_from_elsewhere_is_split_at_the_users_messages(project):
 def test_a_turn_that_means_nothing_is_refused(rule):
     with pytest.raises(ValidationError, match="turn"):
         make_scenario(checks=[rule])
+
+
+def test_a_document_as_it_stood_in_an_earlier_turn_leaves_its_check_open(project):
+    script = 'if [ $AGENT_TURN = 1 ]; then echo draft > a.pdf; echo "Go on?"; else rm a.pdf; echo Done.; fi'
+    _, transcript = launch_once(shell_agent(project, script), user=USER)
+    found = outcome(transcript, type="lacks", file="a.pdf", value="draft", turn=1)
+    assert (found.status, found.details) == ("skipped", {OPEN: True})

@@ -4,14 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from skilljudge.core.events import Event, Evidence
+from skilljudge.core.events import Event, Evidence, Product
 from skilljudge.core.facts import Facts
+from skilljudge.core.files.products import is_document
 from skilljudge.core.metadata import Metadata
 from skilljudge.core.results.records import OPEN, Outcome
 from skilljudge.core.scenario import GradingContext
 from skilljudge.transcripts.extract.extraction import extract
 
 _UNMARKED = Outcome.skipped("unreadable", "this transcript does not show where its turns begin")
+_NOT_KEPT = Product(problem="a document's text is kept only as it stood after the last turn")
 
 
 def later_messages(context: GradingContext) -> list[int]:
@@ -76,7 +78,8 @@ def _as_it_stood(metadata: Metadata, turn: int) -> Metadata:
         turn -= bool(spoken.by)
         if not turn:
             break
-    return metadata.model_copy(update={"files": files, "products": {}, "other_files": None})
+    documents = dict.fromkeys(filter(is_document, files or ()), _NOT_KEPT)
+    return metadata.model_copy(update={"files": files, "products": documents, "other_files": None})
 
 
 def _until(facts: Facts, end: int, metadata: Metadata | None) -> Facts:
