@@ -209,6 +209,8 @@ def test_other_file_in_the_recordings_place_is_not_written_over(launch, example)
         ("{a: {tools: {t: {mocks: [{arguments: {}}]}}}}", '"result" is missing'),
         ("{a: {tools: {t: {parameters: {type: 3}}}}}", '"parameters"'),
         ("{a: {recording: ../../a.json}}", "inside the project"),
+        ("{a: {command: uvx, args: [--python, 3.10]}}", '"args" should be text. Put its number in quotes'),
+        ("{a: {command: x, env: {VERSION: 2.0}}}", '"env" should be text'),
         ("[a]", "should be an object"),
     ],
 )
@@ -317,6 +319,8 @@ class FailsInCalls(BaseHTTPRequestHandler):
         if request["method"] in results:
             reply = {"result": results[request["method"]]}
         given = request.get("params", {}).get("arguments", {})
+        if "result" in given:
+            reply = {"result": given["result"]}
         body = given.get("body", json.dumps({"jsonrpc": "2.0", "id": request.get("id"), **reply})).encode()
         self.send_response(given.get("status", 200 if "id" in request else 202))
         self.send_header("content-type", given.get("kind", "application/json"))
@@ -341,6 +345,7 @@ def failing_url():
         ({"status": 404, "kind": "text/html", "body": "Gone."}, "HTTP 404"),
         ({"kind": "text/html", "body": "Log in."}, "content type"),
         ({"body": "{"}, "Failed to parse"),
+        ({"result": {"content": "Found."}}, "gave no valid reply"),
         ({"status": 400}, None),
         ({}, None),
     ],
@@ -392,3 +397,21 @@ def test_baseline_that_made_a_recording_holds_until_that_changes(example, cli, m
     recording = example / "scenarios" / "tracker.recording.json"
     recording.write_text(recording.read_text().replace("#41", "#40"))
     assert reused() == 0
+
+
+@pytest.mark.parametrize(
+    ("tool", "exchange", "key"),
+    [
+        ({}, {"result": {"content": "Found."}}, "content"),
+        ({}, {"error": {"message": "No."}}, "code"),
+        ({}, {"params": {"name": "find", "arguments": []}}, "arguments"),
+        ({"inputSchema": None}, {}, "inputSchema"),
+    ],
+)
+def test_recording_that_was_edited_out_of_shape_is_an_error(tool, exchange, key, launch, example):
+    offer = {"lists": {"tools/list": [{"name": "find", "inputSchema": {"type": "object"}} | tool]}}
+    exchange = {"method": "tools/call", "params": {"name": "find"}, "result": {"content": []}} | exchange
+    put(example / "scenarios" / "tracker.json", {"mcp_recording": 1, "offer": offer, "sessions": [[exchange]]})
+    metadata, _ = launch(RECORDED, calls("tracker__find"))
+    assert metadata.ending == "error"
+    assert f'tracker.json: is no recording of an MCP server ("{key}" does not fit' in metadata.ending_reason

@@ -18,7 +18,7 @@ from mcp.client.session import ClientSession
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from pydantic import RootModel, ValidationError
+from pydantic import RootModel
 
 from skilljudge.agents.base import Environment
 from skilljudge.agents.logins import allowed, furnish_home
@@ -82,13 +82,15 @@ class RealServer:
     async def ask(self, asked: Exchange) -> Exchange:
         """An error that the server sends is a reply like any other."""
         try:
-            return asked.model_copy(update={"result": await self._request(asked.method, asked.params)})
+            answered = asked.model_copy(update={"result": await self._request(asked.method, asked.params)})
+            answered.validate_reply()
+            return answered
         except MCPError as error:
             if self._refusal or not _is_reply(error):
                 cause = self._refusal or last_words(_cause(error).partition("\n")[0], 200)
                 raise ServerFailure(f"broke off: {self._with_last_words(cause)}") from None
             return asked.model_copy(update={"error": error.error.model_dump(exclude_none=True)})
-        except (ValidationError, RuntimeError) as error:
+        except (ValueError, RuntimeError) as error:
             raise ServerFailure(f"gave no valid reply: {last_words(str(error), 200)}") from None
 
     async def _request(self, method: str, params: Json) -> Json:
@@ -115,7 +117,9 @@ class RealServer:
             except MCPError as error:
                 if capability == "tools" or error.code != types.METHOD_NOT_FOUND:
                     raise
-        return Offer(instructions=self._session.instructions, lists=lists)
+        offer = Offer(instructions=self._session.instructions, lists=lists)
+        offer.validate_lists()
+        return offer
 
     async def _whole_list(self, method: str, key: str) -> list[Json]:
         items: list[Json] = []

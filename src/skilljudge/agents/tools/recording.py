@@ -4,9 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+import mcp_types as types
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from skilljudge.core.config import Strict
 from skilljudge.core.errors import InputError
@@ -19,6 +20,28 @@ Json = dict[str, Any]
 
 MAX_RECORDING_BYTES = 16 * MEGABYTE
 
+# For each request that is passed on: the list that it is about, its parameters and its result.
+REQUESTS: dict[str, tuple[str, type[types.RequestParams], type[types.Result]]] = {
+    "tools/call": ("tools/list", types.CallToolRequestParams, types.CallToolResult),
+    "resources/read": ("resources/list", types.ReadResourceRequestParams, types.ReadResourceResult),
+    "prompts/get": ("prompts/list", types.GetPromptRequestParams, types.GetPromptResult),
+}
+_LISTED: dict[str, type[BaseModel]] = {
+    "tools/list": types.Tool,
+    "resources/list": types.Resource,
+    "resources/templates/list": types.ResourceTemplate,
+    "prompts/list": types.Prompt,
+}
+
+
+def _hold_to(form: type[BaseModel], value: Json) -> None:
+    """What does not fit the protocol would reach the agent as a failure of its own call."""
+    try:
+        form.model_validate(value, by_name=False)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f'"{".".join(map(str, first["loc"]))}" does not fit the protocol: {first["msg"]}') from None
+
 
 class Offer(Strict):
     """What a server tells a client before it is asked anything."""
@@ -26,12 +49,26 @@ class Offer(Strict):
     instructions: str | None = None
     lists: dict[str, list[Json]] = Field(default={})  # by the method that gives each
 
+    def validate_lists(self) -> None:
+        """Raises ValueError."""
+        for method in self.lists.keys() & _LISTED.keys():
+            for item in self.lists[method]:
+                _hold_to(_LISTED[method], item)
+
 
 class Exchange(Strict):
     method: str
     params: Json
     result: Json = Field(default={})
     error: Json | None = None
+
+    def validate_reply(self) -> None:
+        """Raises ValueError."""
+        if self.method not in REQUESTS:
+            raise ValueError(f'"{self.method}" is no request that is passed on')
+        _, parameters, result = REQUESTS[self.method]
+        _hold_to(parameters, self.params)
+        _hold_to(types.ErrorData if self.error else result, self.error or self.result)
 
     def request(self, ignored: Collection[str] = ()) -> str:
         """The same for two requests that ask the same."""
@@ -52,6 +89,14 @@ class McpRecording(Strict):
     mcp_recording: Literal[1]  # the format's version
     offer: Offer
     sessions: list[list[Exchange]] = Field(default=[])  # each trial's exchanges, in their order
+
+    @model_validator(mode="after")
+    def _fits_the_protocol(self) -> Self:
+        self.offer.validate_lists()
+        for session in self.sessions:
+            for exchange in session:
+                exchange.validate_reply()
+        return self
 
     def answer(self, asked: Exchange, earlier: Sequence[Exchange], ignored: Collection[str]) -> Exchange | None:
         """A reply may depend on what came before it, so the one with the most similar past is taken, or the newest."""
@@ -76,8 +121,10 @@ def read_recording(file: Path) -> McpRecording:
         return McpRecording.model_validate(parse_json(read_text(file), file))
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the top"
-        raise InputError(f"is no recording of an MCP server (at {where}: {first['msg']})", file) from None
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["loc"]:
+            cause = f"at {'.'.join(map(str, first['loc']))}: {cause}"
+        raise InputError(f"is no recording of an MCP server ({cause})", file) from None
 
 
 def add_session(file: Path, offer: Offer, session: list[Exchange]) -> None:

@@ -18,15 +18,9 @@ from mcp.server.lowlevel import Server
 
 from skilljudge.agents.tools.client import LISTS
 from skilljudge.agents.tools.offered import result_of
-from skilljudge.agents.tools.recording import Exchange, Json, Offer
+from skilljudge.agents.tools.recording import REQUESTS, Exchange, Json, Offer
 from skilljudge.agents.tools.toolbox import Toolbox
 
-# For each request that is passed on: the list that it is about, its parameters and its result.
-_REQUESTS: dict[str, tuple[str, type[types.RequestParams], type[types.Result]]] = {
-    "tools/call": ("tools/list", types.CallToolRequestParams, types.CallToolResult),
-    "resources/read": ("resources/list", types.ReadResourceRequestParams, types.ReadResourceResult),
-    "prompts/get": ("prompts/list", types.GetPromptRequestParams, types.GetPromptResult),
-}
 _LIST_RESULTS: dict[str, type[types.Result]] = {
     "tools/list": types.ListToolsResult,
     "resources/list": types.ListResourcesResult,
@@ -64,7 +58,7 @@ class ToolServer:
         server: Server[Any] = Server(self._name, version="1", instructions=self._offer.instructions)
         for method in self._offer.lists.keys() & LISTS.keys():
             server.add_request_handler(method, types.PaginatedRequestParams, partial(self._list, method))
-        for method, (about, parameters, _) in _REQUESTS.items():
+        for method, (about, parameters, _) in REQUESTS.items():
             if about in self._offer.lists:
                 server.add_request_handler(method, parameters, partial(self._pass_on, method))
         return server
@@ -78,7 +72,7 @@ class ToolServer:
         exchange = await self._ask(method, params)
         if exchange.error:
             raise MCPError(**exchange.error)
-        return _REQUESTS[method][2].model_validate(exchange.result)
+        return REQUESTS[method][2].model_validate(exchange.result)
 
 
 def bundle_server(name: str, toolbox: Toolbox) -> ToolServer:

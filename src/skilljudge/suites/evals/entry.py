@@ -102,6 +102,14 @@ class Entry:
         is_whole = isinstance(value, float) and value.is_integer()  # data frames export the id 12 as 12.0
         return None if value is None else str(int(value) if is_whole else value)
 
+    def refuse_decimals(self, *names: str) -> None:
+        """For text that is passed on as it stands: 3.10 has been read as the number 3.1."""
+        for name in names:
+            value = self.peek(name)
+            values = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+            if any(isinstance(one, float) for one in values):
+                raise self.error(f'"{self.key(name)}" should be text. Put its number in quotes', self.key(name))
+
     def flag(self, *names: str) -> bool | None:
         value = self.take(*names)
         word = str(value).strip().lower()

@@ -19,6 +19,7 @@ def read_servers(case: Entry, source: Source) -> tuple[McpServer, ...]:
         if name == MCP_SERVER:
             raise entry.error(f'"{name}" is the name of the server for bundles. Choose another')
         tools = {tool: _tool(tool, own) for tool, own in _named_entries(entry.table("tools")).items()}
+        entry.refuse_decimals("args", "env", "headers")
         texts = {key: _as_texts(entry, key) for key in ("env", "headers")}
         lists = {key: entry.texts(key) for key in ("args", "ignore_arguments")}
         spec = entry.validate(ServerSpec, entry.take_all() | texts | lists | {"tools": tools})
@@ -37,7 +38,7 @@ def _named_entries(table: Entry) -> dict[str, Entry]:
 
 def _as_texts(entry: Entry, key: str) -> dict[str, str]:
     """YAML reads a port as a number."""
-    values = entry.table(key).data
+    values = {name: "" if value is None else value for name, value in entry.table(key).data.items()}
     return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in values.items()}
 
 

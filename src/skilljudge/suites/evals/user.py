@@ -24,6 +24,7 @@ def read_user(case: Entry) -> UserSpec | None:
 
 
 def _answer(entry: Entry) -> AnswerSpec:
+    entry.refuse_decimals(*AnswerSpec.model_fields)
     texts = {key: entry.text(key) for key in AnswerSpec.model_fields}
     answer = entry.validate(AnswerSpec, entry.take_all() | texts)
     try:
