@@ -262,3 +262,18 @@ def test_making_a_script_executable_is_a_change(plugin):
     assert list(previous.diffs.values()) == ["bookkeeping/scripts/convert.py is now executable"]
     assert selection.scenarios
     assert previous.version != skills_version(selection.skills)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "ids"), [(None, ["drafted", "books/one", "diary/one"]), ("plugins/books/evals", ["one"])]
+)
+def test_a_scenario_folder_does_not_displace_the_plugins_evals(chosen, ids, project):
+    names = ("books", "diary")
+    put(
+        project / ".claude-plugin/marketplace.json", {"plugins": [{"name": n, "source": f"plugins/{n}"} for n in names]}
+    )
+    for name in names:
+        put_skill(project / "plugins" / name / "skills", f"{name}-skill", "Helps.")
+        put(project / "plugins" / name / "evals/one.json", {"query": "Go."})
+    put(project / "evals/scenarios/drafted.json", {"query": "Go."})
+    assert [one.id for one in select_to_launch(load_config(scenarios=chosen)).scenarios] == ids

@@ -175,7 +175,7 @@ def find_sources(config: Config, skills: Sequence[Skill]) -> list[Source]:
         places += sorted(path for path in skill.folder.iterdir() if EVAL_FILE.fullmatch(path.name))
     if not config.scenarios:
         places.append(config.root / "evals")
-        places += [plugin.evals for plugin in plugins_of(skills)]
+    places += _plugins_evals(config, skills)
     seen: set[Path] = set()
     return [source for place in places if place.exists() for source in sources_below(place, config, skills, seen)]
 
@@ -203,6 +203,13 @@ def sources_below(path: Path, config: Config, skills: Sequence[Skill], seen: set
         leads_up = child.is_symlink() and child.is_dir() and path.resolve().is_relative_to(child.resolve())
         if not (leads_up or _NOT_SEARCHED.fullmatch(child.name) or child in (config.baselines, config.out)):
             yield from sources_below(child, config, skills, seen)
+
+
+def _plugins_evals(config: Config, skills: Sequence[Skill]) -> list[Path]:
+    """They stand beside a scenario folder as the skills' do. The project's own `evals/` gives way to one."""
+    places = [plugin.evals for plugin in plugins_of(skills) if plugin.evals != config.root / "evals"]
+    is_chosen_among_them = config.scenarios and any(map(config.scenarios.is_relative_to, places))
+    return places if _takes_skills_evals(config, skills) and not is_chosen_among_them else []
 
 
 def _takes_skills_evals(config: Config, skills: Sequence[Skill]) -> bool:
