@@ -59,7 +59,7 @@ $(BIN)/uv:
 	touch $@
 
 .venv/.development: .venv/.product
-	$(INSTALL) --compile-bytecode --editable ".[daytona,documents,mcp,modal,ray,serve,skillware]" --group dev
+	$(INSTALL) --compile-bytecode --editable ".[acp,daytona,documents,mcp,modal,ray,serve,skillware]" --group dev
 	touch $@
 
 # Two of the agent CLIs are stubs until their own install script has run. No other package's script is needed.
@@ -83,7 +83,7 @@ docs: .venv/.product  ## Write the command reference and the scenarios' schema a
 
 oldest: tools  ## Run the tests on the oldest versions that pyproject.toml allows
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/oldest
-	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --resolution lowest-direct --editable ".[daytona,documents,mcp,modal,ray,serve,skillware]"
+	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --resolution lowest-direct --editable ".[acp,daytona,documents,mcp,modal,ray,serve,skillware]"
 	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --group dev
 	.tools/oldest/bin/pytest -q -n 2 -m registry
 	$(OFFLINE) .tools/oldest/bin/pytest -q -n 2 -m "not registry and not engine"

@@ -175,6 +175,7 @@ def test_a_model_answers_what_the_script_does_not_and_its_cost_is_counted(cli, p
     assert "RULE-WORDS North. Staging-7, please." in next(Path("run").rglob("skilled-1.jsonl")).read_text()
     (trial,) = saved_trials()
     assert trial["user_usage"]["output_tokens"] == 21 + 22 and trial["settings"]["user"] == judge
+    assert re.search(rf"User +cost \${trial['user_usage']['cost_usd']:.2f}", done.stdout)
 
 
 def test_the_model_sees_the_chat_and_nothing_of_the_skill_the_checks_or_the_arm(project, model, monkeypatch, home):

@@ -12,7 +12,7 @@ TOOLS = REPO / ".tools"
 PINNED = TOOLS / "node_modules" / ".bin"
 IN_CI = bool(os.environ.get("CI"))
 
-_ONLY_PINNED = {"claude", "codex", "gemini", "opencode", "copilot", "tsc"}
+_ONLY_PINNED = {"claude", "codex", "gemini", "opencode", "copilot", "qwen", "tsc"}
 SLOW_PROGRAMS = _ONLY_PINNED | {"node", "npm", "npx", "cargo", "rustc", "rustup", "chromium", "ray", "uv"}
 _KEPT = ("LANG", "TERM", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT")
 _OUTER = dict(os.environ)

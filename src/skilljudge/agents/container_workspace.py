@@ -64,7 +64,7 @@ class ContainerWorkspace(Workspace):
         return done
 
     async def fetch_workspace(self) -> None:
-        if self._container:
+        if self._container and isinstance(self.trial.agent, ProgramAgent):  # any other works on the host's copy
             await self._container.fetch_workspace()
 
     @asynccontextmanager

@@ -155,8 +155,7 @@ class Conversation:
     async def _record(self, text: str, speakers: Sequence[Speaker], so_far: Transcript, by_tool: bool = False) -> None:
         metadata = self._out.metadata
         with self._out.clock_stopped():
-            if by_tool:  # the program is still running
-                await self._environment.fetch_workspace()
+            await self._environment.fetch_workspace()  # the program may still be running
             await in_thread(lambda: self._environment.record_changes(so_far))
         turn = UserTurn(text, tuple(dict.fromkeys(speakers)), by_tool)
         if metadata.files is not None:

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from skilljudge.agents.acp import Acp
 from skilljudge.agents.api.agent import Api
 from skilljudge.agents.base import Agent
 from skilljudge.agents.claude import Claude
@@ -38,6 +39,8 @@ def find_agent(spec: AgentSpec | str, config: Config) -> Agent:
     spec = AgentSpec.parse(spec) if isinstance(spec, str) else spec
     if spec.name not in AGENTS and spec.name not in config.agents:
         raise InputError(f'unknown agent "{spec.name}". {suggest(spec.name, {*AGENTS, *config.agents})}')
+    if spec.name in config.agents and config.agents[spec.name].protocol == "acp":
+        return Acp(spec, config)
     return AGENTS.get(spec.name, Command)(spec, config)
 
 

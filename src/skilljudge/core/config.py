@@ -55,6 +55,7 @@ class Strict(BaseModel):
 class AgentConfig(Strict):
     """`[agents.NAME]`. A name that is not built in declares a command agent."""
 
+    protocol: Literal["acp"] | None = None  # the program speaks the Agent Client Protocol
     program: str | None = None
     args: Words = ()
     env: dict[str, str] = {}

@@ -55,8 +55,9 @@ def print_summary(console: Console, summary: Summary, verbose: bool = False) -> 
             print_hanging(console, "", Text(wording.answer(summary, agent), "bold"))
     unlaunched = [scenario.id for scenario in summary.scenarios if scenario.baseline and not scenario.agents]
     print_rows(console, [("Exempt", ", ".join(unlaunched))] if unlaunched else [])
-    if summary.judging_cost and (verbose or summary.judging_cost.known_usd):
-        print_rows(console, [("Judging", f"cost {wording.cost(summary.judging_cost)}")])
+    for label, cost in (("Judging", summary.judging_cost), ("User", summary.user_cost)):
+        if cost and (verbose or cost.known_usd):
+            print_rows(console, [(label, f"cost {wording.cost(cost)}")])
     if summary.caveats:
         console.print()
     _print_notes(console, [caveat.text for caveat in summary.caveats])

@@ -13,7 +13,7 @@ from skilljudge.core.errors import InputError
 from skilljudge.core.events import Ending, Event, ToolCall
 from skilljudge.core.facts import Transcript
 from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, decode, read_bytes
-from skilljudge.transcripts.formats import atif, chat, claude, codex, codex_log, copilot, cursor, gemini, opencode
+from skilljudge.transcripts.formats import acp, atif, chat, claude, codex, codex_log, copilot, cursor, gemini, opencode
 from skilljudge.transcripts.formats.builder import Builder
 from skilljudge.transcripts.formats.vendors import Row, forced_skills, objs
 from skilljudge.transcripts.rows import TOO_DEEP, Rows, parse_rows, salvage
@@ -52,6 +52,7 @@ class Format:
 
 FORMATS = (
     Format(atif.is_trajectory, atif.read_trajectory, atif.other_files, atif.has_parent),
+    Format(acp.is_message, acp.read_messages),
     Format(claude.is_session, claude.read_session, claude.subagent_logs, claude.has_parent),
     Format(cursor.is_stream, cursor.read_stream),
     Format(claude.is_stream, claude.read_stream),
