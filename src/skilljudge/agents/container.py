@@ -153,6 +153,8 @@ class AgentContainer:
             elif path.is_file() and may_be_lent(path, self._hidden, self._folders):
                 env[name] = str(self._folders.root / "opt" / name / path.name)
                 await self.sandbox.upload(path, env[name])
+        if programs := sorted(self._folders.plugins.glob("*/bin")):
+            env["PATH"] = ":".join([env.get("PATH", os.defpath), *map(str, programs)])
         profile = f"export PATH={shlex.quote(env.get('PATH', os.defpath))}\n".encode()
         for name in (".profile", ".zprofile"):
             await self.sandbox.write(str(self._folders.home / name), profile)
@@ -214,5 +216,6 @@ def _may_use_loopback(trial: Trial) -> bool:
         return False
     proxies = (os.environ.get(name, "") for name in NETWORK)
     texts = (*agent.user_variables().values(), *agent.options.args, *proxies)
-    has_servers = bool(trial.scenario.tools) or any(skill.plugin for skill in trial.skills)
+    tools = trial.scenario.tools
+    has_servers = bool(tools.bundles or tools.servers) or any(skill.plugin for skill in trial.skills)
     return has_servers or any(map(_LOOPBACK.search, texts))
