@@ -16,6 +16,7 @@ from skilljudge.sandbox.docker.engine import Engine
 from skilljudge.sandbox.process import Finished
 from skilljudge.sandbox.workspace import Folders, new_folders
 
+_SERVER_OUTSIDE = "An MCP server ran outside the container, so it and the agent did not see each other's files."
 _BEST_SHELL = 'command -v bash >/dev/null && exec bash -ec "$0"; exec sh -ec "$0"'
 
 
@@ -62,6 +63,18 @@ class ContainerWorkspace(Workspace):
         )
         await container.fetch_workspace()
         return done
+
+    def command_line(self, argv: Sequence[str], env: Mapping[str, str], needs: Iterable[Path] = ()) -> list[str]:
+        self._note_server_outside()
+        return super().command_line(argv, env, needs)
+
+    def server_command_line(self, argv: Sequence[str], env: Mapping[str, str], project: Path) -> list[str]:
+        self._note_server_outside()
+        return super().server_command_line(argv, env, project)
+
+    def _note_server_outside(self) -> None:
+        if self._container and _SERVER_OUTSIDE not in self.out.metadata.notes:
+            self.out.metadata.notes = [*self.out.metadata.notes, _SERVER_OUTSIDE]
 
     async def fetch_workspace(self) -> None:
         if self._container and isinstance(self.trial.agent, ProgramAgent):  # any other works on the host's copy

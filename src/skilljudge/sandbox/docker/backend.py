@@ -1,5 +1,6 @@
 """`--sandbox docker`, for one program: its files go into a new container, and what it wrote comes back."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from skilljudge.sandbox.docker.engine import Engine
 from skilljudge.sandbox.policy import Policy
 from skilljudge.sandbox.process import Finished
 
+log = logging.getLogger(__name__)
+
 
 class Docker(Backend):
     name = "docker"
@@ -23,8 +26,10 @@ class Docker(Backend):
 
     def command_line(self, argv: Sequence[str | Path], policy: Policy, cwd: Path) -> list[str]:
         """A program of the user's own, such as a golden case's subject, exists only on the host. So it runs there."""
-        on_the_host = Bubblewrap() if Bubblewrap().readiness().ready else Backend()
-        return on_the_host.command_line(argv, policy, cwd)
+        if Bubblewrap().readiness().ready:
+            return Bubblewrap().command_line(argv, policy, cwd)
+        log.warning("%s exists only on this machine, so it runs outside Docker, with your rights.", Path(argv[0]).name)
+        return super().command_line(argv, policy, cwd)
 
 
 async def run_in_container(
