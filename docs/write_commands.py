@@ -1,4 +1,4 @@
-"""Write docs/commands.md from the program's own help: `make docs`."""
+"""Write docs/reference/commands.md from the program's own help: `make docs`."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skilljudge.cli.app import COMMANDS
 
-PAGE = Path(__file__).with_name("commands.md")
+PAGE = Path(__file__).parent / "reference" / "commands.md"
 
 
 def help_of(*command):

@@ -21,12 +21,12 @@ from skilljudge.cli.app import build_app
 from skilljudge.core.config import Config
 from tests.support.environment import REPO
 
-PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").rglob("*.md"))]
 
 
 def blocks(language, pages=PAGES):
     return [
-        pytest.param(token.content, id=f"{page.name}:{token.map[0] + 1}")
+        pytest.param(token.content, id=f"{page.relative_to(REPO)}:{token.map[0] + 1}")
         for page in pages
         for token in MarkdownIt().parse(page.read_text(encoding="utf-8"))
         if token.type == "fence" and token.info == language
@@ -35,7 +35,7 @@ def blocks(language, pages=PAGES):
 
 @pytest.fixture
 def example_suite():
-    for name in ("skills", "scenarios", "transcripts", "baselines"):
+    for name in ("skills", "scenarios", "transcripts", "baselines", "examples"):
         shutil.copytree(REPO / name, name)
 
 
@@ -61,18 +61,23 @@ def test_data_examples_parse_and_scenarios_load_without_a_warning(text, caplog):
         assert skilljudge.list_scenarios(scenarios="example.yaml") and not caplog.text
 
 
-@pytest.mark.parametrize("code", blocks("python", [REPO / "docs" / "python-api.md"]))
+@pytest.mark.parametrize("code", blocks("python", [REPO / "docs/reference/python-api.md"]))
 @pytest.mark.slow
 def test_the_python_example_runs(code, example_suite):
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.slow
-def test_the_readme_shows_real_output(cli, example_suite):
-    (shown,) = (block.values[0] for block in blocks("text", [REPO / "README.md"]))
-    brief, full = cli("grade", "transcripts"), cli("grade", "transcripts", "--verbose")
-    assert brief.returncode == 1, brief.stdout
-    assert [part for part in shown.split("...\n") if part not in brief.stdout + full.stdout] == []
+@pytest.mark.parametrize("shown", blocks("console"))
+def test_the_output_that_is_shown_is_real(shown, cli, example_suite, monkeypatch):
+    for step in re.split(r"^\$ ", shown, flags=re.M)[1:]:
+        command, _, output = step.partition("\n")
+        program, *arguments = shlex.split(command)
+        if program == "cd":
+            monkeypatch.chdir(*arguments)
+            continue
+        printed = cli(*arguments).stdout
+        assert output and [part for part in output.split("...\n") if part not in printed] == [], printed
 
 
 @pytest.mark.slow
@@ -88,11 +93,11 @@ def test_every_config_key_is_documented():
                 if isinstance(inner, type) and issubclass(inner, BaseModel):
                     yield from keys(inner)
 
-    page = (REPO / "docs" / "configuration.md").read_text(encoding="utf-8")
+    page = (REPO / "docs/reference/configuration.md").read_text(encoding="utf-8")
     assert [key for key in keys(Config) if not re.search(rf"`\[?{key}\b", page)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):

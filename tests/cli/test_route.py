@@ -93,7 +93,7 @@ def test_a_negative_scenario_does_not_pass_for_want_of_skills(cli):
 
 
 def test_the_manuals_corpus_and_router_work():
-    page = (REPO / "docs" / "routing.md").read_text(encoding="utf-8")
+    page = (REPO / "docs" / "reference" / "routers.md").read_text(encoding="utf-8")
     blocks = dict(re.findall(r"```(json|python)\n(.*?)```", page, re.DOTALL))
     Path("cases.json").write_text(blocks["json"], encoding="utf-8")
     assert routed("cases.json")["passed"] == 3

@@ -53,6 +53,6 @@ def test_a_sum_with_an_unknown_part_is_unknown_and_what_is_free_changes_nothing(
 
 def test_the_docs_name_only_models_that_the_sdks_list():
     listed = {*get_args(get_args(Model)[0]), *get_args(ChatModel)}
-    text = " ".join(page.read_text() for page in [REPO / "README.md", *REPO.glob("docs/*.md")])
+    text = " ".join(page.read_text() for page in [REPO / "README.md", *REPO.glob("docs/**/*.md")])
     named = set(re.findall(r"(?:anthropic|openai|claude|codex):((?:claude|gpt)-[\w.-]*\w)", text))
     assert named and named <= listed

@@ -308,7 +308,9 @@ def _without_format(path: Path, parsed: Rows, data: bytes, launch_ending: Ending
         if not parsed.rest:
             return Transcript("empty", [], "interrupted", "the file is empty")
     if is_stream and any("type" in row for row in _rows(parsed)):
-        raise InputError("its events are in no format that skilljudge reads (see docs/transcripts.md)", path, 1)
+        raise InputError(
+            "its events are in no format that skilljudge reads (see docs/reference/transcripts.md)", path, 1
+        )
     raise NotATranscript("not a transcript in a format that skilljudge reads; a plain answer needs .md or .txt", path)
 
 

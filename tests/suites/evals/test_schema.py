@@ -34,7 +34,7 @@ def test_schema_flags_mistakes(keys):
 
 
 def test_examples_in_the_docs_fit_and_are_read_whole():
-    examples = re.findall(r"```(json|yaml)\n(.*?)```", (REPO / "docs/scenarios.md").read_text(), re.DOTALL)
+    examples = re.findall(r"```(json|yaml)\n(.*?)```", (REPO / "docs/reference/scenarios.md").read_text(), re.DOTALL)
     assert examples
     for language, text in examples:
         assert fits((parse_json if language == "json" else parse_yaml)(text, REPO))

@@ -75,5 +75,5 @@ def test_a_task_is_set_up_worked_on_and_evaluated(sandbox):
 
 def test_the_example_in_the_docs_runs(sandbox):
     copy_task()
-    (code,) = re.findall(r"```python\n(.*?)```", (REPO / "docs" / "tasks.md").read_text(), re.S)
+    (code,) = re.findall(r"```python\n(.*?)```", (REPO / "docs/reference/tasks.md").read_text(), re.S)
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "0.0 0.0\n"

@@ -49,7 +49,7 @@ def read_chat(rows: list[Row]) -> Transcript:
     talk = Conversation(out)
     wrappers = [row for row in rows if "messages" in row]
     if wrappers and any("type" in row and "messages" not in row for row in rows):
-        raise InputError("its events are in no format that skilljudge reads (see docs/transcripts.md)")
+        raise InputError("its events are in no format that skilljudge reads (see docs/reference/transcripts.md)")
     if len(wrappers) > 1:
         raise InputError(f"holds {len(wrappers)} conversations; save each in a file of its own")
     out.transcript.model = string(rows[0].get("model")) or None
