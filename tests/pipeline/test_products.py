@@ -105,6 +105,14 @@ def test_a_copy_of_a_skills_document_is_not_shown(judge):
     assert "guide.pdf" in judge.sent and "thirty" not in judge.sent
 
 
+def test_a_skills_template_that_was_never_filled_in_is_no_pass():
+    pdf(MADE / "letter.pdf", "Dear NAME")
+    put(Path("skills/money/template.pdf")).write_bytes((MADE / "letter.pdf").read_bytes())
+    trial = launched(checks=[{"type": "file_exists", "file": "letter.pdf"}, rule("lacks", "NAME", "letter.pdf")])
+    assert trial.partly_graded
+    assert "unchanged copy" in trial.checks[-1].reason
+
+
 def test_a_result_that_was_never_calculated_is_not_missing():
     workbook(MADE / "a.xlsx", [1200, 800, "=A1+B1"])
     sought = [("contains", "=A1+B1"), ("contains", "2000"), ("lacks", "#REF!"), ("contains", "Total")]

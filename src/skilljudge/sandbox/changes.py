@@ -48,6 +48,7 @@ _TOOL_FILES = re.compile(
     r".*\.(lock|lockb|pyc|class|o|tsbuildinfo|min\.js|min\.css|js\.map)|(package|pnpm)-lock\.(json|yaml)"
     r"|npm-shrinkwrap\.json|go\.sum|\.DS_Store|\.coverage|\.git"
 )
+_COPY_OF_A_SKILLS = Product(problem="it is an unchanged copy of a skill's own file")
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class Snapshot:
         known, skill_texts = set(self._files.values()), set(self._skills.values()) - {_EMPTY}
         listing = self._list(first=False)
         found = {path for path in listing.own if path not in downloaded} | set(written)
-        unchanged, own = set(), []
+        unchanged, own, copies = set(), [], []
         files: dict[str, str | None] = {}
         room, left_out = MAX_TOTAL_BYTES, 0
         for path in sorted(found, key=lambda path: (path not in written, path.count("/"), path)):
@@ -122,7 +123,9 @@ class Snapshot:
                 left_out += 1
                 continue
             is_copy = digest in skill_texts and path not in written
-            if not is_copy:
+            if is_copy:
+                copies.append(path)
+            else:
                 own.append(path)
             text = None if is_copy else self._text(path, min(room, MAX_FILE_BYTES))
             room -= len(text.encode()) if text else 0
@@ -133,6 +136,7 @@ class Snapshot:
         kinds = {suffix_of(path) for path in named if is_document(path)}
         asked_for = [path for path in rest if suffix_of(path) in kinds]
         products = read_products(self._workspace, asked_for) | read_products(self._workspace, own)
+        products |= dict.fromkeys(filter(is_document, copies), _COPY_OF_A_SKILLS)
         for path in products.keys() & self._files.keys() & set(own):
             products[path] = replace(products[path], kept=None)  # read later, its given text would pass for the agent's
         readable = [path for path in own if files[_printable(path)] or (path in products and products[path].text)]
