@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import mcp_types as types
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError
 
 from skilljudge.core.config import Strict
 from skilljudge.core.errors import InputError
@@ -90,13 +90,12 @@ class McpRecording(Strict):
     offer: Offer
     sessions: list[list[Exchange]] = Field(default=[])  # each trial's exchanges, in their order
 
-    @model_validator(mode="after")
-    def _fits_the_protocol(self) -> Self:
+    def validate_replies(self) -> None:
+        """Raises ValueError."""
         self.offer.validate_lists()
         for session in self.sessions:
             for exchange in session:
                 exchange.validate_reply()
-        return self
 
     def answer(self, asked: Exchange, earlier: Sequence[Exchange], ignored: Collection[str]) -> Exchange | None:
         """A reply may depend on what came before it, so the one with the most similar past is taken, or the newest."""
@@ -118,13 +117,15 @@ def read_recording(file: Path) -> McpRecording:
     if file.stat().st_size > MAX_RECORDING_BYTES:
         raise InputError(f"is larger than the limit of {MAX_RECORDING_BYTES // MEGABYTE} MB for a recording", file)
     try:
-        return McpRecording.model_validate(parse_json(read_text(file), file))
+        recording = McpRecording.model_validate(parse_json(read_text(file), file))
+        recording.validate_replies()
     except ValidationError as error:
         first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ")
-        if first["loc"]:
-            cause = f"at {'.'.join(map(str, first['loc']))}: {cause}"
-        raise InputError(f"is no recording of an MCP server ({cause})", file) from None
+        where = ".".join(map(str, first["loc"])) or "the top"
+        raise InputError(f"is no recording of an MCP server (at {where}: {first['msg']})", file) from None
+    except ValueError as error:
+        raise InputError(f"is no recording of an MCP server ({error})", file) from None
+    return recording
 
 
 def add_session(file: Path, offer: Offer, session: list[Exchange]) -> None:
