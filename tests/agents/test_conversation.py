@@ -112,6 +112,7 @@ def test_answers_to_one_pattern_come_in_order_and_a_loop_ends_at_max_turns(proje
     "user, error",
     [
         ("{answers: [{when: '(which', say: x}]}", "is not a valid regular expression"),
+        ("{answers: [{when: version, say: 3.10}]}", '"say" should be text'),
         ("{answers: [{when: which}]}", '"say" is missing'),
         ("{answers: [{when: which, say: x, onse: true}]}", 'unknown key "onse"'),
         ("{anwsers: [{when: which, say: x}]}", 'Did you mean "answers"?'),

@@ -277,3 +277,11 @@ def test_a_scenario_folder_does_not_displace_the_plugins_evals(chosen, ids, proj
         put(project / "plugins" / name / "evals/one.json", {"query": "Go."})
     put(project / "evals/scenarios/drafted.json", {"query": "Go."})
     assert [one.id for one in select_to_launch(load_config(scenarios=chosen)).scenarios] == ids
+
+
+def test_skill_that_an_unreadable_marketplace_may_list_is_not_run_without_its_plugin(plugin, cli):
+    (plugin / ".claude-plugin/plugin.json").unlink()
+    put(plugin / ".claude-plugin/marketplace.json", '{"plugins": [')
+    done = cli("run", "--judge", "none", "--agent", shell_agent(plugin, "true"))
+    assert done.returncode == 2
+    assert "marketplace.json:1" in done.stderr.splitlines()[-1]

@@ -96,25 +96,34 @@ class PluginFinder:
 
     def __init__(self) -> None:
         self._found: dict[Path, list[Plugin]] = {}
+        self._unreadable: dict[Path, InputError] = {}  # marketplaces
 
     def owner_of(self, skill_folder: Path) -> Plugin | None:
         """A marketplace is asked before the plugin's own manifest, as its entry may add to that."""
         places = [place for start in (skill_folder, real(skill_folder)) for place in _upwards(start)]
         plugins = (plugin for place in reversed(places) for plugin in self._at(place))
-        return next((plugin for plugin in plugins if plugin.place_of(skill_folder)), None)
+        owner = next((plugin for plugin in plugins if plugin.place_of(skill_folder)), None)
+        error = next((self._unreadable[place] for place in places if place in self._unreadable), None)
+        if owner is None and error:  # it may be a plugin's, and would fail without the rest of that
+            return Plugin(skill_folder.name, skill_folder, skill_places=(".",), unreadable=error)
+        return owner
 
     def _at(self, folder: Path) -> list[Plugin]:
+        """Those that its marketplace lists, and the one that it is."""
         if folder not in self._found:
-            self._found[folder] = plugins_at(folder)
+            plugins = self._listed_at(folder)
+            if os.access(folder / PLUGIN_MANIFEST, os.F_OK) and all(plugin.folder != folder for plugin in plugins):
+                plugins.append(_read_plugin(folder, {}))
+            self._found[folder] = plugins
         return self._found[folder]
 
-
-def plugins_at(folder: Path) -> list[Plugin]:
-    """Those that its marketplace lists, and the one that it is."""
-    plugins = _marketplace(folder) if os.access(folder / MARKETPLACE, os.F_OK) else []
-    if os.access(folder / PLUGIN_MANIFEST, os.F_OK) and all(plugin.folder != folder for plugin in plugins):
-        plugins.append(_read_plugin(folder, {}))
-    return plugins
+    def _listed_at(self, folder: Path) -> list[Plugin]:
+        try:
+            return _marketplace(folder) if os.access(folder / MARKETPLACE, os.F_OK) else []
+        except InputError as error:
+            log.warning("%s\nOnly plugins with a plugin.json of their own can be run.", error)
+            self._unreadable[folder] = error
+            return []
 
 
 def _upwards(folder: Path) -> list[Path]:
@@ -128,11 +137,7 @@ def _upwards(folder: Path) -> list[Path]:
 
 def _marketplace(folder: Path) -> list[Plugin]:
     """Only those that lie in its folder: nothing is fetched."""
-    try:
-        marketplace = _read_object(folder / MARKETPLACE)
-    except InputError as error:
-        log.warning("%s. Only plugins with a plugin.json of their own are installed.", str(error).rstrip("."))
-        return []
+    marketplace = _read_object(folder / MARKETPLACE)
     metadata = marketplace.get("metadata")
     below = str(metadata.get("pluginRoot", "")) if isinstance(metadata, dict) else ""
     plugins = []
