@@ -122,12 +122,14 @@ def test_replay_follows_the_servers_state_and_a_call_that_it_lacks_is_an_error(l
 
 def test_reply_with_the_most_similar_past_is_taken():
     def call(name, said=""):
-        return Exchange(method="tools/call", params={"name": name}, result={"said": said})
+        return Exchange(
+            method="tools/call", params={"name": name}, result={"content": [{"type": "text", "text": said}]}
+        )
 
     sessions = [[call("list", "empty")], [call("add"), call("list", "one"), call("add"), call("list", "two")]]
     recording = McpRecording(mcp_recording=1, offer=Offer(), sessions=sessions)
     pasts = ([], [call("add")], [call("add"), call("list"), call("add")])
-    assert [recording.answer(call("list"), past, ()).result["said"] for past in pasts] == ["empty", "one", "two"]
+    assert [recording.answer(call("list"), past, ()).as_text().text for past in pasts] == ["empty", "one", "two"]
 
 
 @pytest.mark.slow
