@@ -1,6 +1,7 @@
-"""The product as users install it, grading the example suite from outside the checkout."""
+"""The product as users install it, with no extra, on the examples and outside the checkout."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,14 @@ from tests.support.judges import LoopbackJudge
 pytestmark = pytest.mark.registry
 
 SHIPPED = ("scenarios/scenario.schema.json", "judge_prompts/system.md", "py.typed")
+ACP_AGENT = '[agents.other]\nprotocol = "acp"\nprogram = "python3"\n'
+NEEDS_AN_EXTRA = [
+    ("edit-loop", ["serve"], "uvicorn"),
+    ("edit-loop", ["run", "--executor", "ray"], "ray"),
+    ("edit-loop", ["run", "--agent", "other"], "agent-client-protocol"),
+    ("edit-loop", ["run", "--scenarios", "../mcp/scenarios", "--skills", "../mcp/skills", "--judge", "none"], "mcp"),
+    ("documents", ["grade", "sales-report-workspace", "--judge", "none", "--verbose"], "markitdown"),
+]
 
 
 def run(*command, check=True):
@@ -58,3 +67,14 @@ def test_an_installed_copy_grades_the_example_suite(source, judges, tmp_path, mo
                 assert sorted(trial["status"] for trial in trials) == ["fail", *["pass"] * 9]
     run(program, "report", "--output", "report.html")
     assert "money-math/01-invoice-total" in Path("report.html").read_text()
+
+    shutil.copytree(REPO / "examples", "examples")
+    monkeypatch.chdir("examples/edit-loop")
+    assert "WORSE  invoice  r2" in run(program, "run", "--against", "yesterday", check=False).stdout
+
+    Path("skilljudge.toml").write_text(Path("skilljudge.toml").read_text() + ACP_AGENT)
+    for folder, arguments, package in NEEDS_AN_EXTRA:
+        monkeypatch.chdir(Path("..", folder))
+        done = run(program, *arguments, check=False)
+        said = " ".join((done.stdout + done.stderr).split())
+        assert done.returncode in (2, 3) and re.search(f"pip install .*{package}", said), said

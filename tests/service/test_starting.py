@@ -52,11 +52,11 @@ def test_it_does_not_start_on_bad_settings(cli, monkeypatch, arguments, variable
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     for module in ("uvicorn", "modal", "daytona_api_client_async"):
         monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=r"pip install 'skilljudge\[serve\]'"):
+    with pytest.raises(InputError, match=r"pip install .*uvicorn"):
         command()
     with Daytona({}) as daytona:
         for provider in (daytona.provider, MODAL):
-            with pytest.raises(InputError, match=rf"pip install 'skilljudge\[{provider['type']}\]'"):
+            with pytest.raises(InputError, match=rf"pip install .*{provider['type']}"):
                 attach(read_settings(), provider, "one")
 
 

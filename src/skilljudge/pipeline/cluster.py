@@ -15,7 +15,7 @@ from typing import Any
 
 from skilljudge.agents.base import Trial
 from skilljudge.core.config import Config, data_folder
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, install_command
 from skilljudge.core.files.paths import write_whole
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.cache import Cache
@@ -39,7 +39,7 @@ class RayExecutor:
         try:
             import ray
         except ImportError:
-            raise InputError("--executor ray needs Ray. Install it with: pip install ray") from None
+            raise InputError(f"--executor ray needs Ray. Install it with: {install_command('ray')}") from None
         self._config, self._undo = config, ExitStack()
         if not ray.is_initialized():
             try:

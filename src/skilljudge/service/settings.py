@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from skilljudge.core.config import load_config
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, install_command
 from skilljudge.core.files.paths import absolute
 
 ROOT = "SKILLSBENCH_REPO_ROOT"
@@ -91,4 +91,4 @@ def is_loopback(host: str) -> bool:
 
 def require_extra(name: str) -> None:
     if not all(map(find_spec, _EXTRAS[name])):
-        raise InputError(f"this needs the {name} extra: pip install 'skilljudge[{name}]'")
+        raise InputError(f"this needs the {name} extra. Install it with: {install_command(name)}")

@@ -114,7 +114,7 @@ def test_missing_sdk_is_named_before_anything_is_sent(cli, model, monkeypatch, h
     monkeypatch.setenv("PYTHONPATH", str(project / "hide"))
     done = cli("run", "--agent", point_at(model, "claude", monkeypatch, home))
     assert (done.returncode, model.requests) == (2, [])
-    assert "pip install mcp" in done.stderr
+    assert "pip install 'mcp>=" in done.stderr
 
 
 def test_server_is_reached_past_the_users_proxy(model, monkeypatch, project):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from skilljudge.agents.base import Environment, Recording, Stop
 from skilljudge.agents.logins import Home
 from skilljudge.agents.tools.toolbox import Toolbox
-from skilljudge.core.errors import InputError
+from skilljudge.core.errors import InputError, install_command
 from skilljudge.core.mcp import plugin_servers, server_and_tool
 from skilljudge.core.skills.bundle import MCP_SERVER, bundle_called
 from skilljudge.core.skills.model import plugins_of
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def require_mcp(agent: str) -> None:
     if not find_spec("mcp_types"):  # it comes with the SDK from version 2 on
-        raise InputError(f"{agent} gets these tools through MCP, and its SDK is not installed. Run pip install mcp")
+        raise InputError(f"{agent} gets these tools through MCP. Install its SDK with: {install_command('mcp')}")
 
 
 @asynccontextmanager
