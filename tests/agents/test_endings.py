@@ -51,7 +51,7 @@ def test_a_hang_is_an_error(name, suite, model, home, monkeypatch):
             stalled_at.append(time.monotonic())
         return time.monotonic() + (600 * (time.monotonic() - stalled_at[0]) if stalled_at else 0)
 
-    monkeypatch.setattr("skilljudge.agents.turn.time", SimpleNamespace(monotonic=clock))
+    monkeypatch.setattr("skilljudge.agents.base.time", SimpleNamespace(monotonic=clock))
     [trial] = skilljudge.run(agent=agent, judge="none", sandbox="none", timeout=10**6).trials
     assert (trial.status, trial.ending) == ("error", "interrupted")
     assert read_metadata(Path(trial.transcript)).ending_reason == "no output for 600 s"

@@ -113,6 +113,13 @@ def test_a_skills_template_that_was_never_filled_in_is_no_pass():
     assert "unchanged copy" in trial.checks[-1].reason
 
 
+def test_nor_is_a_template_of_plain_text():
+    for folder in (MADE, Path("skills/money")):
+        put(folder / "letter.md", "Dear NAME")
+    trial = launched(checks=[{"type": "file_exists", "file": "letter.md"}, rule("lacks", "NAME", "letter.md")])
+    assert trial.partly_graded
+
+
 def test_a_result_that_was_never_calculated_is_not_missing():
     workbook(MADE / "a.xlsx", [1200, 800, "=A1+B1"])
     sought = [("contains", "=A1+B1"), ("contains", "2000"), ("lacks", "#REF!"), ("contains", "Total")]

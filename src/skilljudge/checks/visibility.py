@@ -36,6 +36,7 @@ class FinalFile:
     event: Event | None = None  # only the agent's own work has one
     untouched: bool = False
     product: Product | None = None
+    asked_for: bool = False  # a rule names this very file, in a workspace that we recorded
 
 
 def unseen(facts: Facts, *also: BlindSpot) -> Outcome | None:
@@ -71,7 +72,9 @@ def unseen_contents(files: list[FinalFile]) -> Outcome | None:
             return left_unread(f"{file.path} was not read: {file.product.problem}")
     for file in files:
         if file.content is None:
-            return unseen_content(file.path) if file.event else _left_open(f"what {file.path} holds")
+            if file.event and not file.asked_for:
+                return unseen_content(file.path)
+            return _left_open(f"what {file.path} holds")
     return None
 
 
@@ -83,11 +86,12 @@ def final_files(
     was_recorded = metadata is not None and metadata.files is not None
     if not was_recorded and (lost := lost_events(facts)):
         return [], lost
-    files = [
-        FinalFile(file.relative, file.content, facts.events[file.event], product=facts.events[file.event].product)
-        for file in facts.files.values()
-        if glob is None or path_matches(glob, file.relative)
-    ]
+    asked_for = was_recorded and glob is not None and not is_glob(glob)
+    files = []
+    for file in facts.files.values():
+        if glob is None or path_matches(glob, file.relative):
+            event = facts.events[file.event]
+            files.append(FinalFile(file.relative, file.content, event, product=event.product, asked_for=asked_for))
     if glob is None:
         return files, unseen_files(facts)
     if metadata is None or metadata.other_files is None:
