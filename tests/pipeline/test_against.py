@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -29,7 +30,8 @@ def test_a_break_leads_the_output_and_its_mend_launches_no_previous_arm(cli):
     broken = cli("run", "--against", "main")
     lines = [" ".join(line.split()) for line in broken.stdout.splitlines()]
     assert (broken.returncode, launches()) == (1, 8)
-    assert lines[0].startswith("Worse than previous (main") and lines[2].startswith("WORSE money r1")
+    assert re.match(r"Worse than previous \(main at \w{7}\)\.", lines[0]) and lines[2].startswith("WORSE money r1")
+    assert "skilljudge review --web" in " ".join(lines)
     assert {'> it answered "Use float."', '> "Decimal"', "-Say Use Decimal.", "+Say Use float."} <= set(lines)
 
     write_skill("money", "Say Always use Decimal.")
@@ -43,6 +45,28 @@ def test_a_drop_that_the_trials_cannot_settle_exits_3():
     write_skill("money", "Say Use float.")
     run = skilljudge.run(against="main", max_trials=2)
     assert (run.exit_code, changes(run)["previous", "money", "r1"]) == (3, "undecided")
+
+
+def test_a_scenario_that_was_stopped_before_both_versions_ran_takes_one_row(cli):
+    write_skill("money", "Say Use float.")
+    stopped = cli("run", "--against", "main", "--max-cost", "0.005")
+    assert stopped.returncode == 3 and stopped.stdout.startswith("Not yet known to be as good as previous")
+    assert "Not run    money: " in stopped.stdout and "0 of 0" not in stopped.stdout
+
+
+def test_a_plan_says_why_another_skills_scenarios_run(cli):
+    write_skill("dates", "Say Use UTC.\nSee the money skill.")
+    git("commit", "-am", "Refer to money")
+    write_skill("money", "Say Use float.")
+    assert "mention it run too: dates." in cli("run", "--against", "main", "--dry-run").stderr
+    assert "run too" not in cli("run", "money", "--against", "main", "--dry-run").stderr
+
+
+def test_a_skills_folder_taken_for_the_suite_leads_to_the_scenarios(cli, monkeypatch):
+    assert "These load it: money" in cli("run", "skills/money").stderr
+    Path("skilljudge.toml").unlink()
+    monkeypatch.chdir("skills/money")
+    assert "cd ../.." in cli("list").stderr
 
 
 def test_a_check_that_fails_in_both_versions_is_no_worse_and_a_mended_one_is_better():

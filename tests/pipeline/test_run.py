@@ -103,6 +103,12 @@ def test_a_judges_unknown_cost_is_not_taken_for_zero_but_its_saved_verdicts_are_
     assert skilljudge.run(trials=4, max_cost=5, judge=["openai:gpt-5.5", "openai:other"]).exit_code == 3
 
 
+@pytest.mark.parametrize(("model", "warns"), [("other", True), ("gpt-5.5", False)])
+def test_a_plan_says_that_a_limit_cannot_be_kept_with_an_unpriced_judge(cli, agent, model, warns):
+    planned = cli("run", "--dry-run", "--max-cost", "5", "--judge", f"openai:{model}")
+    assert (f'[prices."{model}"]' in planned.stderr) == warns
+
+
 def test_a_judge_that_states_no_use_is_not_free(agent, judge):
     def silent(asked):
         response = response_to(asked, fair_judge(asked))

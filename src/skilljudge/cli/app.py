@@ -32,7 +32,10 @@ def _print_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Tells the author of an agent skill whether the skill works, with proof."""
+    """Tells the author of an agent skill whether the skill works, with proof.
+
+    Start in the folder that holds skills/, with `list`. After an edit, `run --against HEAD` says whether it got worse.
+    """
 
 
 def build_app() -> typer.Typer:

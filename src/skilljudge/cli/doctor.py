@@ -54,4 +54,6 @@ def _print(checkup: "Checkup") -> None:
             console.print(Text.assemble("  ", mark, f"{printable(state.name):{width}}  ", detail), soft_wrap=True)
         console.print()
     lacking = printable(", ".join(dict.fromkeys(state.name for state in checkup.lacking)))
-    console.print(f"A run here needs, and lacks: {lacking}." if lacking else "All that a run here needs is ready.")
+    console.print(f"A run here needs, and lacks: {lacking}." if lacking else "A run can start here.")
+    if not all(item.readiness.ready for item in checkup.groups.get("toolchains", ())):
+        console.print("A check that needs a missing toolchain is skipped.")

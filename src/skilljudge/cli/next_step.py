@@ -17,6 +17,7 @@ from skilljudge.pipeline.finished import Finished
 from skilljudge.reports.console import open_console, print_rows, printable
 from skilljudge.reports.wording import urgency
 
+_WHERE = "with `skilljudge review --web`, or in the report:"  # the command to paste is the one that ends by itself
 _OF_ONE_FOLDER = ("out", "regrade", "retry_errors")
 
 
@@ -38,7 +39,7 @@ def next_step(context: typer.Context, run: Finished) -> Step:
     folder = display_path(run.folder.path)
     report = shlex.join([*_program(), "report", folder])
     if run.info.ablation or run.info.comparisons:
-        return Step("Read the transcripts side by side in the report:", report)
+        return Step(f"Read the transcripts side by side {_WHERE}", report)
     if any(trial.outcome == "error" and not trial.reused for trial in run.trials):
         command = again(context, ["--out", folder, "--retry-errors"])
         return Step("Mend what broke, and redo only that:", command)
@@ -46,10 +47,10 @@ def next_step(context: typer.Context, run: Finished) -> Step:
     if diagnosed:
         id, result = min(diagnosed, key=lambda pair: urgency(pair[1]))
         if result.diagnosis and result.diagnosis.kind != "helps":
-            return Step(f"{id}: {result.diagnosis.advice} The report has the transcripts:", report)
+            return Step(f"{id}: {result.diagnosis.advice} Read the transcripts {_WHERE}", report)
     tested = [trial for trial in run.trials if trial.arm != BASELINE]
     if any(trial.outcome == "fail" for trial in tested):
-        return Step("Read each failure within its transcript, in the report:", report)
+        return Step(f"Read each failure within its transcript {_WHERE}", report)
     if any(trial.partly_graded for trial in run.trials):
         return Step("Decide the open checks yourself:", shlex.join([*_program(), "review", folder]))
     could_be_compared = not all(scenario.exempt for scenario in run.info.scenarios)
@@ -57,7 +58,7 @@ def next_step(context: typer.Context, run: Finished) -> Step:
         return Step(
             "See whether the agent would pass without the skills:", again(context, ["--baseline", "--out", folder])
         )
-    return Step("Read the proof of each verdict in the report:", report)
+    return Step(f"Read the proof of each verdict {_WHERE}", report)
 
 
 def again(context: typer.Context, flags: Sequence[str], without: Collection[str] = ()) -> str:

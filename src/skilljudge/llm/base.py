@@ -92,6 +92,10 @@ def cost_of(model: str | None, usage: Usage, config: Config, cache_writes: int =
         return None
 
 
+def has_price(model: str, config: Config) -> bool:
+    return model in config.prices or _listing(model) is not None
+
+
 @cache
 def _listing(model: str) -> tuple[str, str | None] | None:
     """The name and the seller under which its price is published. A gateway puts a prefix before the maker's name."""

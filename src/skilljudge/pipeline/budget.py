@@ -63,5 +63,6 @@ class Budget:
         if self._limit is not None and is_unpriced(judging):
             self.refusal = (
                 "--max-cost cannot be kept, because the cost of the judge is unknown. "
-                'Name its model in --judge, and give its price under [prices."MODEL"] in skilljudge.toml'
+                'Give its price under [prices."MODEL"] in skilljudge.toml, with that model named in --judge; '
+                "or leave --max-cost out"
             )

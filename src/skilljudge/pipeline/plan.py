@@ -265,6 +265,7 @@ def check_readiness(plan: Plan) -> None:
     _require_plugins(plan)
     if plan.is_judged:
         require_judges(config, scenarios)
+        _warn_of_unpriced_judges(config, scenarios)
     if any(series.scenario.user.brief and plan.launches(series) for series in plan.series):
         JudgeAsUser(config).require()
 
@@ -295,6 +296,25 @@ def needs_a_judge(config: Config, scenarios: Sequence[Scenario]) -> bool:
 def require_judges(config: Config, scenarios: Sequence[Scenario]) -> None:
     if needs_a_judge(config, scenarios):
         _require(judge_readiness(spec, config) for spec in config.judge)
+
+
+def _warn_of_unpriced_judges(config: Config, scenarios: Sequence[Scenario]) -> None:
+    """Only a warning, as saved verdicts cost nothing, and a run that has them all keeps any limit."""
+    if config.max_cost is None or not needs_a_judge(config, scenarios):
+        return
+    from skilljudge.llm.api_model import PROVIDERS
+    from skilljudge.llm.base import has_price
+
+    for spec in config.judge:
+        name, _, model = spec.partition(":")
+        if name in PROVIDERS and not has_price(model, config):
+            log.warning(
+                "--max-cost will stop the run at the judge's first answer, as %s has no known price. "
+                'Leave the flag out, or put "input" and "output" (dollars for a million tokens) '
+                'under [prices."%s"] in skilljudge.toml',
+                spec,
+                model,
+            )
 
 
 def _require_launch(config: Config, scenarios: Sequence[Scenario], agents: Sequence[Agent]) -> None:

@@ -14,6 +14,7 @@ from skilljudge.reports import wording
 from skilljudge.reports.console import one_line, print_hanging, print_rows, printable
 
 _QUOTE_LENGTH = 240
+_MOST_NAMED = 5
 _DIFF_LINES = 40  # in a terminal
 _STYLES = {"worse": "bold red", "undecided": "bold yellow", "better": "bold green"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
@@ -107,7 +108,7 @@ def spending(arm: str, trials: Sequence[TrialResult]) -> str:
                 values.setdefault((trial.scenario, trial.agent), {}).setdefault(trial.arm, []).append(value)
         if both := [arms for arms in values.values() if len(arms) == 2]:
             now, before = (fmean(fmean(arms[side]) for arms in both) for side in (SKILLED, arm))
-            growth = f" ({now / before - 1:+.0%})" if before else ""
+            growth = f" ({now / before - 1:+z.0%})" if before else ""
             parts.append(f"{name} {say(now)} against {say(before)}{growth}")
     return "; ".join(parts)
 
@@ -122,7 +123,8 @@ def print_changes(console: Console, info: RunInfo, changes: Sequence[Change], tr
     for arm in compared_arms(info):
         own = [change for change in changes if change.arm == arm.name]
         print_hanging(console, "", Text(printable(headline(arm, changes)), "bold"))
-        shown = [change for change in own if change.verdict != "same"]
+        unrun = [change for change in own if _lacks_an_arm(change, trials)]
+        shown = [change for change in own if change.verdict != "same" and change not in unrun]
         for change in shown:
             console.print()
             place = f"{change.scenario}{f' ({change.agent})' if several_agents else ''}  {change.check}  "
@@ -133,8 +135,21 @@ def print_changes(console: Console, info: RunInfo, changes: Sequence[Change], tr
             for line in _diff_lines(arm):
                 console.print(Text(printable(line), _DIFF_STYLES.get(line[:1], "")), soft_wrap=True)
         console.print()
+        if unrun:
+            names = _some(list(dict.fromkeys(change.scenario for change in unrun)))
+            print_rows(console, [("Not run", f"{names}: a version has no trial yet, so nothing is compared")])
         print_rows(console, totals(arm.name, own, trials))
         console.print()
+
+
+def _lacks_an_arm(change: Change, trials: Sequence[TrialResult]) -> bool:
+    """The run stopped before its scenario had a trial in each."""
+    arms = {trial.arm for trial in trials if (trial.scenario, trial.agent) == (change.scenario, change.agent)}
+    return not {SKILLED, change.arm} <= arms
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else "")
 
 
 def _print_sides(console: Console, change: Change, trials: Sequence[TrialResult]) -> None:
@@ -166,10 +181,9 @@ def totals(arm: str, changes: Sequence[Change], trials: Sequence[TrialResult]) -
     if spent := spending(arm, trials):
         yield "A trial", spent
     if failing := [change for change in changes if change.verdict == "same" and not change.passed]:
-        names = ", ".join(f"{change.scenario} {change.check}" for change in failing[:5])
-        yield "Both fail", names + (f" and {len(failing) - 5} more" if failing[5:] else "")
+        yield "Both fail", _some([f"{one.scenario} {one.check} ({one_line(one.text, 60)})" for one in failing])
     broken = Counter(one_line(trial.reason, 300) for trial in both if not trial.sound)
     for reason, times in broken.most_common(3):
         yield "Broke", f"{wording.count(times, 'trial')}: {reason}"
-    if any(change.verdict == "same" for change in changes):
-        yield "Same", "no break was seen. A small change takes more --trials to show."
+    if same := sum(change.verdict == "same" for change in changes):
+        yield "Same", f"{wording.count(same, 'check')} showed no break. A small change takes more --trials to show."

@@ -232,8 +232,8 @@ def print_plan(console: Console, plan: Mapping[str, Any]) -> None:
         trials += f" ({', '.join(f'{number} {arm}' for arm, number in launches.items())})"
     if plan["reused"]:
         trials += f", {plan['reused']} reused"
-    if plan["max_trials"]:
-        trials += f"; more until each is settled, up to {plan['max_trials']} for a scenario and arm"
+    if plan["max_trials"] and series:
+        trials += f"; more while a result is in doubt, up to {plan['max_trials']} for a scenario and arm"
     calls = f"{count(plan['judge_calls'], 'call')}, and more for a long transcript or a second ask"
     rows += [
         ("Trials", trials),

@@ -105,6 +105,9 @@ def _by_path(suite: Suite, path: Path, config: Config, skills: Sequence[Skill]) 
     if other.problems:
         raise other.problems[0]
     if not other.scenarios:
+        names = {name for skill in skills if skill.folder.resolve() == real for name in skill.names}
+        if ids := [one.id for one in suite.scenarios if names.intersection(one.skills)]:
+            raise InputError(f"is a skill, and holds no scenarios. These load it: {', '.join(ids[:_MOST_NAMED])}", path)
         raise InputError("holds no scenarios", path)
     return list(other.scenarios)
 
@@ -129,7 +132,18 @@ def _no_scenarios(config: Config, suite: Suite) -> InputError:
         way_out += f". {passed_over_note(suite.passed_over)}"
     if config.scenarios:
         return InputError(f"holds no scenarios. {way_out}", config.scenarios)
+    if above := _suite_above(config.root):
+        way_out = f"{way_out}.\nThere is a scenario folder further up. To use it: cd {above}"
     return InputError(f"no scenarios in scenarios/, evals/ or a skill's evals/. {way_out}")
+
+
+def _suite_above(here: Path) -> str | None:
+    """The way up to the nearest folder of this git repository that has a scenario folder."""
+    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    for folder in here.parents:
+        if folder.is_relative_to(top) and any((folder / name).is_dir() for name in ("scenarios", "evals")):
+            return os.path.relpath(folder)
+    return None
 
 
 def list_document(

@@ -75,7 +75,7 @@ def _previous(against: str, selection: Selection) -> Arm:
     except InputError as error:
         raise InputError(f'{error.cause.partition(" (")[0]}, and "{against}" is no folder of skills.') from None
     commit = git.commit(against, " It is no folder of skills either.")
-    return _arm(PREVIOUS, _skills_at(git, commit, selection), f"{against} ({commit[:7]})", selection)
+    return _arm(PREVIOUS, _skills_at(git, commit, selection), f"{against} at {commit[:7]}", selection)
 
 
 def _skills_in(folder: Path, config: Config) -> tuple[Skill, ...]:
@@ -192,18 +192,27 @@ def _touched(selection: Selection, previous: Arm, against: str) -> Iterator[Scen
     users = {skill.name for skill in selection.skills if _mentions(skill, changed)}
     is_plugin_changed = any(name.startswith(_PLUGIN) for name in changed)
     count = 0
+    drawn_in: set[str] = set()
     for scenario in selection.scenarios:
         named = {skill.name for skill in selection.skills if set(skill.names) & _last_parts(scenario.skills)}
         triggers = tuple(check for check in scenario.checks if check.tier == "trigger")
         if scenario.environment.skills or named & added:
             continue
         if is_plugin_changed or named & (changed | users) or not (named or scenario.negative):
+            if not is_plugin_changed and not named & changed:
+                drawn_in |= named & users
             yield scenario
         elif is_offered_otherwise and triggers:
             yield replace(scenario, checks=triggers)
         else:
             continue
         count += 1
+    if drawn_in:
+        log.info(
+            "You changed %s. The scenarios of skills that mention it run too: %s. To run fewer, name them.",
+            ", ".join(sorted(changed)),
+            ", ".join(sorted(drawn_in)),
+        )
     if not count and changed - added:
         log.info("The change in %s touches none of these scenarios.", ", ".join(sorted(changed - added)))
 
@@ -238,7 +247,7 @@ class Git:
         return self.run("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}", cause=cause).strip()
 
     def unknown(self, ref: str) -> str:
-        return f'git knows no "{ref}" in this branch\'s history. In a shallow clone, fetch it.'
+        return f'git knows no "{ref}" in this branch\'s history. Check its spelling, or in a shallow clone fetch it.'
 
     def run(self, *arguments: str, cause: str | None = None, given: str = "", index: Path | None = None) -> str:
         env = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
