@@ -120,10 +120,7 @@ def test_a_failed_download_stops_the_run_with_a_way_out(cli, hub):
 
 def test_ctrl_c_does_not_wait_for_the_download_and_spoils_nothing(cli, hub):
     hub.may_finish.clear()
-    with subprocess.Popen(
-        [sys.executable, "-m", "skilljudge", "calibrate", "labels.jsonl"],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with subprocess.Popen([sys.executable, "-m", "skilljudge", "calibrate", "labels.jsonl"]) as process:
         assert hub.downloading.wait(100)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
