@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 OFFLINE := $(BIN)/python tests/support/offline.py
+WORKERS := -n 2 --dist worksteal
 DATA := SKILLJUDGE_DATA="$(CURDIR)/.tools/data"
 NPM_TOOLS := .tools/node_modules/.installed
 
@@ -15,12 +16,12 @@ demo: .venv/.product  ## Grade the example transcripts with the local judge
 	$(BIN)/skilljudge grade transcripts --judge local || [ $$? = 1 ]  # 1: one example fails, on purpose
 
 test: tools  ## Run the tests; all but those that install packages see only loopback
-	$(BIN)/pytest -q -n 2 -m registry
-	$(OFFLINE) $(BIN)/pytest -q -n 2 -m "not registry and not engine"
+	$(BIN)/pytest -q $(WORKERS) -m registry
+	$(OFFLINE) $(BIN)/pytest -q $(WORKERS) -m "not registry and not engine"
 	$(OFFLINE) $(BIN)/pytest -q -m engine
 
 quick: .venv/.development  ## Run the tests that need no agent CLI, compiler, model, browser, Ray or registry
-	$(OFFLINE) $(BIN)/pytest -q -n 2 --quick
+	$(OFFLINE) $(BIN)/pytest -q $(WORKERS) --quick
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -29,8 +30,8 @@ lint: .venv/.development
 	$(BIN)/lint-imports
 
 corpus: tools  ## Check against other people's data in ../shared/corpus
-	$(BIN)/pytest -q -n 2 -m registry tests/corpus
-	$(OFFLINE) $(BIN)/pytest -q -n 2 -m "not registry" tests/corpus
+	$(BIN)/pytest -q $(WORKERS) -m registry tests/corpus
+	$(OFFLINE) $(BIN)/pytest -q $(WORKERS) -m "not registry" tests/corpus
 
 guard: .venv/.development  ## Compare what the commands give with what they gave at REF
 	rm -rf .tools/guard
@@ -85,5 +86,5 @@ oldest: tools  ## Run the tests on the oldest versions that pyproject.toml allow
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/oldest
 	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --resolution lowest-direct --editable ".[acp,daytona,documents,mcp,modal,ray,serve,skillware]"
 	$(BIN)/uv pip install --quiet --python .tools/oldest --compile-bytecode --group dev
-	.tools/oldest/bin/pytest -q -n 2 -m registry
-	$(OFFLINE) .tools/oldest/bin/pytest -q -n 2 -m "not registry and not engine"
+	.tools/oldest/bin/pytest -q $(WORKERS) -m registry
+	$(OFFLINE) .tools/oldest/bin/pytest -q $(WORKERS) -m "not registry and not engine"
