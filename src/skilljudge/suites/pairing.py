@@ -101,7 +101,7 @@ def _arm_of(path: Path, metadata: Metadata | None, scenario: Scenario | None) ->
     """By the metadata, else a folder's name. One that holds the scenario too, or is in its id, says nothing."""
     if metadata and metadata.arm:
         return arm_named(metadata.arm.strip()) or metadata.arm
-    if (place := place_of(path.parent)) and is_outputs(path):
+    if is_outputs(path) and (place := place_of(path.parent)):
         return place.arm
     shared = Path(os.path.commonpath([path.parent, (scenario and scenario.source) or Path.cwd()]))
     folders = list(path.parent.relative_to(shared).parts)

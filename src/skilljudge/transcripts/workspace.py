@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,7 @@ _STREAM = re.compile(r"(transcript|trajectory|stream|session|events)\.(jsonl|jso
 _NOT_WORK = ("node_modules", "__pycache__", ".git", ".venv", ".DS_Store")
 
 
+@lru_cache(maxsize=1024)
 def arm_named(name: str) -> str | None:
     """The arm that a folder's name means, in any spelling."""
     return next((arm for arm, spelled in _ARM_SPELLINGS.items() if re.fullmatch(spelled, name, re.IGNORECASE)), None)
