@@ -30,3 +30,15 @@ def test_the_price_is_that_of_earlier_trials_by_the_same_kind_of_agent(cli):
     config = Path("skilljudge.toml")
     config.write_text(config.read_text().replace("scripted = true", ""))
     assert json.loads(cli(*flags, "--json").stdout)["estimate"]["cost_usd"] is None
+
+
+def test_a_plan_leaves_out_what_the_run_folder_holds_until_the_skill_changes(cli):
+    def planned():
+        plan = json.loads(cli("run", "money", "--out", "out", "--trials", 3, "--dry-run", "--json").stdout)
+        return plan["launches"], plan["reused"], plan["estimate"]["cost_usd"]
+
+    skilljudge.run("money", out="out", trials=2)
+    assert planned() == (1, 2, pytest.approx(0.01))
+    with Path("skills/money/SKILL.md").open("a") as skill:
+        skill.write("One more rule.\n")
+    assert planned() == (3, 0, pytest.approx(0.03))

@@ -92,7 +92,7 @@ def launch(context: typer.Context, plan: "Plan", prefer: bool = False) -> None:
     """Carry out a plan, or only print it."""
     from skilljudge.cli.judges import may_ask, with_chosen_judge
     from skilljudge.core.concurrency import run_sync
-    from skilljudge.pipeline.estimate import estimate
+    from skilljudge.pipeline.estimate import carrying_on, estimate
     from skilljudge.pipeline.plan import check_readiness
     from skilljudge.pipeline.preference import with_preferences
     from skilljudge.pipeline.runner import run_plan
@@ -107,6 +107,7 @@ def launch(context: typer.Context, plan: "Plan", prefer: bool = False) -> None:
         plan = with_preferences(plan)
     if not context.params["dry_run"]:
         conclude(run_sync(run_plan(plan, context.params["retry_errors"])), context=context)
+    plan = carrying_on(plan, bool(context.params["retry_errors"]))
     document = plan.as_json() | {"estimate": estimate(plan)}
     if plan.config.json_output:
         print_json(document)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -14,8 +15,31 @@ from skilljudge.llm.base import total_usage
 from skilljudge.pipeline.baselines import record_folder
 from skilljudge.pipeline.executor import LocalExecutor
 from skilljudge.pipeline.plan import Plan, Series
+from skilljudge.pipeline.store import is_of_launch, launch_key
 
 _MOST_RUNS, _ENOUGH_TRIALS = 20, 2000  # of the latest
+
+
+def carrying_on(plan: Plan, retry_errors: bool) -> Plan:
+    """The plan, knowing which of its trials an earlier command left in the run folder."""
+    config = plan.config
+    if not (config.out and (config.out / INFO_NAME).is_file()):
+        return plan
+    folder = RunFolder.open(config.out)
+    earlier = {trial.key: trial for trial in folder.trials()}
+
+    def is_held(series: Series, number: int) -> bool:
+        trial = plan.trial(series, number)
+        key = trial.agent.key_of(trial)
+        if not trial.agent.reusable or (retry_errors and key in earlier and not earlier[key].sound):
+            return False
+        launch = launch_key(config, series.scenario, series.agent, series.arm)
+        return is_of_launch(folder.path / "transcripts" / key, earlier.get(key), launch)
+
+    held = [frozenset(number for number in plan.numbers(one) if is_held(one, number)) for one in plan.series]
+    return replace(
+        plan, series=tuple(replace(one, held=numbers) for one, numbers in zip(plan.series, held, strict=True))
+    )
 
 
 def estimate(plan: Plan) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class Series:
     arm: Arm
     recorded: BaselineRecord | None = None  # its trials are reused
     kept: int = 0  # how many of its trials an earlier comparison bought
+    held: frozenset[int] = frozenset()  # the trials that the run folder holds; looked up only for a dry run
 
 
 @dataclass(frozen=True)
@@ -114,8 +115,8 @@ class Plan:
     def launches(self, series: Series) -> int:
         if self.regrades:
             return 0
-        reused = len(series.recorded.trials) if series.recorded else min(series.kept, self.trials)
-        return len(self.numbers(series)) - reused
+        stored = [trial.trial for trial in series.recorded.trials] if series.recorded else range(1, series.kept + 1)
+        return len(set(self.numbers(series)).difference(stored, series.held))
 
     def as_json(self) -> dict[str, Any]:
         config = self.config

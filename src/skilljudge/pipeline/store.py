@@ -59,6 +59,16 @@ def launch_key(config: Config, scenario: Scenario, agent: AgentSpec, arm: Arm) -
     return LaunchKey(digest(inputs, *skills), digest(first_release_inputs(inputs), *skills))
 
 
+def is_of_launch(transcript: Path, earlier: TrialResult | None, launch: LaunchKey) -> bool:
+    """Whether this transcript is of that launch, run to its end. `earlier` is its result, if it has one."""
+    if earlier and earlier.launch_digest and earlier.transcript_digest == content_digest(transcript):
+        return earlier.launch_digest == launch.digest
+    with suppress(InputError):
+        if transcript.is_file() and (metadata := read_metadata(transcript)):
+            return metadata.launch_digest in (launch.digest, launch.first_release)
+    return False
+
+
 def _kept_folder(config: Config, scenario: Scenario, launch: LaunchKey) -> Path:
     return config.root / STATE_FOLDER / "arms" / digest(scenario.id, launch.digest)[:24]
 
@@ -136,14 +146,7 @@ class Store:
         return self.result_in_folder(key, self.inputs_digest(scenario, launch.digest))
 
     def holds_launch(self, key: str, transcript: Path, launch: LaunchKey) -> bool:
-        """Whether this transcript is of that launch, run to its end."""
-        earlier = self._earlier.get(key)
-        if earlier and earlier.launch_digest and earlier.transcript_digest == content_digest(transcript):
-            return earlier.launch_digest == launch.digest
-        with suppress(InputError):
-            if transcript.is_file() and (metadata := read_metadata(transcript)):
-                return metadata.launch_digest in (launch.digest, launch.first_release)
-        return False
+        return is_of_launch(transcript, self._earlier.get(key), launch)
 
     def set_aside(self, transcript: Path) -> None:
         """Keep a transcript that is about to be replaced: it was paid for."""
