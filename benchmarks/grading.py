@@ -80,6 +80,13 @@ def grade(folder, judge, count):
     return measured
 
 
+def help_seconds(folder):
+    """Not by way of `measure`, whose own start would be a good part of so short a time."""
+    start = time.perf_counter()
+    subprocess.run([*SKILLJUDGE, "--help"], env=scrubbed(folder.parent), stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
 def row(name, first, floor, size, again=None):
     cached = f"{again.seconds:.2f} s, {again.requests} requests" if again else ""
     print(
@@ -108,14 +115,14 @@ def main():
         row("floor", floor, floor, size)
         ours = grade(folder, judge, options.count)
         row("skilljudge", ours, floor, size, grade(folder, judge, options.count))
-        print(f"{'  its target':23}{1.25:7.2f}x{options.count:9}{0.15:8.1%}{200:7} MB  2 s, 0 requests")
+        print(f"{'  its target':23}{1.1:7.2f}x{options.count:9}{0.15:8.1%}{200:7} MB  1 s, 0 requests")
         for module, caches in (("pydantic_evals", False), ("inspect_scout", True)):
             if installed(options.peers, module):
                 command = [options.peers, CONTENDERS / f"with_{module}.py", AT_ONCE, *ASSERTIONS]
                 first = measure(command, folder, judge)
                 row(module.replace("_", "-"), first, floor, size, measure(command, folder, judge) if caches else None)
-        helps = [measure([*SKILLJUDGE, "--help"], folder, judge).seconds for _ in range(5)]
-        print(f"\n--help takes {statistics.median(helps):.2f} s (target: 0.25 s)")
+        helps = [help_seconds(folder) for _ in range(9)]
+        print(f"\n--help takes {statistics.median(helps):.2f} s (target: 0.15 s)")
         if options.tenfold:
             write_workload(folder := Path(scratch, "ten"), streams, 10 * options.count)
             more = grade(folder, judge, 10 * options.count)
