@@ -1,6 +1,7 @@
 """What a person decided stands wherever the same transcript meets the same assertion."""
 
 import shutil
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,22 @@ def test_a_decision_stands_in_a_new_run_of_a_fresh_clone(failed_by_hand, project
     assert (run.exit_code, decided.status, decided.judge, decided.reason) == (1, "fail", "person", "It only says so.")
     assert [span.quote for span in decided.evidence] == ["every tie to the even cent"]
     assert decided.details["overruled"]["status"] == "pass"
+
+
+@pytest.mark.parametrize(
+    "resaved", [lambda data: data.replace(b"\n", b"\r\n"), lambda data: BOM_UTF8 + data, bytes.rstrip]
+)
+def test_it_stands_when_a_checkout_or_an_editor_saves_the_transcript_anew(failed_by_hand, resaved):
+    transcript = Path("in/money/round.jsonl")
+    transcript.write_bytes(resaved(transcript.read_bytes()))
+    assert graded(out="second")["b1"] == "fail"
+    decide("second", "b1", "withdrawn")
+    assert graded()["b1"] == "pass"
+
+
+def test_it_stands_when_the_assertion_is_spaced_anew(failed_by_hand):
+    scenario(expected_behavior=[ASSERTION.replace(" ", "\n  ", 1)])
+    assert graded()["b1"] == "fail"
 
 
 def test_it_follows_its_assertion_and_a_renamed_scenario(failed_by_hand):
@@ -95,6 +112,9 @@ def test_a_decision_on_a_baseline_reaches_its_redacted_copy_and_can_be_withdrawn
     assert str(home) not in DECISIONS.read_text()
     scenario(expected_behavior=[ASSERTION, "Names Decimal"])
     assert graded("baselines") == {"t1": "skipped", "b1": "pass", "b2": "fail"}
+    for copy in Path("baselines").rglob("baseline-*"):
+        copy.write_bytes(copy.read_bytes().replace(b"\n", b"\r\n"))
+    assert graded("baselines")["b1"] == "pass"
     assert "saturated" in Path("baselines/money/round.md").read_text()
     decide("run", "b1", "withdrawn")
     assert "discriminates" in Path("baselines/money/round.md").read_text()

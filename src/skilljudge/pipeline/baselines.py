@@ -18,7 +18,7 @@ from skilljudge.core.files.text import MAX_TRANSCRIPT_BYTES, read_text
 from skilljudge.core.metadata import metadata_path
 from skilljudge.core.results.decisions import Decisions
 from skilljudge.core.results.records import BASELINE, TrialResult
-from skilljudge.core.results.run_folder import RECORD_NAME, BaselineRecord, content_digest, read_record
+from skilljudge.core.results.run_folder import RECORD_NAME, BaselineRecord, content_digest, lines_digest, read_record
 from skilljudge.core.scenario import AgentSpec, Scenario
 from skilljudge.pipeline.dependencies import (
     assertions_digest,
@@ -144,7 +144,7 @@ def _amended(saved: TrialResult, reviewed: TrialResult, folder: Path) -> TrialRe
 
 def _digests_of(saved: TrialResult, folder: Path) -> list[str]:
     copy = folder / f"baseline-{saved.trial}.jsonl"  # which is redacted, and is what a run that reused it has
-    return list(filter(None, (saved.transcript_digest, content_digest(copy))))
+    return list(filter(None, (saved.transcript_digest, content_digest(copy), lines_digest(copy))))
 
 
 def _write_record(folder: Path, record: BaselineRecord) -> None:

@@ -14,7 +14,7 @@ from skilljudge.core.facts import Facts
 from skilljudge.core.results.decisions import Decision, Decisions, Verdict, query_digest, why_undecidable, with_checks
 from skilljudge.core.results.labels import LABELS_NAME, NOT_APPLICABLE, append_label
 from skilljudge.core.results.records import PERSON, CheckResult, TrialResult
-from skilljudge.core.results.run_folder import RESULTS_NAME, RunFolder, content_digest
+from skilljudge.core.results.run_folder import RESULTS_NAME, RunFolder, content_digest, lines_digest
 from skilljudge.core.scenario import Question
 from skilljudge.judge.base import View
 from skilljudge.judge.outputs import abridged
@@ -107,6 +107,7 @@ class Review:
             evidence = check.evidence if check.status == verdict else ()
             if quote:
                 evidence = self._proof(item, quote)
+            digests = {content_digest(transcript), lines_digest(transcript), *recorded_copies(self.config, trial)}
             decision = Decision(
                 scenario=trial.scenario or "",
                 assertion=check.text,
@@ -116,7 +117,7 @@ class Review:
                 evidence=tuple(replace(span, quote=redact(span.quote)) for span in evidence),
                 date=datetime.now(UTC).date(),
                 query_digest=query_digest(self._query(trial)),
-                transcript_digests=tuple(sorted({content_digest(transcript), *recorded_copies(self.config, trial)})),
+                transcript_digests=tuple(sorted(digests)),
             )
             # The run goes last: if it then cannot be written, the check is asked again and the other two replaced.
             self.decisions.add(decision)

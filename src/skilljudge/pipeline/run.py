@@ -95,7 +95,7 @@ class Run:
             if trial.scenario in scenarios and not self.grading.judge_failure:
                 again = await self.grading.reread(trial, scenarios[trial.scenario])
                 if again is not trial:
-                    self.trials[place] = self._decisions.applied_to(again, scenarios[trial.scenario].query)
+                    self.trials[place] = self._with_decisions(again, scenarios[trial.scenario].query)
                     self.folder.append(self.trials[place])
 
         await for_each(range(len(self.trials)), reread, judge_requests(self.config))
@@ -114,12 +114,15 @@ class Run:
         if earlier and earlier.transcript_digest == trial.transcript_digest:
             trial = trial.with_decisions_of(earlier)
         if scenario:
-            trial = self._decisions.applied_to(trial, scenario.query)
+            trial = self._with_decisions(trial, scenario.query)
         if earlier != trial:
             self.folder.append(trial)
         self.trials.append(trial)
         self._progress.update()
         return trial
+
+    def _with_decisions(self, trial: TrialResult, query: str) -> TrialResult:
+        return self._decisions.applied_to(trial, query, self.folder.transcript_of(trial))
 
     def _save_info(self, incomplete: str | None) -> None:
         self.describe(scenarios=tuple(self._scenarios.values()), incomplete=incomplete)

@@ -1,6 +1,5 @@
 """What people decided about checks. It is kept with the project, and stands wherever the same transcript is graded."""
 
-from collections import defaultdict
 from datetime import date
 from pathlib import Path
 from typing import Literal
@@ -24,6 +23,7 @@ from skilljudge.core.results.records import (
     TrialResult,
     trial_status,
 )
+from skilljudge.core.results.run_folder import lines_digest
 
 Verdict = Literal["pass", "fail", "not_applicable", "withdrawn"]
 
@@ -42,7 +42,7 @@ class Decision(Record):
     evidence: tuple[Evidence, ...] = ()
     date: date
     query_digest: str  # by which a scenario is known after it is renamed
-    transcript_digests: tuple[str, ...]  # of the transcript, and of its redacted copy in a recorded baseline
+    transcript_digests: tuple[str, ...]  # of its bytes and its lines; also of its redacted copy in a recorded baseline
 
     def applied_to(self, check: CheckResult) -> CheckResult:
         """The check with this verdict in place of its own, which is kept among its details."""
@@ -87,31 +87,40 @@ class Decisions:
 
     def __init__(self, config: Config) -> None:
         self.path = decisions_file(config)
-        self._by_transcript: dict[str, list[Decision]] = defaultdict(list)
-        for decision in _read(self.path) if self.path.is_file() else ():
-            self._remember(decision)
+        self._decisions = _read(self.path) if self.path.is_file() else []
 
     def add(self, decision: Decision) -> None:
         """It is on disk when this returns."""
         append_line(self.path, decision.model_dump_json().encode())
-        self._remember(decision)
+        self._decisions.append(decision)
 
-    def applied_to(self, trial: TrialResult, query: str) -> TrialResult:
-        """The same short answer may be right for one query and wrong for another, so the scenario must match too."""
+    def applied_to(self, trial: TrialResult, query: str, transcript: Path | None = None) -> TrialResult:
+        """The same short answer may be right for one query and wrong for another, so the scenario must match too.
+
+        Given the transcript's file, a decision is also found after a checkout has changed that file's line ends.
+        """
+        asked = query_digest(query)
+        of_scenario = [one for one in self._decisions if one.scenario == trial.scenario or one.query_digest == asked]
+        if not of_scenario:
+            return trial
+        digests = {trial.transcript_digest}
+        if transcript and trial.transcript_digest:
+            digests.add(lines_digest(transcript))
         decided = {
-            (decision.tier, decision.assertion): decision
-            for decision in self._by_transcript.get(trial.transcript_digest or "", ())
-            if decision.scenario == trial.scenario or decision.query_digest == query_digest(query)
+            (decision.tier, _words(decision.assertion)): decision
+            for decision in of_scenario
+            if not digests.isdisjoint(decision.transcript_digests)
         }
         checks = []
         for check in trial.checks:
-            decision = decided.get((check.tier, check.text))
+            decision = decided.get((check.tier, _words(check.text)))
             checks.append(decision.applied_to(check) if decision and not why_undecidable(trial, check) else check)
         return with_checks(trial, tuple(checks))
 
-    def _remember(self, decision: Decision) -> None:
-        for transcript in decision.transcript_digests:
-            self._by_transcript[transcript].append(decision)
+
+def _words(assertion: str) -> tuple[str, ...]:
+    """An assertion that is only wrapped or spaced anew is the same assertion."""
+    return tuple(assertion.split())
 
 
 def _read(path: Path) -> list[Decision]:

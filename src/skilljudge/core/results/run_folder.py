@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,18 +31,38 @@ RECORD_NAME = "record.json"
 
 def content_digest(transcript: Path) -> str:
     """Of a transcript and the metadata beside it; or of a folder of outputs and the stream beside it."""
+    return _files_digest(transcript, _bytes_digest)
+
+
+def lines_digest(transcript: Path) -> str:
+    """Of the same files, but alike whatever line ends a checkout or an editor has given them."""
+    return _files_digest(transcript, _lines_digest)
+
+
+def _files_digest(transcript: Path, digest_of: Callable[[Path], bytes]) -> str:
     content = hashlib.sha256()
     if transcript.is_dir():
         for path in sorted((*transcript.rglob("*"), *transcript.parent.glob("*.*"))):
             if path.is_file() and not path.is_symlink():
                 content.update(os.fsencode(path.relative_to(transcript.parent)) + b"\0")
-                with path.open("rb") as file:
-                    content.update(hashlib.file_digest(file, "sha256").digest())
+                content.update(digest_of(path))
     for path in (transcript, metadata_path(transcript)):
         if path.is_file():
-            with path.open("rb") as file:
-                content.update(hashlib.file_digest(file, "sha256").digest())
+            content.update(digest_of(path))
     return content.hexdigest()
+
+
+def _bytes_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _lines_digest(path: Path) -> bytes:
+    content = hashlib.sha256()
+    with path.open("rb") as file:
+        for line in file:
+            content.update(line.removeprefix(BOM_UTF8).rstrip(b"\r\n") + b"\n")
+    return content.digest()
 
 
 def in_order(trials: Iterable[TrialResult]) -> list[TrialResult]:
