@@ -113,6 +113,17 @@ def test_a_success_that_a_launch_recorded_does_not_hide_the_streams_error(projec
     assert read_transcript(path).ending == "error"
 
 
+@pytest.mark.parametrize("name", STREAMS)
+def test_a_success_that_a_launch_recorded_does_not_hide_that_the_file_was_cut_since(project, name):
+    path = save(project / "a.jsonl", rows_of(name))
+    write_metadata(path, Metadata(ending="completed"))
+    assert read_transcript(path).ending == "completed"
+    whole = path.read_text()
+    for cut in (whole[:-10], "".join(whole.splitlines(keepends=True)[:2]), ""):
+        path.write_text(cut)
+        assert read_transcript(path).ending == "interrupted"
+
+
 def test_the_real_geminis_loop_detector_ends_a_trial_in_an_error(model, monkeypatch, home):
     model.play([{"steps": [{"tools": [{"name": "list_directory", "input": {"dir_path": "."}}], "repeat": True}]}])
     _, path = launch_once(point_at(model, "gemini", monkeypatch, home))

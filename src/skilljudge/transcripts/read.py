@@ -131,8 +131,8 @@ def _transcript_if_any(path: Path) -> Transcript | None:
 
 def _apply_metadata(transcript: Transcript, metadata: "Metadata") -> None:
     transcript.metadata = metadata
-    # A launcher knows of a time-out or a crash, but takes the CLI's word for a success.
-    if metadata.ending and not (metadata.ending == "completed" and transcript.ending in ("error", "limit")):
+    # A launcher knows of a time-out or a crash. Its word for a success gives way: the file may have been cut since.
+    if metadata.ending and (metadata.ending != "completed" or transcript.ending in ("completed", "unknown")):
         same = metadata.ending == transcript.ending
         transcript.ending_reason = metadata.ending_reason or (transcript.ending_reason if same else None)
         transcript.ending = metadata.ending
