@@ -6,6 +6,7 @@ import shlex
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from typing import Any
 
@@ -75,13 +76,19 @@ def render(report: Report, served: bool = False) -> str:
 
 def _proofs(report: Report) -> Iterator[tuple[str, Markup]]:
     room, unpacked = min(_ROOM_FOR_ONE, _ROOM // max(1, len(report.trials))), 0
-    for trial in report.trials:
-        data = orjson.dumps(proof(report, trial, room))
-        if unpacked + len(data) <= _ROOM_UNPACKED:
-            unpacked += len(data)
-            yield trial_id(trial), _embedded(data)
-        else:
-            yield trial_id(trial), Markup(f'"{base64.b64encode(zlib.compress(data, 1)).decode()}"')
+    proofs = []
+    with ThreadPoolExecutor(1) as packer:  # zlib works on another core while the next transcript is read
+        for trial in report.trials:
+            data = orjson.dumps(proof(report, trial, room))
+            embed = _packed
+            if unpacked + len(data) <= _ROOM_UNPACKED:
+                embed, unpacked = _embedded, unpacked + len(data)
+            proofs.append((trial_id(trial), packer.submit(embed, data)))
+    return ((id, element.result()) for id, element in proofs)
+
+
+def _packed(data: bytes) -> Markup:
+    return Markup(f'"{base64.b64encode(zlib.compress(data, 1)).decode()}"')
 
 
 def _typed(report: Report) -> str:
