@@ -25,8 +25,8 @@ def command(
     """Grade transcripts that exist."""
     from skilljudge.cli.judges import may_ask, with_chosen_judge
     from skilljudge.core.concurrency import run_sync
+    from skilljudge.judge.panel import needs_a_judge
     from skilljudge.pipeline.grade import grade_transcripts
-    from skilljudge.pipeline.plan import needs_a_judge
     from skilljudge.suites.pairing import Pairing
 
     pairing = Pairing(options.config_from(context), paths, scenario, arm)

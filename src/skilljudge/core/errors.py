@@ -74,3 +74,9 @@ class Readiness:
 
     def __str__(self) -> str:
         return f"{self.name}: {self.detail}" + (f". To mend it: {self.mend}" if self.mend else "")
+
+
+def require_all(items: Iterable[Readiness]) -> None:
+    """Names all that is missing at once."""
+    if missing := [str(item) for item in items if not item.ready]:
+        raise InputError("\n".join(missing))

@@ -12,6 +12,11 @@ from skilljudge.sandbox.redact import Secrets
 Role = Literal["message", "call", "file", "output", "user"]
 Subject = Literal["words", "actions", "files", "output"]  # the parts of a trial that an assertion can be about
 
+FILLER = frozenset(
+    """a an and are as at be but by can do for from has have here i if in is it its me my not of on or s so that the
+    then there these this to was we were which will with you your""".split()  # noqa: SIM905
+)
+
 _SOURCES: dict[Role, Source] = {"message": "said", "call": "done", "file": "done"}
 
 

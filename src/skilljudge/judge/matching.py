@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import regex
 
-from skilljudge.judge.base import Passage
+from skilljudge.judge.base import FILLER, Passage
 
 # Scripts that put no spaces between words: each character is a token.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -57,13 +57,6 @@ _INSIDE = regex.compile(
 _OPERATOR = regex.compile(OPERATOR)
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _NAME_LIKE = regex.compile(r"\w[_./:(=\[]|[-.#@$/]\w|\p{Ll}\p{Lu}|\d")
-FILLER = frozenset(
-    regex.findall(
-        r"\w+",
-        "a an and are as at be but by can do for from has have here i if in is it its me my not of on or s so that the"
-        " then there these this to was we were which will with you your",
-    )
-)
 _INLINE_MARKS = ("`", "*", "_", "~")
 _MARKDOWN_FILES = (".md", ".markdown", ".mdx")
 _HEADING = regex.compile(r"^(?:\#{1,6} .+|\*\*[^*\n]+\*\*:?|.+(?=\n(?:===+|---+)$))", regex.M)

@@ -14,7 +14,6 @@ from skilljudge.judge.base import Judgement, View
 from skilljudge.judge.pictures import HOW_TO_CITE, PicturesRefused, pictures_in, without_pictures
 from skilljudge.judge.preference import Comparer
 from skilljudge.judge.prompts import Prompts, Scope, shown_id
-from skilljudge.judge.proof import verify
 from skilljudge.judge.reading import Reader
 from skilljudge.judge.replies import Unreadable, Verdict, read_reply, verdicts_schema
 from skilljudge.judge.splitting import Part, combine, excerpts, size, split
@@ -207,6 +206,8 @@ class ModelJudge:
 
 
 def _outcome(answer: Answer, question: Question, view: View) -> Outcome:
+    from skilljudge.judge.proof import verify
+
     return Outcome.broke("judge", answer.cause) if isinstance(answer, Unreadable) else verify(answer, question, view)
 
 

@@ -9,8 +9,7 @@ from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from skilljudge.core.scenario import Question
-from skilljudge.judge.base import Gap, Passage, View
-from skilljudge.judge.matching import FILLER
+from skilljudge.judge.base import FILLER, Gap, Passage, View
 from skilljudge.judge.wording import subject_of
 
 

@@ -9,16 +9,15 @@ from typing import Any
 
 from skilljudge.core.concurrency import together
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError, Readiness
+from skilljudge.core.errors import InputError, Readiness, require_all
 from skilljudge.core.events import Evidence, Usage
 from skilljudge.core.results.cache import Cache, digest
 from skilljudge.core.results.records import Outcome
-from skilljudge.core.scenario import Question
+from skilljudge.core.scenario import Question, Scenario
 from skilljudge.judge.base import Gap, Judge, Judgement, View
 from skilljudge.judge.kinds import kind_of
 from skilljudge.judge.outputs import CUT_OUTPUT, SECOND_LOOK, USUAL, Budget, abridged
 from skilljudge.judge.pictures import PicturesRefused, pictures_in, without_pictures
-from skilljudge.judge.proof import gap_under
 from skilljudge.judge.reading import Reader, Reading
 from skilljudge.llm.base import total_usage
 
@@ -173,8 +172,19 @@ def judge_readiness(spec: str, config: Config) -> Readiness:
     return kind_of(spec).readiness(spec, config)
 
 
+def needs_a_judge(config: Config, scenarios: Sequence[Scenario]) -> bool:
+    return "behavior" in config.tiers and any(scenario.questions for scenario in scenarios)
+
+
+def require_judges(config: Config, scenarios: Sequence[Scenario]) -> None:
+    if needs_a_judge(config, scenarios):
+        require_all(judge_readiness(spec, config) for spec in config.judge)
+
+
 def _admitted(vote: Outcome, question: Question, view: View) -> Outcome:
     """Whoever the judge is, absence proves nothing where the reading is in doubt or the view has a gap."""
+    from skilljudge.judge.proof import gap_under
+
     is_open = vote.status == "unverified" or (vote.by_absence and vote.status != "skipped")
     if question.read_by is None and is_open:
         return replace(vote, status="unverified", reason=_IN_DOUBT, by_absence=False)

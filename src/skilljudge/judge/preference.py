@@ -12,9 +12,7 @@ from skilljudge.judge.base import View
 from skilljudge.judge.outputs import abridged
 from skilljudge.judge.pictures import without_pictures
 from skilljudge.judge.prompts import Prompts
-from skilljudge.judge.proof import locate
 from skilljudge.judge.replies import PREFERENCE_SCHEMA, Unreadable, read_preference
-from skilljudge.judge.view import build_view
 from skilljudge.llm.base import Model, Request
 from skilljudge.llm.retries import Failure
 
@@ -41,6 +39,8 @@ class Choice:
 
 def blind_view(query: str, facts: Facts, skill_names: Sequence[str]) -> View:
     """Without the loads of skills too, which could give the arm away."""
+    from skilljudge.judge.view import build_view
+
     view = without_pictures(build_view(query, facts, skill_names))
     calls = [facts.events[use.evidence.event].call for use in facts.skill_uses]
     loads = {event.number for event in facts.events if event.call and any(event.call is call for call in calls)}
@@ -93,6 +93,8 @@ class Comparer:
 
 
 def _verified(reply: dict[str, Any], views: dict[str, View]) -> Choice:
+    from skilljudge.judge.proof import locate
+
     evidence = []
     for key, view in views.items():
         own = [span for span in locate(reply[f"quote_{key.lower()}"], view) if span.source != "output"]

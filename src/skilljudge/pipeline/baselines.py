@@ -25,7 +25,6 @@ from skilljudge.pipeline.dependencies import (
     changed_inputs,
     launch_inputs,
 )
-from skilljudge.reports.baseline_page import MARKER, baseline_page
 from skilljudge.sandbox.redact import redact
 from skilljudge.transcripts.extract.extraction import read_facts
 
@@ -169,6 +168,8 @@ def _improves_on(old: BaselineRecord | None, new: BaselineRecord) -> bool:
 
 
 def _write_page(folder: Path) -> Path:
+    from skilljudge.reports.baseline_page import MARKER, baseline_page
+
     page = folder.with_name(f"{folder.name}.md")
     records = {}
     for file in sorted(folder.glob(f"[!.]*/{RECORD_NAME}")):

@@ -5,10 +5,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from skilljudge.agents.base import Trial
-from skilljudge.checks.interruption import interruptible
 from skilljudge.core.config import Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.metadata import write_metadata
@@ -17,6 +15,9 @@ from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Check, GradingContext
 from skilljudge.pipeline.eligibility import breakage, leak, left_out
 from skilljudge.transcripts.extract.extraction import read_facts
+
+if TYPE_CHECKING:
+    from skilljudge.agents.base import Trial
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Executor(Protocol):
     capacity: int  # how many agents to run at once, unless `jobs` says
 
     async def launch(
-        self, trial: Trial, digest: str | None, transcript: Path, agent_done: Callable[[], None]
+        self, trial: "Trial", digest: str | None, transcript: Path, agent_done: Callable[[], None]
     ) -> Launch:
         """Run the trial, and grade its slow checks while its environment lasts. `digest` is of what it depends on."""
 
@@ -63,7 +64,7 @@ class LocalExecutor:
         self._cores = asyncio.Semaphore(min(config.jobs or os.cpu_count() or 1, os.cpu_count() or 1))
 
     async def launch(
-        self, trial: Trial, digest: str | None, transcript: Path, agent_done: Callable[[], None]
+        self, trial: "Trial", digest: str | None, transcript: Path, agent_done: Callable[[], None]
     ) -> Launch:
         from skilljudge.agents.launch import launch
 
@@ -92,6 +93,8 @@ class LocalExecutor:
             return Launch(await self.examine(context, checks))
 
     async def examine(self, context: GradingContext, checks: Sequence[Check]) -> Mapping[str, Outcome]:
+        from skilljudge.checks.interruption import interruptible
+
         outcomes = {}
         for check in checks:
             async with self._cores:

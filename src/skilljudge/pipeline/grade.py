@@ -1,5 +1,6 @@
 """The flow of `grade`: transcripts that exist, each through the one grading."""
 
+import asyncio
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,9 +15,9 @@ from skilljudge.core.metadata import Metadata, read_metadata
 from skilljudge.core.results.records import Outcome, TrialResult
 from skilljudge.core.results.run_folder import content_digest
 from skilljudge.core.scenario import Scenario, Selection
+from skilljudge.judge.panel import require_judges
 from skilljudge.pipeline.finished import Finished
 from skilljudge.pipeline.grading import Entry
-from skilljudge.pipeline.plan import require_judges
 from skilljudge.pipeline.run import Run, judge_requests, open_run
 from skilljudge.pipeline.store import Heading
 from skilljudge.sandbox.redact import MARK, config_secrets, never_publish, redact
@@ -24,6 +25,7 @@ from skilljudge.transcripts.extract.extraction import read_facts
 from skilljudge.transcripts.read import NotATranscript
 
 _READ_AHEAD = 4  # transcripts held ready, so that a request goes out the moment that another ends
+_PAUSE_SECONDS = 0.001  # reading holds up the event loop, so the requests that are ready go out first
 
 
 class Pairing(Protocol):
@@ -69,6 +71,7 @@ class _Batch:
         self._named = set(pairing.paths)
         self._queries = {_squeezed(scenario.query) for scenario in pairing.selection.scenarios}
         self._numbers: Counter[tuple[str | None, str, str]] = Counter()
+        self._in_order = asyncio.Lock()
         self.passed_over = 0
 
     async def grade(self, path: Path) -> None:
@@ -83,12 +86,14 @@ class _Batch:
     async def _result(self, path: Path) -> TrialResult | None:
         grading, store, facts = self._run.grading, self._run.store, None
         try:
-            content = _content_of(path)
-            if heading := store.cached_heading(path, content):
-                metadata = read_metadata(path)
-            else:
-                facts = read_facts(path)
-                heading, metadata = Heading.of(facts.transcript), facts.transcript.metadata
+            async with self._in_order:  # trials are numbered in the order of their files
+                content = _content_of(path)
+                if heading := store.cached_heading(path, content):
+                    metadata = read_metadata(path)
+                else:
+                    await asyncio.sleep(_PAUSE_SECONDS)
+                    facts = read_facts(path)
+                    heading, metadata = Heading.of(facts.transcript), facts.transcript.metadata
         except InputError as error:
             return self._unreadable(path, error)
         entry = self._entry(path, heading, metadata)

@@ -29,7 +29,6 @@ from skilljudge.core.skills.model import Skill
 from skilljudge.judge.base import Judgement
 from skilljudge.judge.panel import Panel
 from skilljudge.judge.reading import with_readings
-from skilljudge.judge.view import build_view
 from skilljudge.llm.base import cost_of, total_usage
 from skilljudge.pipeline.eligibility import admitted, breakage, leak, left_end_state, left_out, unfair_fails
 from skilljudge.pipeline.executor import Executor, grade_safely
@@ -151,6 +150,8 @@ class Grading:
         return Judgement(outcomes, judgement.usage)
 
     async def _judge(self, context: GradingContext, checks: list[Check]) -> Judgement:
+        from skilljudge.judge.view import build_view
+
         questions = [check.question for check in checks if check.question]
         if not questions:
             return Judgement({})

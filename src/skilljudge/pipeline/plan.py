@@ -1,7 +1,7 @@
 """What a command is about to launch, and what must be ready before anything is spent."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,13 +9,13 @@ from skilljudge.agents.base import Agent, Trial
 from skilljudge.analysis.baseline import LEAD
 from skilljudge.analysis.changes import FIRST_PAIRS, MOST_PAIRS
 from skilljudge.core.config import Config
-from skilljudge.core.errors import InputError, Readiness, display_path, suggest
+from skilljudge.core.errors import InputError, display_path, require_all, suggest
 from skilljudge.core.mcp import plugin_servers
 from skilljudge.core.results.records import BASELINE, SKILLED
 from skilljudge.core.results.run_folder import INFO_NAME, BaselineRecord
 from skilljudge.core.scenario import REFERENCE_AGENTS, AgentSpec, Arm, Check, Scenario, Selection
 from skilljudge.core.skills.model import plugins_of
-from skilljudge.judge.panel import judge_readiness
+from skilljudge.judge.panel import needs_a_judge, require_judges
 from skilljudge.judge.user import JudgeAsUser
 from skilljudge.pipeline.baselines import require_writable, reusable_record
 from skilljudge.pipeline.eligibility import left_out
@@ -290,15 +290,6 @@ def _require_plugins(plan: Plan) -> None:
             log.warning("%s", shortfall)
 
 
-def needs_a_judge(config: Config, scenarios: Sequence[Scenario]) -> bool:
-    return "behavior" in config.tiers and any(scenario.questions for scenario in scenarios)
-
-
-def require_judges(config: Config, scenarios: Sequence[Scenario]) -> None:
-    if needs_a_judge(config, scenarios):
-        _require(judge_readiness(spec, config) for spec in config.judge)
-
-
 def _warn_of_unpriced_judges(config: Config, scenarios: Sequence[Scenario]) -> None:
     """Only a warning, as saved verdicts cost nothing, and a run that has them all keeps any limit."""
     if config.max_cost is None or not needs_a_judge(config, scenarios):
@@ -324,15 +315,15 @@ def _require_launch(config: Config, scenarios: Sequence[Scenario], agents: Seque
     from skilljudge.agents.tools.serving import require_mcp
     from skilljudge.sandbox.confine import sandbox_readiness
 
-    _require(agent_readiness(agent) for agent in agents)
+    require_all(agent_readiness(agent) for agent in agents)
     for agent in agents:
         if any(one.tools.servers or (one.tools and isinstance(agent, ProgramAgent)) for one in scenarios):
             require_mcp(agent.spec.name)
     if agents:
         kinds = {type(scenario.environment): scenario.environment for scenario in scenarios}
-        _require(item for environment in kinds.values() for item in environment.readiness(config))
+        require_all(item for environment in kinds.values() for item in environment.readiness(config))
     if config.sandbox != "auto":
-        _require([sandbox_readiness(config.sandbox)])
+        require_all([sandbox_readiness(config.sandbox)])
 
 
 def _require_toolchains(config: Config, scenarios: Sequence[Scenario]) -> None:
@@ -343,12 +334,7 @@ def _require_toolchains(config: Config, scenarios: Sequence[Scenario]) -> None:
         return
     toolchains = toolchain_readiness(config, scenarios)
     if config.strict:
-        _require(toolchains)
+        require_all(toolchains)
     for item in toolchains:
         if not item.ready:
             log.warning("Some machine checks will be skipped. %s", item)
-
-
-def _require(items: Iterable[Readiness]) -> None:
-    if missing := [str(item) for item in items if not item.ready]:
-        raise InputError("\n".join(missing))

@@ -122,6 +122,8 @@ class Run:
         return trial
 
     def _with_decisions(self, trial: TrialResult, query: str) -> TrialResult:
+        if not self._decisions:
+            return trial
         return self._decisions.applied_to(trial, query, self.folder.transcript_of(trial))
 
     def _save_info(self, incomplete: str | None) -> None:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from skilljudge.agents.base import Trial
 from skilljudge.core.config import STATE_FOLDER, Config
 from skilljudge.core.errors import InputError
 from skilljudge.core.events import Usage
@@ -31,6 +31,9 @@ from skilljudge.pipeline.dependencies import (
     suite_digest,
 )
 from skilljudge.sandbox.redact import redact
+
+if TYPE_CHECKING:
+    from skilljudge.agents.base import Trial
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Store:
         self._contexts: dict[str, str] = {}
         self._versions: dict[tuple[Path, ...], str] = {}
 
-    def launch_of(self, trial: Trial) -> LaunchKey | None:
+    def launch_of(self, trial: "Trial") -> LaunchKey | None:
         """None for a launch that nothing can stand in for."""
         if not trial.agent.reusable:
             return None

@@ -44,6 +44,7 @@ class Pairing:
         self.selection = project.selection(map(for_outputs, candidates) if any(map(is_outputs, files)) else candidates)
         self._ids_of_runs = {file: one.id for file, one in runs.items()}
         self._by_id = {one.id: one for one in self.selection.scenarios}
+        self._deepest = max((id.count("/") + 1 for id in self._by_id), default=0)
         self._by_query: dict[str, list[Scenario]] = defaultdict(list)
         for one in self.selection.scenarios:
             self._by_query[_squeezed(one.query)].append(one)
@@ -63,7 +64,7 @@ class Pairing:
     def _scenario_of(self, path: Path, metadata: Metadata | None, query: str | None) -> Scenario | None:
         """By the metadata, else the path, else a query that only one scenario has, else its place in a workspace."""
         named = [metadata.scenario] if metadata and metadata.scenario else []
-        if found := next((id for id in (*named, *_ids_in(path)) if id in self._by_id), None):
+        if found := next((id for id in (*named, *_ids_in(path, self._deepest)) if id in self._by_id), None):
             return self._by_id[found]
         same_query = self._by_query.get(_squeezed(query), []) if query else []
         return same_query[0] if len(same_query) == 1 else self._by_id.get(self._ids_of_runs.get(path, ""))
@@ -83,8 +84,8 @@ def _candidates(project: Project, brought: Sequence[Scenario], wanted: str | Non
     return scenarios
 
 
-def _ids_in(path: Path) -> Iterator[str]:
-    """Every id that the path could spell, the longest first, and of those the nearest to the file."""
+def _ids_in(path: Path, most_parts: int) -> Iterator[str]:
+    """The ids that the path could spell, the longest first, and of those the nearest to the file."""
     names = [path.name.rsplit(".", count)[0] for count in range(1, path.name.count(".") + 1)] or [path.name]
     folders = path.parent.parts
     spans = {
@@ -92,7 +93,7 @@ def _ids_in(path: Path) -> Iterator[str]:
         for kept in {folders, tuple(folder for folder in folders if not arm_named(folder))}
         for parts in [(*kept, name) for name in names]
         for end in range(1, len(parts) + 1)
-        for start in range(end)
+        for start in range(max(0, end - most_parts), end)
     }
     return (id for *_, id in sorted(spans))
 
@@ -103,6 +104,8 @@ def _arm_of(path: Path, metadata: Metadata | None, scenario: Scenario | None) ->
         return arm_named(metadata.arm.strip()) or metadata.arm
     if is_outputs(path) and (place := place_of(path.parent)):
         return place.arm
+    if not any(map(arm_named, path.parent.parts)):
+        return SKILLED
     shared = Path(os.path.commonpath([path.parent, (scenario and scenario.source) or Path.cwd()]))
     folders = list(path.parent.relative_to(shared).parts)
     for part in scenario.id.split("/")[:-1] if scenario else ():

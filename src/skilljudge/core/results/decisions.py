@@ -89,6 +89,9 @@ class Decisions:
         self.path = decisions_file(config)
         self._decisions = _read(self.path) if self.path.is_file() else []
 
+    def __len__(self) -> int:
+        return len(self._decisions)
+
     def add(self, decision: Decision) -> None:
         """It is on disk when this returns."""
         append_line(self.path, decision.model_dump_json().encode())

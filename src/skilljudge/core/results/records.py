@@ -128,7 +128,7 @@ class CheckResult(Record):
     @property
     def outcome(self) -> CheckStatus:
         """Its status as it is counted."""
-        return "unverified" if self.open else self.status
+        return "unverified" if self.status == "skipped" and self.open else self.status
 
     @property
     def carries_reward(self) -> bool:

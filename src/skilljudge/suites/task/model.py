@@ -46,15 +46,15 @@ class Task(Strict):
     rootfs: str | None = None  # text, as it names a folder of whichever machine runs the trial
     cwd: str = "/app"
     env: dict[str, str] = Field(default={})
-    resources: Resources = Resources()
+    resources: Resources = Field(default_factory=Resources)
     timeout: float | None = None
     approximations: tuple[str, ...] = ()  # how a sandbox that is not the task's own image differs from it
 
     mended_by_image: tuple[str, ...] = ()  # those of `approximations` that do not hold in its image
     mended_by_container: tuple[str, ...] = ()  # and those that do not hold in a container
-    agent: Phase = Phase()
-    solution: Phase = Phase()
-    verifier: Phase = Phase()
+    agent: Phase = Field(default_factory=Phase)
+    solution: Phase = Field(default_factory=Phase)
+    verifier: Phase = Field(default_factory=Phase)
     skills_dir: str | None = None  # where the task expects its skills in the sandbox
     must_load: bool = False  # its author named skills that must load; otherwise they are only on offer
 

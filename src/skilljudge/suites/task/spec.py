@@ -13,7 +13,6 @@ from skilljudge.core.facts import Facts
 from skilljudge.core.metadata import Verification
 from skilljudge.core.results.records import Outcome
 from skilljudge.core.scenario import Check, EndStateGrader, EnvironmentSpec, Grader, GradingContext, Scenario
-from skilljudge.sandbox.host_system import unpacked_image
 from skilljudge.suites.task.dockerfile import items_of, read_environment
 from skilljudge.suites.task.model import VERIFIER, Task, task_versions, verifier_version
 
@@ -56,6 +55,8 @@ class TaskSpec(EnvironmentSpec):
         return [self.task.folder / name for name in names if name]
 
     def obstacle(self, config: Config, agents: Sequence[str]) -> InputError | None:
+        from skilljudge.sandbox.host_system import unpacked_image
+
         task = self.task
         if "oracle" in agents and task.solution.folder is None:
             return InputError("the oracle needs solution/solve.sh or oracle/solve.sh", task.folder)
