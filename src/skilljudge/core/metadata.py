@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -118,6 +119,7 @@ class Metadata(BaseModel):
         return [turn.text for turn in self.user_turns if not turn.by_tool] or self.follow_ups
 
 
+@lru_cache(maxsize=64)  # asked several times for each transcript
 def metadata_path(transcript: Path) -> Path:
     """`a/1.jsonl` and `a/1.jsonl.gz` have their metadata in `a/1.meta.json`."""
     return transcript.with_name(Path(transcript.name.removesuffix(".gz")).stem + SUFFIX)

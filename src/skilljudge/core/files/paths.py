@@ -52,7 +52,8 @@ def write_whole(path: Path, content: str | bytes, mode: int = 0o666) -> None:
 
 def append_line(path: Path, line: bytes) -> None:
     """Add a line to a file. A last line that a crash cut short is ended first, so that it spoils no other."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
         if file.tell():
             file.seek(-1, os.SEEK_END)
