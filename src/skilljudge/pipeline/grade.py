@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 from typing import Protocol
 
 from skilljudge.core.concurrency import for_each
@@ -181,7 +182,8 @@ def _brief(query: str) -> str:
 def _content_of(path: Path) -> str:
     """Its digest. A pipe has none, and nor has a file that the reader is about to refuse."""
     try:
-        is_readable = path.is_dir() or (path.is_file() and path.stat().st_size <= MAX_TRANSCRIPT_BYTES)
+        status = path.stat()
+        is_readable = S_ISDIR(status.st_mode) or (S_ISREG(status.st_mode) and status.st_size <= MAX_TRANSCRIPT_BYTES)
         return content_digest(path) if is_readable else ""
     except OSError:
         return ""

@@ -174,7 +174,9 @@ class TrialResult(Record):
     @property
     def partly_graded(self) -> bool:
         """Told from the checks, as the first release stored some such trials as passes."""
-        return self.status != "fail" and self.sound and trial_outcome(self.checks) == PARTLY_GRADED
+        if self.status == "fail" or {check.status for check in self.checks} == {"pass"}:
+            return False
+        return self.sound and trial_outcome(self.checks) == PARTLY_GRADED
 
     @property
     def outcome(self) -> TrialOutcome:

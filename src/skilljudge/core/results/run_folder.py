@@ -53,7 +53,7 @@ def _files_digest(transcript: Path, digest_of: Callable[[Path], bytes]) -> str:
 
 
 def _bytes_digest(path: Path) -> bytes:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
         return hashlib.file_digest(file, "sha256").digest()
 
 
