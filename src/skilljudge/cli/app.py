@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -38,7 +39,7 @@ def _root(
     """
 
 
-def build_app() -> typer.Typer:
+def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         name="skilljudge",
         add_completion=False,
@@ -48,7 +49,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    for name in COMMANDS:
+    for name in commands:
         app.command(name, cls=GroupedHelp)(import_module(f"skilljudge.cli.{name}").command)
     return app
 
@@ -77,15 +78,16 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
-    gc.set_threshold(50_000, 10, 10)  # by default, importing an SDK sets off hundreds of fruitless collections
+    gc.set_threshold(200_000, 10, 10)  # by default, importing an SDK sets off hundreds of fruitless collections
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     logger = logging.getLogger("skilljudge")
     logger.addHandler(_Notices())
     logger.setLevel(logging.INFO)
+    named = [word for word in sys.argv[1:2] if word in COMMANDS]  # the others' flags need not be built
     try:
-        build_app()(prog_name="skilljudge")
+        build_app(named or COMMANDS)(prog_name="skilljudge")
     except InputError as error:
         _say(error)
         sys.exit(EXIT_USAGE)

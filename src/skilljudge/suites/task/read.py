@@ -133,7 +133,7 @@ class Placement(Record):
     snapshot: str | None = None
     rootfs: str | None = None
     cwd: Annotated[str, Field(pattern="^/")] | None = None
-    resources: Resources = Resources()
+    resources: Resources = Field(default_factory=Resources)
 
 
 class Manifest(Record):

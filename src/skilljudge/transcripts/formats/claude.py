@@ -49,8 +49,10 @@ def subagent_logs(path: Path, rows: list[Row]) -> list[Path]:
 
 
 def has_parent(path: Path) -> bool:
-    session = next((folder.parent for folder in path.parents if folder.name == "subagents"), None)
-    return session is not None and any(Path(f"{session}{end}").is_file() for end in (".jsonl", ".jsonl.gz"))
+    if "subagents" not in path.parts[:-1]:
+        return False
+    session = next(folder.parent for folder in path.parents if folder.name == "subagents")
+    return any(Path(f"{session}{end}").is_file() for end in (".jsonl", ".jsonl.gz"))
 
 
 def read_stream(rows: list[Row]) -> Transcript:
